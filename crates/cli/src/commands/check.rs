@@ -1,0 +1,64 @@
+//! `check`.
+
+use std::io::{self, IsTerminal, Read};
+
+use anyhow::{Context, Result};
+use guard_core::{Guard, limits};
+use runner::records::{Checker, Counts, check_lines};
+
+use crate::args::{Check, Common, field_map};
+use crate::screen::{BAD, STRONG, Screen};
+use crate::{Exit, report};
+
+pub(super) fn check(arguments: &Check, common: &Common, screen: &mut Screen) -> Result<Exit> {
+    let (guard, documents) = (arguments.judge.load()?.unwrap_or_else(Guard::none), arguments.documents.load()?);
+    let (name, input): (_, Box<dyn Read + Send>) = match arguments.file.as_ref().filter(|file| file.as_os_str() != "-")
+    {
+        Some(file) => (
+            file.display().to_string(),
+            Box::new(std::fs::File::open(file).with_context(|| file.display().to_string())?),
+        ),
+        None => ("standard input".to_owned(), Box::new(io::stdin())),
+    };
+    if arguments.lines {
+        let checker = Checker::new(vec![guard], documents, field_map(&arguments.map)?);
+        return Ok(conclude(&check_lines(&checker, input, screen).context(name.clone())?, &name));
+    }
+    guard.require(&documents).map_err(|missing| anyhow::anyhow!("{missing}; pass each as --doc NAME=FILE"))?;
+    let reply = read_reply(input).context(name.clone())?;
+    let verdict = guard.check(&*reply, &documents)?;
+    if common.json { screen.json(&verdict) } else { report::verdict(screen, &name, &reply, &verdict) }?;
+    Ok(Exit::unless(verdict.passed))
+}
+
+/// Reads just past the limit, which is enough for the guard to refuse a reply that is too long.
+fn read_reply(input: impl Read) -> Result<String> {
+    let mut bytes = Vec::new();
+    input.take(limits::REPLY_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > limits::REPLY_BYTES {
+        return Ok(String::from_utf8_lossy(&bytes).into_owned());
+    }
+    String::from_utf8(bytes).map_err(|error| {
+        anyhow::anyhow!("byte {} is not UTF-8 text; save the reply as UTF-8", error.utf8_error().valid_up_to() + 1)
+    })
+}
+
+fn conclude(counts: &Counts, name: &str) -> Exit {
+    if io::stderr().is_terminal() {
+        Screen::tell(STRONG, "checked", &report::line_counts(counts));
+    }
+    match &counts.first_error {
+        Some((line, cause)) => {
+            Screen::tell(
+                BAD,
+                "error",
+                &format!(
+                    "{name}:{line}: {cause} ({} in all could not be judged)",
+                    guard_core::words::count(counts.errors, "line")
+                ),
+            );
+            Exit::BadInput
+        }
+        None => Exit::unless(counts.blocked.is_empty()),
+    }
+}

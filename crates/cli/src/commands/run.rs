@@ -1,0 +1,93 @@
+//! `run`.
+
+use anyhow::Result;
+use guard_core::Guard;
+use runner::run::{RunOptions, Runner, dry_run, environment};
+use runner::suite::{Options, Overrides, Suite};
+use runner::summary::{Status, failed_cases};
+use runner::{Outcome, Store};
+
+use super::export::Outputs;
+use crate::args::{Common, Run};
+use crate::screen::{BAD, NOTE, STRONG, Screen, progress_bar};
+use crate::{Exit, report};
+
+pub(super) fn run(arguments: &Run, common: &Common, screen: &mut Screen) -> Result<Exit> {
+    let (outputs, environment) = (Outputs::new(&arguments.output)?, environment()?);
+    let Run { repairs, max_tokens, temperature, rpm, timeout, repeat, .. } = *arguments;
+    let overrides = Overrides {
+        options: Options {
+            model: arguments.model.clone(),
+            repairs,
+            max_tokens,
+            temperature,
+            rpm,
+            timeout,
+            ..Options::default()
+        },
+        guard: arguments.guard.as_ref().map(Guard::load).transpose()?,
+        repeat,
+        conditions: arguments.condition.clone(),
+    };
+    let runner = match &arguments.resume {
+        Some(name) => Runner::resume(Store::open_existing(&common.store)?, name, &overrides, &environment)?,
+        None => {
+            let suite = chosen_cases(arguments, &overrides, common)?;
+            if arguments.dry_run {
+                let (requests, notes) = dry_run(&suite, &environment)?;
+                notes.iter().for_each(|note| Screen::tell(NOTE, "note", note));
+                if common.json {
+                    screen.json(&requests)
+                } else {
+                    report::requests(screen, &requests, suite.plan.repeat)
+                }?;
+                return Ok(Exit::Passed);
+            }
+            Runner::start(|| Store::open(&common.store), suite, &environment)?
+        }
+    };
+    let run = runner.run().clone();
+    run.plan.notes.iter().for_each(|note| Screen::tell(NOTE, "note", note));
+
+    let bar = progress_bar(run.plan.planned_results(), "{pos}/{len}");
+    let mut failed = 0;
+    let progress = |outcome: &Outcome| {
+        if !outcome.passed() {
+            failed += 1;
+            bar.set_message(format!("{failed} failed"));
+        }
+        bar.inc(1);
+    };
+    let options = RunOptions { concurrency: arguments.jobs.get(), cache: arguments.cache };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let ending = runtime.block_on(runner.finish(&options, super::termination(), progress));
+    // A look-up of a host's name cannot be cancelled, and must not hold up the exit.
+    runtime.shutdown_background();
+    bar.finish_and_clear();
+    let ending = ending?;
+
+    ending.stopped.iter().for_each(|reason| Screen::tell(BAD, "stopped", reason));
+    if ending.summary.status == Status::Incomplete {
+        Screen::tell(STRONG, "to go on", &format!("replyguard run --resume {}{}", run.id, common.store_flag()));
+    }
+    let store = Store::read_only(&common.store)?;
+    let exported = outputs.write(&store, &run);
+    if common.json {
+        screen.json(&ending.summary)?
+    } else {
+        report::summary(screen, &store, &run, &ending.summary)?
+    }
+    exported.map(|()| ending.summary.status.into())
+}
+
+fn chosen_cases(arguments: &Run, overrides: &Overrides, common: &Common) -> Result<Suite> {
+    let mut suite = Suite::load(arguments.suite.clone().unwrap_or_default(), overrides)?;
+    let failed_in =
+        |name: &String| Store::read_only(&common.store).and_then(|store| failed_cases(&store, &store.find(name)?));
+    suite.select(
+        &arguments.case,
+        arguments.failed_in.as_ref().map(failed_in).transpose()?.as_ref(),
+        arguments.limit,
+    )?;
+    Ok(suite)
+}

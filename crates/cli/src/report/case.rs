@@ -1,0 +1,154 @@
+//! One case's attempts, and what each repair changed.
+
+use std::io;
+
+use guard_core::Violation;
+use guard_core::json::Value;
+use guard_core::words::clip_to;
+use runner::{FieldChange, Record, RepairDiff, Step};
+
+use super::outcome_word;
+use crate::screen::{BAD, FAINT, GOOD, NOTE, PLAIN, STRONG, Screen, span};
+
+/// How many violations, differences or changes are listed, and how much of a text. `--json` has it all.
+const LISTED: usize = 30;
+const TEXT_CHARACTERS: usize = 8000;
+
+pub(crate) fn case(screen: &mut Screen, id: &str, records: &[Record], diffs: &[Vec<RepairDiff>]) -> io::Result<()> {
+    screen.styled(STRONG, id)?;
+    let Some(first) = records.first() else { return screen.text("It has no attempt yet.") };
+    for (label, value) in [("input", &first.case.input), ("expected", &first.case.expected)] {
+        value.iter().try_for_each(|value| labelled(screen, "  ", label, &value.node().to_plain()))?;
+    }
+    for (record, diffs) in records.iter().zip(diffs) {
+        let Record { place, outcome, history, .. } = record;
+        let note = history.note().map(|note| format!(" ({note})")).unwrap_or_default();
+        screen.text("")?;
+        screen.line(&[
+            span(STRONG, format!("{} #{}: ", place.condition, place.repeat)),
+            outcome_word(outcome),
+            span(NOTE, note),
+        ])?;
+        let mut repairs = history.repairs().zip(diffs).peekable();
+        for step in &history.steps {
+            attempt(screen, step)?;
+            if let Some(((before, after), diff)) = repairs.next_if(|((_, after), _)| std::ptr::eq(*after, step)) {
+                repair_diff(screen, diff)?;
+                if before.is_usable() {
+                    screen.styled(
+                        NOTE,
+                        if after.is_usable() {
+                            "    This repair was needless."
+                        } else {
+                            "    This repair was harmful: the reply before it passes."
+                        },
+                    )?;
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn attempt_name(number: u32) -> String {
+    if number == 0 { "first reply".to_owned() } else { format!("repair {number}") }
+}
+
+fn labelled(screen: &mut Screen, margin: &str, label: &str, text: &str) -> io::Result<()> {
+    screen.styled(FAINT, format!("{margin}{label}"))?;
+    screen.block(&format!("{margin}│ "), &clip_to(text, TEXT_CHARACTERS))
+}
+
+fn limited<T>(
+    screen: &mut Screen,
+    items: &[T],
+    mut show: impl FnMut(&mut Screen, &T) -> io::Result<()>,
+) -> io::Result<()> {
+    items.iter().take(LISTED).try_for_each(|item| show(screen, item))?;
+    if items.len() > LISTED {
+        screen.styled(FAINT, format!("    … and {} more", items.len() - LISTED))
+    } else {
+        Ok(())
+    }
+}
+
+fn attempt(screen: &mut Screen, step: &Step) -> io::Result<()> {
+    let attempt = &step.attempt;
+    let facts = [
+        attempt.triggered_by.as_ref().map(|guard| format!("asked for by {guard}")),
+        attempt.cached.then(|| "from the cache".to_owned()),
+        attempt.usage.map(|usage| format!("{} tokens in, {} out", usage.input_tokens, usage.output_tokens)),
+        attempt.latency_ms.map(|milliseconds| format!("{milliseconds} ms")),
+        Some(attempt.id.clone()),
+    ];
+    screen.line(&[
+        span(STRONG, format!("  {}", attempt_name(attempt.number))),
+        span(FAINT, format!("  {}", facts.into_iter().flatten().collect::<Vec<_>>().join(", "))),
+    ])?;
+    for retry in &attempt.transport_retries {
+        let status = retry.status.map(|status| format!("HTTP {status}: ")).unwrap_or_default();
+        screen.styled(
+            FAINT,
+            format!("    transport retry after {} ms: {status}{}", retry.wait_ms, clip_to(&retry.error, 160)),
+        )?;
+    }
+    for (label, text) in
+        [("reasoning", &attempt.reasoning), ("standard error", &attempt.stderr), ("error", &attempt.error)]
+    {
+        text.iter().try_for_each(|text| labelled(screen, "    ", label, text))?;
+    }
+    attempt.reply.iter().try_for_each(|reply| screen.block("    │ ", &clip_to(reply, TEXT_CHARACTERS)))?;
+    attempt
+        .tool_calls
+        .iter()
+        .try_for_each(|call| labelled(screen, "    ", &format!("calls {}", call.name), &call.arguments))?;
+    findings(screen, step)
+}
+
+fn findings(screen: &mut Screen, step: &Step) -> io::Result<()> {
+    let finding = |style, label: &'static str| {
+        move |screen: &mut Screen, found: &Violation| {
+            screen.line(&[span(style, format!("    {label}[{}] ", found.code)), span(PLAIN, found.advice())])
+        }
+    };
+    let differences = step.grade.as_ref().map_or(&[][..], |grade| &grade.differences);
+    match (step.blocked(), step.failure()) {
+        (Some(verdict), _) => limited(screen, &verdict.violations, finding(BAD, "blocked"))?,
+        (_, None) => screen.styled(GOOD, "    passed")?,
+        (_, Some(failure)) if differences.is_empty() => {
+            screen.line(&[span(BAD, format!("    {} ", failure.failure_type)), span(PLAIN, failure)])?
+        }
+        _ => limited(screen, differences, |screen, difference| {
+            screen.line(&[span(BAD, "    value_error "), span(PLAIN, difference.against_expected())])
+        })?,
+    }
+    step.verdict.iter().try_for_each(|verdict| limited(screen, &verdict.warnings, finding(NOTE, "warning")))
+}
+
+pub(super) fn repair_diff(screen: &mut Screen, diff: &RepairDiff) -> io::Result<()> {
+    let side = |value: &Option<Value>| {
+        value.as_ref().map_or_else(|| "(absent)".to_owned(), |value| clip_to(&value.to_string(), 200).into_owned())
+    };
+    match diff {
+        RepairDiff::Fields(changes) if changes.is_empty() => screen.styled(FAINT, "    the repair changed no field"),
+        RepairDiff::Fields(changes) => {
+            limited(screen, changes, |screen, FieldChange { difference, named_by_violation }| {
+                let change = format!("{}: {} → {}", difference.path, side(&difference.before), side(&difference.after));
+                screen.line(&[
+                    span(FAINT, "    changed "),
+                    span(PLAIN, change),
+                    span(NOTE, if *named_by_violation { "" } else { "  (no violation named this field)" }),
+                ])
+            })
+        }
+        RepairDiff::Text(lines) => {
+            screen.styled(
+                FAINT,
+                if lines.is_empty() { "    the repair changed nothing" } else { "    changed, as text:" },
+            )?;
+            limited(screen, lines, |screen, line| {
+                screen.text(format!("    {} {}", line.sign, clip_to(&line.text, 400)))
+            })
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! A run's summary.
+
+use anyhow::Result;
+use guard_core::words::{clip_to, count};
+use itertools::Itertools;
+use runner::summary::wording::{grouped, percent};
+use runner::summary::{Figures, PassRate, Status, Summary};
+use runner::{Kind, Row, Run, Store};
+
+use super::{outcome_word, revalidation};
+use crate::screen::{BAD, FAINT, GOOD, NOTE, PLAIN, STRONG, Screen, Span, span};
+
+/// A run of up to this many results lists them all. A larger one lists this many of its failures.
+const LISTED_RESULTS: usize = 16;
+const LISTED_NAMES: usize = 5;
+
+pub(crate) fn summary(screen: &mut Screen, store: &Store, run: &Run, summary: &Summary) -> Result<()> {
+    let guard =
+        summary.guard.as_ref().map(|guard| format!(", guard {guard} ({})", guard.fingerprint)).unwrap_or_default();
+    let parent = summary.parent.as_ref().map(|parent| format!(", revalidating {parent}")).unwrap_or_default();
+    screen
+        .line(&[span(STRONG, format!("Run {}", run.id)), span(PLAIN, format!(": {}{guard}{parent}", summary.suite))])?;
+    screen.text("")?;
+    if summary.kind == Kind::Revalidation {
+        revalidation::changes(screen, store, run, summary)?;
+    } else {
+        results(screen, store, run, summary)?;
+    }
+    for figures in &summary.conditions {
+        screen.line(&[
+            span(STRONG, &figures.condition),
+            span(PLAIN, figures.model.as_ref().map(|model| format!(": {model}")).unwrap_or_default()),
+        ])?;
+        let mut lines = Lines::default();
+        lines.rates(figures);
+        lines.failures(figures);
+        lines.spending(figures);
+        screen.table("  ", &lines.0)?;
+        screen.text("")?;
+    }
+    summary.notes.iter().try_for_each(|note| screen.line(&[span(NOTE, "Note: "), span(PLAIN, note)]))?;
+    Ok(screen.line(&[conclusion(summary)])?)
+}
+
+fn results(screen: &mut Screen, store: &Store, run: &Run, summary: &Summary) -> Result<()> {
+    let lists_all = summary.total(|figures| figures.results) <= LISTED_RESULTS as u64;
+    let mut listed = Vec::new();
+    store.scan_until(run, |row| {
+        listed.extend((lists_all || !row.outcome.passed()).then_some(row));
+        listed.len() >= LISTED_RESULTS
+    })?;
+    let has_rounds = run.plan.repeat > 1 || listed.iter().any(|row| row.place.repeat > 1);
+    let cells = |Row { place, outcome }: &Row| -> Result<Vec<Span>> {
+        let mut cells = vec![outcome_word(outcome), span(PLAIN, clip_to(&outcome.case_id, 40))];
+        cells.extend((summary.conditions.len() > 1).then(|| span(FAINT, &place.condition)));
+        cells.extend(has_rounds.then(|| span(FAINT, format!("#{}", place.repeat))));
+        let error =
+            if outcome.has_reply() { None } else { store.record(run, place)?.history.error().map(str::to_owned) };
+        let reason = error.or(outcome.reason().map(ToString::to_string)).unwrap_or_default();
+        cells.push(span(if outcome.passed() { FAINT } else { PLAIN }, clip_to(&reason, 160)));
+        Ok(cells)
+    };
+    screen.table("  ", &listed.iter().map(cells).collect::<Result<Vec<_>>>()?)?;
+    let unlisted = summary.total(|figures| figures.failure_types.values().sum()).saturating_sub(listed.len() as u64);
+    if !lists_all && unlisted > 0 {
+        screen.styled(FAINT, format!("  … and {} more that failed", grouped(unlisted)))?;
+    }
+    if !listed.is_empty() {
+        screen.text("")?;
+    }
+    Ok(())
+}
+
+fn conclusion(summary: &Summary) -> Span {
+    let minimum = percent(summary.min_pass_rate);
+    let lacks = format!(
+        "{} and {}",
+        count(summary.missing, "missing result"),
+        count(summary.execution_errors, "execution error")
+    );
+    match summary.status {
+        Status::Passed => span(GOOD, format!("Passed: min_pass_rate is {minimum}.")),
+        Status::Failed => span(BAD, format!("Failed: under min_pass_rate, which is {minimum}.")),
+        Status::Complete => span(PLAIN, format!("See a case with: replyguard show {} CASE", summary.run_id)),
+        Status::Running => span(NOTE, "Still running."),
+        Status::Incomplete if summary.conditions.iter().all(|figures| figures.model.is_none()) => {
+            span(BAD, "Incomplete: it was cut short. Make it again.")
+        }
+        Status::Incomplete => {
+            span(BAD, format!("Incomplete: {lacks}. Go on with: replyguard run --resume {}", summary.run_id))
+        }
+    }
+}
+
+/// Labelled lines about one condition.
+#[derive(Default)]
+struct Lines(Vec<Vec<Span>>);
+
+impl Lines {
+    /// A label with one line for each value. With no value, nothing is added.
+    fn add(&mut self, label: &str, values: impl IntoIterator<Item = String>) {
+        let labels = std::iter::once(label).chain(std::iter::repeat(""));
+        self.0.extend(
+            labels
+                .zip(values.into_iter().filter(|value| !value.is_empty()))
+                .map(|(label, value)| vec![span(FAINT, label), span(PLAIN, value)]),
+        );
+    }
+
+    fn count(&mut self, label: &str, number: u64, remark: &str) {
+        self.add(label, (number > 0).then(|| format!("{}{remark}", grouped(number))));
+    }
+
+    fn rates(&mut self, figures: &Figures) {
+        let rate =
+            |rate: &PassRate| format!("{} = {} (95% interval {})", rate.fraction(), rate.percent(), rate.range());
+        self.add("passed on the first reply", [rate(&figures.first_reply)]);
+        self.add("passed after repair", [rate(&figures.after_repair)]);
+        self.count(
+            "passed by an earlier repair",
+            figures.passed_by_inherited_repair,
+            ", which another guard asked for; not counted above",
+        );
+        self.count("no reply", figures.no_reply, ", left out of the rates");
+        self.count("repair call failed", figures.repair_failed, "");
+        self.count("blocked, repair not tried", figures.repair_not_tried, "");
+        let unsteady = figures
+            .unsteady_cases
+            .iter()
+            .take(LISTED_NAMES)
+            .map(|(id, share)| format!("{} {}/{}", clip_to(id, 40), share.passed, share.judged));
+        self.count("pass only some repeats", figures.unsteady_count, &format!(": {}", unsteady.format(", ")));
+    }
+
+    fn failures(&mut self, figures: &Figures) {
+        fn pairs<K: std::fmt::Display>(counts: impl IntoIterator<Item = (K, u64)>) -> [String; 1] {
+            [counts.into_iter().map(|(name, number)| format!("{name} {}", grouped(number))).join(", ")]
+        }
+        let ranked = |(name, number): (&String, &u64)| format!("{} × {}", grouped(*number), clip_to(name, 120));
+        self.add("first replies stopped by", pairs(figures.stopped_by_layer.clone()));
+        self.add("by code", pairs(figures.codes.clone().into_iter().take(8)));
+        self.add("commonest reasons", figures.reasons.iter().take(LISTED_NAMES).map(ranked));
+        self.add("fields at fault", figures.fields.iter().take(LISTED_NAMES).map(ranked));
+        self.add("failures after repair", pairs(figures.failure_types.clone()));
+        self.add("warnings", pairs(figures.warnings.clone()));
+        let accuracy = figures
+            .field_accuracy
+            .iter()
+            .take(8)
+            .map(|(field, share)| format!("{} {}/{}", clip_to(field, 60), share.passed, share.judged));
+        self.add("accuracy per field", [accuracy.format(", ").to_string()]);
+        let task_types =
+            figures.task_types.iter().take(8).map(|(name, rate)| format!("{} {}", clip_to(name, 40), rate.fraction()));
+        self.add("by task_type", (figures.task_types.len() > 1).then(|| task_types.format(", ").to_string()));
+    }
+
+    fn spending(&mut self, figures: &Figures) {
+        let (all, repairs) = (figures.spend, figures.repair_spend);
+        let with_share = |whole: String, part: String| {
+            [if repairs.calls > 0 && whole != "unknown" { format!("{whole} (repairs: {part})") } else { whole }]
+        };
+        let hits = if all.cache_hits > 0 { format!(", {}", count(all.cache_hits, "cache hit")) } else { String::new() };
+        let calls = [
+            count(all.calls - repairs.calls, "first call"),
+            count(repairs.calls, "repair call"),
+            count(all.transport_retries, "transport retry"),
+        ];
+        self.add("calls", [calls.join(", ") + &hits]);
+        self.add("tokens", with_share(all.tokens_text(), repairs.tokens_text()));
+        self.add("cost", with_share(all.cost_text(), repairs.cost_text()));
+        if let Some(latency) = figures.latency_ms {
+            self.add(
+                "latency",
+                with_share(
+                    latency.to_string(),
+                    figures.repair_latency_ms.map_or_else(|| "unknown".to_owned(), |latency| latency.to_string()),
+                ),
+            );
+        }
+    }
+}

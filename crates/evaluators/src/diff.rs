@@ -1,0 +1,126 @@
+//! The field-by-field JSON diff.
+
+use std::collections::HashSet;
+
+use guard_core::Path;
+use guard_core::json::{Kind, Location, Node, Step, Value};
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize};
+
+/// One place at which two values differ. A side that lacks the place has no key for it, which is not `null`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Difference {
+    /// The place, as JSONPath.
+    pub path: String,
+    /// What the first value has there.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub before: Option<Value>,
+    /// What the second value has there.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub after: Option<Value>,
+}
+
+fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(deserializer).map(Some)
+}
+
+impl Difference {
+    /// The path as steps.
+    pub fn location(&self) -> Location {
+        Location::parse(&self.path).unwrap_or_default()
+    }
+
+    /// The difference in words, where `before` was expected and `after` is the reply.
+    pub fn against_expected(&self) -> String {
+        let key = self.location().as_key();
+        let (Some(expected), Some(actual)) =
+            (self.before.as_ref().map(Value::node), self.after.as_ref().map(Value::node))
+        else {
+            return format!("{} key: {key}", if self.before.is_some() { "Missing expected" } else { "Unexpected" });
+        };
+        let subject = if key == "$" { "the reply".to_owned() } else { format!("key '{key}'") };
+        let (wanted, found) = (expected.preview(), actual.preview());
+        let same_to_the_eye = wanted == found && expected.kind() != actual.kind();
+        let note = if same_to_the_eye {
+            format!(" ({}, not {})", actual.type_name(), expected.type_name())
+        } else {
+            String::new()
+        };
+        format!("Expected {subject} to be '{wanted}', but got '{found}'{note}")
+    }
+}
+
+/// Every place at which two values differ, in the first one's order. Lists are compared position by position.
+pub fn diff(before: &Value, after: &Value) -> Vec<Difference> {
+    Comparison::new(before, after, &[], false, false).differences()
+}
+
+pub(crate) struct Comparison<'a> {
+    pub before: &'a Value,
+    after: &'a Value,
+    /// The ids of the ignored nodes on each side.
+    pub ignored_before: HashSet<usize>,
+    ignored_after: HashSet<usize>,
+    /// Whether `after` may have more keys.
+    subset: bool,
+    missing_is_null: bool,
+}
+
+impl<'a> Comparison<'a> {
+    pub(crate) fn new(
+        before: &'a Value,
+        after: &'a Value,
+        ignore: &[Path],
+        subset: bool,
+        missing_is_null: bool,
+    ) -> Self {
+        let ignored = |side: &Value| ignore.iter().flat_map(|path| path.select(side.node())).map(Node::id).collect();
+        Self { before, after, ignored_before: ignored(before), ignored_after: ignored(after), subset, missing_is_null }
+    }
+
+    pub(crate) fn differences(&self) -> Vec<Difference> {
+        let mut found = Vec::new();
+        self.compare(Some(self.before.node()), Some(self.after.node()), false, &mut found);
+        found
+    }
+
+    fn compare(&self, before: Option<Node<'_>>, after: Option<Node<'_>>, is_member: bool, found: &mut Vec<Difference>) {
+        let ignored = |node: Option<Node<'_>>, ids: &HashSet<usize>| node.is_some_and(|node| ids.contains(&node.id()));
+        if ignored(before, &self.ignored_before) || ignored(after, &self.ignored_after) {
+            return;
+        }
+        match (before, after) {
+            (Some(before), Some(after)) if before.kind() == Kind::Object && after.kind() == Kind::Object => {
+                before.children().for_each(|member| self.compare(Some(member), after.get(member.key()), true, found));
+                let added = after.children().filter(|member| !self.subset && before.get(member.key()).is_none());
+                added.for_each(|member| self.compare(None, Some(member), true, found));
+            }
+            (Some(before), Some(after)) if before.kind() == Kind::Array && after.kind() == Kind::Array => {
+                for position in 0..before.child_count().max(after.child_count()) {
+                    self.compare(before.child(position), after.child(position), false, found);
+                }
+            }
+            (Some(only), None) | (None, Some(only)) if is_member && self.missing_is_null && only.is_null() => {}
+            _ if before == after => {}
+            _ => {
+                let location = before
+                    .map(|node| self.before.node().locate(node))
+                    .or_else(|| Some(self.after.node().locate(after?)));
+                found.push(Difference {
+                    path: location.unwrap_or_default().to_string(),
+                    before: before.map(|node| self.before.part(node)),
+                    after: after.map(|node| self.after.part(node)),
+                });
+            }
+        }
+    }
+}
+
+/// A path with list positions folded, as [`Location::folded`] writes it, one step further in.
+pub(crate) fn folded_child(parent: &str, container: Node<'_>, child: Node<'_>) -> String {
+    if container.kind() == Kind::Array {
+        format!("{parent}[*]")
+    } else {
+        format!("{parent}{}", Step::from(child.key()))
+    }
+}

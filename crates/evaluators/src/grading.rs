@@ -1,0 +1,67 @@
+//! How a case is to be graded, as a suite says it.
+
+use guard_core::json::Value;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A way to compare a reply with the expected answer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Method {
+    /// The reply is the expected text, to the letter.
+    Exact,
+    /// The reply holds the expected text, or each text of a list.
+    Contains,
+    /// The expected regular expression matches somewhere in the reply.
+    Regex,
+    /// The reply is one number, within `tolerance` of the expected one.
+    Number,
+    /// The reply is JSON with the same keys and values.
+    JsonExact,
+    /// As `json_exact`, but objects may have more keys.
+    JsonSubset,
+}
+
+impl Method {
+    /// Whether the method reads the reply as JSON.
+    pub fn is_json(self) -> bool {
+        matches!(self, Self::JsonExact | Self::JsonSubset)
+    }
+}
+
+/// A grading method with its options.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Grading {
+    /// The default is `json_exact` if `expected` is an object or a list, and otherwise `exact`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub method: Option<Method>,
+    /// For the JSON methods: JSONPaths to places that are not compared.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ignore: Option<Vec<String>>,
+    /// For the JSON methods: a key that is absent equals one that is `null`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing_is_null: Option<bool>,
+    /// For `number`: the largest difference that passes. The default is 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tolerance: Option<f64>,
+}
+
+impl Grading {
+    /// This grading, with `defaults` wherever it says nothing.
+    #[must_use]
+    pub fn or(self, defaults: &Self) -> Self {
+        Self {
+            method: self.method.or(defaults.method),
+            ignore: self.ignore.or_else(|| defaults.ignore.clone()),
+            missing_is_null: self.missing_is_null.or(defaults.missing_is_null),
+            tolerance: self.tolerance.or(defaults.tolerance),
+        }
+    }
+
+    /// The method that applies to this expected answer.
+    pub fn method_for(&self, expected: &Value) -> Method {
+        self.method.unwrap_or(if expected.node().is_container() { Method::JsonExact } else { Method::Exact })
+    }
+}

@@ -1,0 +1,178 @@
+//! The inputs that a reply may cite.
+
+use std::any::Any;
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::files::Folder;
+use crate::json::{Kind, Node, Value};
+use crate::path::Twin;
+use crate::{Invalid, Within, words};
+
+/// Named documents, prepared once and shared between checks and threads. A clone is cheap.
+///
+/// ```
+/// use guard_core::{Documents, json::Value};
+///
+/// let documents = Documents::from_iter([("order", Value::parse(r#"{"total": 12.5}"#)?)]);
+/// assert!(documents.get("order").is_some());
+/// # Ok::<(), guard_core::json::SyntaxError>(())
+/// ```
+#[derive(Debug, Clone, Default)]
+pub struct Documents(Option<Arc<Prepared>>);
+
+#[derive(Debug)]
+struct Prepared {
+    list: Vec<Document>,
+    derived: Derived,
+}
+
+#[derive(Debug)]
+pub(crate) struct Document {
+    pub name: String,
+    pub value: Value,
+    pub twin: Twin,
+    /// The strings that change when runs of white space become one space, by node.
+    respaced: OnceLock<HashMap<usize, String>>,
+}
+
+/// What guards have worked out about these documents. It only grows, so that reading it takes no lock.
+#[derive(Debug, Default)]
+struct Derived(OnceLock<Box<Link>>);
+
+#[derive(Debug)]
+struct Link {
+    key: u64,
+    held: Box<dyn Any + Send + Sync>,
+    next: Derived,
+}
+
+impl Documents {
+    /// No documents.
+    pub const fn new() -> Self {
+        Self(None)
+    }
+
+    /// The members of an object, each as a document. A string is a text, never a file's name.
+    pub fn from_object(object: &Value) -> Result<Self, Invalid> {
+        if object.node().kind() != Kind::Object {
+            return Err(Invalid::new(format!(
+                "expected an object of names and documents, but found a {}",
+                object.node().type_name()
+            )));
+        }
+        Ok(object.node().children().map(|member| (member.key(), object.part(member))).collect())
+    }
+
+    /// Documents as a suite or guard file gives them: a string names a file in `folder`.
+    pub fn from_files(given: &IndexMap<String, Value>, folder: &Folder) -> Result<Self, Invalid> {
+        let read =
+            |value: &Value| value.node().as_str().map_or_else(|| Ok(value.clone()), |file| Ok(folder.document(file)?));
+        given.iter().map(|(name, value)| Ok((name, read(value).within(name.as_str())?))).collect()
+    }
+
+    /// These documents, and those of `usual` that have other names.
+    #[must_use]
+    pub fn over(self, usual: &Self) -> Self {
+        if usual.is_empty() {
+            return self;
+        }
+        let others = usual.iter().filter(|(name, _)| self.get(name).is_none());
+        others.chain(self.iter()).map(|(name, value)| (name, value.clone())).collect()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.list().is_empty()
+    }
+
+    /// The document with this name.
+    pub fn get(&self, name: &str) -> Option<&Value> {
+        self.position(name).map(|position| &self.list()[position].value)
+    }
+
+    /// Each name with its document.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.list().iter().map(|document| (document.name.as_str(), &document.value))
+    }
+
+    #[inline]
+    pub(crate) fn list(&self) -> &[Document] {
+        self.0.as_ref().map_or(&[], |prepared| &prepared.list)
+    }
+
+    #[inline]
+    pub(crate) fn position(&self, name: &str) -> Option<usize> {
+        self.list().iter().position(|document| document.name == name)
+    }
+
+    pub(crate) fn names(&self) -> String {
+        words::listed(self.iter().map(|(name, _)| name))
+    }
+
+    /// What `derive` makes of these documents, made once for each `key`. `None` if there are no documents.
+    #[inline]
+    pub(crate) fn derived<T: Any + Send + Sync>(&self, key: u64, derive: impl Fn() -> T) -> Option<&T> {
+        let mut link = &self.0.as_ref()?.derived;
+        loop {
+            let Link { key: held_key, held, next } =
+                &**link.0.get_or_init(|| Box::new(Link { key, held: Box::new(derive()), next: Derived::default() }));
+            match held.downcast_ref() {
+                Some(value) if *held_key == key => return Some(value),
+                _ => link = next,
+            }
+        }
+    }
+}
+
+impl Document {
+    /// Whether a text, or a number as it was written, at or inside `node` contains `quote`, which is respaced already.
+    pub(crate) fn contains(&self, node: Node<'_>, quote: &memchr::memmem::Finder<'_>) -> bool {
+        let Some(text) = node.as_text() else { return node.children().any(|child| self.contains(child, quote)) };
+        let respaced = self.respaced.get_or_init(|| {
+            let mut changed = HashMap::new();
+            self.value.node().walk(&mut |node| {
+                let new = node.as_str().map(respace).filter(|new| Some(new.as_str()) != node.as_str());
+                changed.extend(new.map(|new| (node.id(), new)));
+            });
+            changed
+        });
+        quote.find(respaced.get(&node.id()).map_or(text, String::as_str).as_bytes()).is_some()
+    }
+}
+
+/// The text with one space for each run of white space, and none at its ends.
+pub(crate) fn respace(text: &str) -> String {
+    text.split_whitespace().join(" ")
+}
+
+impl<N: Into<String>> FromIterator<(N, Value)> for Documents {
+    fn from_iter<I: IntoIterator<Item = (N, Value)>>(documents: I) -> Self {
+        let prepare = |(name, value): (N, Value)| Document {
+            name: name.into(),
+            value,
+            twin: Twin::default(),
+            respaced: OnceLock::new(),
+        };
+        Self(Some(Arc::new(Prepared {
+            list: documents.into_iter().map(prepare).collect(),
+            derived: Derived::default(),
+        })))
+    }
+}
+
+impl Serialize for Documents {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.iter())
+    }
+}
+
+impl<'de> Deserialize<'de> for Documents {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(IndexMap::<String, Value>::deserialize(deserializer)?.into_iter().collect())
+    }
+}

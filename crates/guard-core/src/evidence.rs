@@ -1,0 +1,214 @@
+//! The `evidence` layer: each citation selects something in the document that it names, and each quote occurs there.
+
+use crate::definition::EvidenceDefinition;
+use crate::documents::{Document, respace};
+use crate::fault::Fault;
+use crate::json::{Kind, Location, Node, Value};
+use crate::path::{self, TooCostly, Work};
+use crate::words::{self, clip, count};
+use crate::{Documents, Invalid, Path, Violation, Within};
+
+/// How many bytes of a document may be searched for a quote for one unit of a reply's allowance.
+const QUOTE_BYTES_PER_WORK: usize = 1024;
+
+#[derive(Debug)]
+pub(crate) struct Evidence {
+    each: Path,
+    /// The document, for citations that name none.
+    pub document: Option<String>,
+    quote_field: Option<String>,
+}
+
+/// One place that one citation selects.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Landing<'a> {
+    /// The citation, in the reply.
+    pub citation: Node<'a>,
+    /// The document's position among the documents.
+    pub document: usize,
+    pub place: Node<'a>,
+}
+
+/// A citation beside one value that it points to.
+#[derive(Debug, Clone, serde::Serialize)]
+pub struct Cited {
+    /// Where the citation stands in the reply, as JSONPath.
+    pub citation: String,
+    /// The document's name.
+    pub document: String,
+    /// Where the citation lands, as JSONPath.
+    pub path: String,
+    /// What is there.
+    pub value: Value,
+}
+
+impl Landing<'_> {
+    pub(crate) fn describe(&self, reply: Node<'_>, documents: &Documents) -> Cited {
+        let Document { name, value, .. } = &documents.list()[self.document];
+        let path = value.node().locate(self.place).to_string();
+        Cited {
+            citation: reply.locate(self.citation).to_string(),
+            document: name.clone(),
+            path,
+            value: value.part(self.place),
+        }
+    }
+}
+
+impl Evidence {
+    pub(crate) fn compile(definition: &EvidenceDefinition) -> Result<Self, Invalid> {
+        let each = Path::parse(&definition.each).map_err(Invalid::from).within("each")?;
+        Ok(Self { each, document: definition.document.clone(), quote_field: definition.quote.clone() })
+    }
+
+    /// Returns where the sound citations land, in the order of the reply.
+    #[inline]
+    pub(crate) fn check<'a>(
+        &self,
+        reply: Node<'a>,
+        documents: &'a Documents,
+        found: &mut Vec<Violation>,
+    ) -> Vec<Landing<'a>> {
+        let mut check =
+            Check { evidence: self, reply, documents, work: Work::for_one_reply(), landings: Vec::with_capacity(16) };
+        self.each.for_each(reply, |citation| {
+            if let Err(violation) = check.citation(citation) {
+                found.push(*violation);
+            }
+        });
+        check.landings
+    }
+}
+
+struct Check<'e, 'a> {
+    evidence: &'e Evidence,
+    reply: Node<'a>,
+    documents: &'a Documents,
+    work: Work,
+    landings: Vec<Landing<'a>>,
+}
+
+type Checked<T> = Result<T, Box<Violation>>;
+
+impl<'a> Check<'_, 'a> {
+    #[inline]
+    fn citation(&mut self, citation: Node<'a>) -> Checked<()> {
+        let position = self.document_of(citation)?;
+        let document = &self.documents.list()[position];
+        let given = if citation.kind() == Kind::Object { citation.get("path") } else { Some(citation) };
+        let text = match given.and_then(Node::as_str) {
+            Some(text) => text,
+            None if self.evidence.quote_field.is_some() && given.is_none_or(Node::is_null) => "$",
+            None => return Err(self.fail(citation, "path", |key| Fault::NoPath { key })),
+        };
+        let first = self.landings.len();
+        match path::follow(text, document.value.node()) {
+            Some(place) => self.landings.push(Landing { citation, document: position, place }),
+            None => self.select(citation, position, text)?,
+        }
+        match &self.evidence.quote_field {
+            Some(field) => self.quote(citation, field, text, first),
+            None => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn document_of(&self, citation: Node<'a>) -> Checked<usize> {
+        let named = citation.get("document").filter(|name| !name.is_null());
+        let name = named.map(|name| name.as_text().unwrap_or_default()).or(self.evidence.document.as_deref());
+        let known = || self.documents.names();
+        match name {
+            Some(name) => self.documents.position(name).ok_or_else(|| {
+                self.fail(citation, "document", |key| Fault::UnknownDocument {
+                    key,
+                    name: clip(name).into(),
+                    known: known(),
+                })
+            }),
+            None if self.documents.list().len() == 1 => Ok(0),
+            None => Err(self.fail(citation, "document", |key| Fault::NoDocument { key, known: known() })),
+        }
+    }
+
+    /// For a path that is more than names and indexes, or that leads nowhere.
+    #[inline(never)]
+    fn select(&mut self, citation: Node<'a>, position: usize, text: &str) -> Checked<()> {
+        let document = &self.documents.list()[position];
+        let root = document.value.node();
+        let path = Path::parse(text).map_err(|error| {
+            self.fail(citation, "path", |key| Fault::BadPath {
+                key,
+                path: error.path,
+                cause: error.cause,
+                meant: error.meant,
+            })
+        })?;
+        let first = self.landings.len();
+        let mut land = |place| self.landings.push(Landing { citation, document: position, place });
+        if let Err(TooCostly) = path.run(root, &document.twin, &mut self.work, &mut land) {
+            self.landings.truncate(first);
+            return Err(self.too_costly(citation, "path", text));
+        }
+        if self.landings.len() > first {
+            return Ok(());
+        }
+        let (reached, wanted) = path.dead_end(root, &mut self.work);
+        let keys = reached.children().map(Node::key).filter(|_| reached.kind() == Kind::Object);
+        let fault = Fault::PathNotFound {
+            document: document.name.clone(),
+            path: words::clip_to(text, 200).into(),
+            reached: root.locate(reached).to_string(),
+            holds: what_it_holds(reached),
+            meant: wanted
+                .and_then(|name| words::nearest(name, keys.take(reached.child_count().min(100))))
+                .map(str::to_owned),
+        };
+        Err(self.fail(citation, "path", |_| fault))
+    }
+
+    /// `first` is the citation's first landing.
+    fn quote(&mut self, citation: Node<'a>, field: &str, path: &str, first: usize) -> Checked<()> {
+        let document = &self.documents.list()[self.landings[first].document];
+        let cited = || if path == "$" { document.name.clone() } else { format!("{} {}", document.name, clip(path)) };
+        let quote = citation.get(field).and_then(Node::as_str).map(respace).unwrap_or_default();
+        if quote.is_empty() {
+            return Err(self.fail(citation, field, |key| Fault::NoQuote { key, cited: cited() }));
+        }
+        let finder = memchr::memmem::Finder::new(&quote);
+        for place in self.landings[first..].iter().map(|landing| landing.place) {
+            let work = place.inner_ids().len() / 16 + place.as_text().map_or(0, str::len) / QUOTE_BYTES_PER_WORK;
+            if self.work.spend(work as u64).is_err() {
+                return Err(self.too_costly(citation, field, path));
+            }
+            if document.contains(place, &finder) {
+                return Ok(());
+            }
+        }
+        Err(self.fail(citation, field, |key| Fault::QuoteNotFound { key, cited: cited(), quote: clip(&quote).into() }))
+    }
+
+    fn too_costly(&self, citation: Node<'_>, field: &str, path: &str) -> Box<Violation> {
+        self.fail(citation, field, |key| Fault::CostlyPath { key, path: clip(path).into() })
+    }
+
+    /// A fault in a citation's field, or in the citation itself if it is a bare string.
+    #[cold]
+    fn fail(&self, citation: Node<'_>, field: &str, fault: impl FnOnce(String) -> Fault) -> Box<Violation> {
+        let location = field_location(self.reply, citation, field);
+        Box::new(fault(location.as_key()).at(&location))
+    }
+}
+
+pub(crate) fn field_location(reply: Node<'_>, citation: Node<'_>, field: &str) -> Location {
+    let location = reply.locate(citation);
+    if citation.kind() == Kind::Object { location.join(field) } else { location }
+}
+
+fn what_it_holds(node: Node<'_>) -> String {
+    match (node.kind(), node.child_count()) {
+        (Kind::Object | Kind::Array, 0) => "is empty".to_owned(),
+        (Kind::Object, _) => format!("has the keys {}", words::listed(node.children().map(Node::key))),
+        (Kind::Array, items) => format!("is a list of {}, [0] to [{}]", count(items, "item"), items - 1),
+        _ => format!("is the plain value '{}'", node.preview()),
+    }
+}

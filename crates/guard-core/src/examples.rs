@@ -1,0 +1,164 @@
+//! Tests a guard: runs its examples, finds what they leave untried, and lays its tables out over real documents.
+
+use std::collections::HashSet;
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use crate::definition::{Example, OnFail};
+use crate::json::Value;
+use crate::{Documents, Guard, GuardId, GuardrailResult, Invalid, Layer, Within};
+
+/// What a guard's examples showed.
+#[derive(Debug, Serialize)]
+pub struct TestReport {
+    /// The guard.
+    pub guard: GuardId,
+    /// Whether every example got the verdict that it expects.
+    pub passed: bool,
+    /// Each example's outcome, in order.
+    pub examples: Vec<ExampleOutcome>,
+    /// The ids of the rules that no example breaks.
+    pub unreached_rules: Vec<String>,
+    /// The table rows that decide no example's citation.
+    pub unreached_rows: Vec<TableRow>,
+    /// What the tables demand at each place of the documents that were given.
+    pub demands: Vec<Demand>,
+}
+
+/// What became of one example.
+#[derive(Debug, Serialize)]
+pub struct ExampleOutcome {
+    /// Its name, or its number from 1.
+    pub name: String,
+    /// What it expects.
+    pub expect: String,
+    /// Whether that came true.
+    pub passed: bool,
+    /// What the guard said.
+    pub verdict: GuardrailResult,
+}
+
+/// A row of a `cited` table.
+#[derive(Debug, Serialize)]
+pub struct TableRow {
+    /// The rule's id.
+    pub rule: String,
+    /// The row's number, from 1.
+    pub row: usize,
+    /// The row as it was written.
+    pub definition: Value,
+}
+
+/// What a `cited` table demands of a citation that lands on one real place.
+#[derive(Debug, Serialize)]
+pub struct Demand {
+    /// The rule's id.
+    pub rule: String,
+    /// The citation's field.
+    pub field: String,
+    /// The document's name.
+    pub document: String,
+    /// The place, as JSONPath.
+    pub path: String,
+    /// The deciding row's number, from 1, if any row matches.
+    pub row: Option<usize>,
+    /// What the field must be, unless anything goes.
+    pub must_be: Option<Value>,
+}
+
+impl Guard {
+    /// Runs the guard's examples, and lists what its tables demand in `documents`.
+    pub fn test(&self, documents: &Documents) -> Result<TestReport, Invalid> {
+        let mut reached_rows = HashSet::new();
+        let run = |(position, example): (usize, &Example)| {
+            self.run_example(position, example, &mut reached_rows).within(position)
+        };
+        let examples: Vec<_> =
+            self.definition.examples.iter().enumerate().map(run).collect::<Result<_, _>>().within("examples")?;
+        let findings =
+            examples.iter().flat_map(|example| example.verdict.violations.iter().chain(&example.verdict.warnings));
+        let broken: HashSet<_> =
+            findings.filter(|found| found.layer == Layer::Rules).map(|found| &found.code).collect();
+        let mut unreached_rows = Vec::new();
+        for (rule, table) in self.tables() {
+            for (number, row) in
+                table.rows.iter().enumerate().filter(|(number, _)| !reached_rows.contains(&(rule, *number)))
+            {
+                unreached_rows.push(TableRow {
+                    rule: rule.to_owned(),
+                    row: number + 1,
+                    definition: Value::of(&row.definition)?,
+                });
+            }
+        }
+        Ok(TestReport {
+            guard: self.id().clone(),
+            passed: examples.iter().all(|example| example.passed),
+            unreached_rules: self
+                .rules
+                .iter()
+                .map(|rule| &rule.options.id)
+                .filter(|id| !broken.contains(id))
+                .cloned()
+                .collect(),
+            unreached_rows,
+            demands: self.demands(documents),
+            examples,
+        })
+    }
+
+    fn tables(&self) -> impl Iterator<Item = (&str, &crate::rules::CitedTable)> {
+        self.rules.iter().filter_map(|rule| Some((rule.options.id.as_str(), rule.table.as_deref()?)))
+    }
+
+    fn run_example<'g>(
+        &'g self,
+        position: usize,
+        example: &Example,
+        reached_rows: &mut HashSet<(&'g str, usize)>,
+    ) -> Result<ExampleOutcome, Invalid> {
+        let documents = Documents::from_files(&example.documents, &self.folder).within("documents")?;
+        let text = Some(example.reply.node()).filter(|reply| !reply.is_null()).map(|reply| reply.to_plain());
+        let verdict = self.check(text.as_deref(), &documents).map_err(Invalid::new)?;
+        let rules_ran = verdict.layer.is_none_or(|layer| layer >= Layer::Rules);
+        if let Some(reply) = text.filter(|_| rules_ran).and_then(|text| Guard::read_leniently(&text)) {
+            for (landing, (rule, table)) in
+                self.landings(&reply, &documents).iter().cartesian_product(self.tables().collect_vec())
+            {
+                reached_rows
+                    .extend(table.maps(&documents)[landing.document].row_of(landing.place).map(|row| (rule, row)));
+            }
+        }
+        let only_warns =
+            self.rules.iter().any(|rule| rule.options.id == example.expect && rule.options.on_fail == OnFail::Warn);
+        let findings = if only_warns { &verdict.warnings } else { &verdict.violations };
+        let passed = if example.expect == "passed" {
+            verdict.passed
+        } else {
+            findings.iter().any(|found| found.code == example.expect)
+        };
+        let name = example.name.clone().unwrap_or_else(|| format!("example {}", position + 1));
+        Ok(ExampleOutcome { name, expect: example.expect.clone(), passed, verdict })
+    }
+
+    fn demands(&self, documents: &Documents) -> Vec<Demand> {
+        let mut demands = Vec::new();
+        for (rule, table) in self.tables() {
+            for ((name, document), map) in documents.iter().zip(table.maps(documents)) {
+                document.node().walk(&mut |place| {
+                    let row = map.row_of(place);
+                    demands.push(Demand {
+                        rule: rule.to_owned(),
+                        field: table.field.clone(),
+                        document: name.to_owned(),
+                        path: document.node().locate(place).to_string(),
+                        row: row.map(|row| row + 1),
+                        must_be: row.and_then(|row| table.rows[row].definition.must_be.clone()),
+                    });
+                });
+            }
+        }
+        demands
+    }
+}

@@ -1,0 +1,228 @@
+//! The catalogue: every way in which a reply can fail, with its code, its message and its hint.
+//!
+//! Programs match on codes, so a code never changes. Wording may, through a reviewed snapshot.
+
+use crate::json::{Location, SyntaxCause};
+use crate::{Layer, Violation, limits};
+
+/// In each message, `key` is the place in the reply as [`Location::as_key`] writes it.
+#[derive(Debug, thiserror::Error, strum::EnumDiscriminants)]
+#[strum_discriminants(name(FaultKind), vis(pub), derive(Hash, strum::EnumIter, strum::EnumMessage, strum::Display))]
+#[strum_discriminants(doc = "An entry of the catalogue of faults. Several may share a code.")]
+pub(crate) enum Fault {
+    /// There is no reply at all.
+    #[error("Actual output is None")]
+    NoReply,
+    /// The reply is empty, or only white space.
+    #[error("Output is not valid JSON: Expecting value")]
+    EmptyReply,
+    /// The reply starts with a Markdown code fence.
+    #[error("Output is not valid JSON: Expecting value")]
+    CodeFence,
+    /// The model's reasoning stands before the answer.
+    #[error("Output is not valid JSON: Expecting value")]
+    ReasoningPrefix,
+    /// Other text stands before the JSON.
+    #[error("Output is not valid JSON: Expecting value")]
+    TextBefore,
+    /// Other text, or a second value, follows the JSON.
+    #[error("Output is not valid JSON: {}", SyntaxCause::ExtraData)]
+    TextAfter,
+    /// The reply ends in the middle of a value.
+    #[error("Output is not valid JSON: {}", SyntaxCause::Truncated)]
+    Truncated,
+    /// An object has the same key twice.
+    #[error("Output is not valid JSON: {0}")]
+    DuplicateKey(SyntaxCause),
+    /// The reply is too long or too deep.
+    #[error("Output is over the limit: {0}")]
+    OverLimit(SyntaxCause),
+    /// Any other break of RFC 8259, `NaN`, an overflowing exponent, or half a surrogate pair.
+    #[error("Output is not valid JSON: {0}")]
+    InvalidJson(SyntaxCause),
+    /// A warning: `unwrap` removed a fence round the whole reply.
+    #[error("The JSON stood inside a code fence")]
+    FenceRemoved,
+    /// A warning: `unwrap` removed a leading reasoning block.
+    #[error("The JSON followed a reasoning block")]
+    ReasoningRemoved,
+
+    /// The schema wants an object, and the reply is something else.
+    #[error("JSON output must be an object")]
+    RootNotObject { found: &'static str },
+    /// A value has the wrong type.
+    #[error("{} must be {wanted}, but got {found}", subject(.key))]
+    WrongType { key: String, wanted: String, found: &'static str },
+    /// A required key is absent.
+    #[error("Missing required key: {key}")]
+    MissingKey { key: String, misspelt_as: Option<String> },
+    /// An object has a key that the schema does not allow.
+    #[error("Unexpected key: {key}")]
+    UnexpectedKey { key: String, keyword: String, meant: Option<String> },
+    /// A value is not one of those that `enum` or `const` allows.
+    #[error("{} must be {allowed}, but got '{found}'", subject(.key))]
+    NotAllowed { key: String, keyword: String, allowed: String, found: String, meant: Option<String> },
+    /// A value breaks another keyword, such as `minimum` or `format`. The code is the keyword.
+    #[error("{} must {demand}", subject(.key))]
+    Keyword { key: String, keyword: String, demand: String, found: String },
+    /// A value fits no alternative of an `anyOf` or `oneOf`, and none is clearly the one that was meant.
+    #[error("{} fits none of its {count} allowed forms", subject(.key))]
+    NoAlternative { key: String, keyword: String, count: usize, reasons: String },
+
+    /// A citation's path is not JSONPath.
+    #[error("{} is not a valid JSONPath: '{path}'", subject(.key))]
+    BadPath { key: String, path: String, cause: String, meant: Option<String> },
+    /// A citation has no path.
+    #[error("{} must be a JSONPath string", subject(.key))]
+    NoPath { key: String },
+    /// The reply's citations would take too much work to follow.
+    #[error("{} takes too much work to follow: '{path}'", subject(.key))]
+    CostlyPath { key: String, path: String },
+    /// A citation names a document that was not given.
+    #[error("{} names an unknown document: '{name}'", subject(.key))]
+    UnknownDocument { key: String, name: String, known: String },
+    /// A citation names no document, and there are several.
+    #[error("{} does not say which document it cites", subject(.key))]
+    NoDocument { key: String, known: String },
+    /// A citation's path selects nothing.
+    #[error("Cited path not found in {document}: {path}")]
+    PathNotFound { document: String, path: String, reached: String, holds: String, meant: Option<String> },
+    /// A quote does not occur in what is cited.
+    #[error("{} does not occur in {cited}: '{quote}'", subject(.key))]
+    QuoteNotFound { key: String, cited: String, quote: String },
+    /// A quote is missing, empty or not text.
+    #[error("{} must quote {cited}, but holds no text", subject(.key))]
+    NoQuote { key: String, cited: String },
+
+    /// A `non_empty` rule met an empty list, object or string, or `null`. The code is the rule's id.
+    #[error("{} must not be empty", subject(.key))]
+    Empty { key: String, rule: String },
+    /// A citation's field is not what a `cited` table demands where the citation lands. The code is the rule's id.
+    #[error("{} must be '{wanted}' for {cited}, but got '{found}'", subject(.key))]
+    WrongLabel { key: String, rule: String, wanted: String, found: String, cited: String, mixed: bool },
+    /// An expression rule or a Rust rule does not hold. The code is the rule's id.
+    #[error("{message}")]
+    BrokenRule { rule: String, message: String, hint: Option<String> },
+    /// An expression rule could not be evaluated on this reply. The code is the rule's id.
+    #[error("Rule '{rule}' could not be evaluated: {cause}")]
+    UnevaluatedRule { rule: String, cause: String, requirement: String },
+}
+
+fn subject(key: &str) -> String {
+    if key == "$" { "JSON output".to_owned() } else { format!("Key '{key}'") }
+}
+
+impl Fault {
+    /// The violation that this fault is at a place in the reply.
+    #[cold]
+    pub(crate) fn at(self, location: &Location) -> Violation {
+        let (layer, code) = self.layer_and_code();
+        Violation {
+            layer,
+            code: code.to_owned(),
+            path: location.to_string(),
+            message: self.to_string(),
+            hint: self.hint(),
+            line: None,
+            column: None,
+            span: None,
+            repair: true,
+            kind: Some(FaultKind::from(&self)),
+        }
+    }
+
+    fn layer_and_code(&self) -> (Layer, &str) {
+        use Fault::*;
+        match self {
+            NoReply | EmptyReply => (Layer::Parse, "no_output"),
+            CodeFence | FenceRemoved => (Layer::Parse, "code_fence"),
+            ReasoningPrefix | ReasoningRemoved => (Layer::Parse, "reasoning_prefix"),
+            TextBefore | TextAfter => (Layer::Parse, "surrounding_text"),
+            Truncated => (Layer::Parse, "truncated"),
+            DuplicateKey(_) => (Layer::Parse, "duplicate_key"),
+            OverLimit(_) => (Layer::Parse, "over_limit"),
+            InvalidJson(_) => (Layer::Parse, "invalid_json"),
+            RootNotObject { .. } | WrongType { .. } => (Layer::Schema, "type"),
+            MissingKey { .. } => (Layer::Schema, "required"),
+            UnexpectedKey { keyword, .. }
+            | NotAllowed { keyword, .. }
+            | Keyword { keyword, .. }
+            | NoAlternative { keyword, .. } => (Layer::Schema, keyword),
+            BadPath { .. } | NoPath { .. } | CostlyPath { .. } => (Layer::Evidence, "bad_path"),
+            UnknownDocument { .. } | NoDocument { .. } => (Layer::Evidence, "unknown_document"),
+            PathNotFound { .. } => (Layer::Evidence, "path_not_found"),
+            QuoteNotFound { .. } | NoQuote { .. } => (Layer::Evidence, "quote_not_found"),
+            Empty { rule, .. } | WrongLabel { rule, .. } | BrokenRule { rule, .. } | UnevaluatedRule { rule, .. } => {
+                (Layer::Rules, rule)
+            }
+        }
+    }
+
+    fn hint(&self) -> Option<String> {
+        use Fault::*;
+        Some(match self {
+            NoReply | EmptyReply => "Reply with one JSON value.".into(),
+            CodeFence | FenceRemoved => "Leave out the code fence: no ``` before or after the JSON.".into(),
+            ReasoningPrefix | ReasoningRemoved => "Leave out the reasoning, and send only the final JSON.".into(),
+            TextBefore => "Leave out everything before and after the JSON.".into(),
+            TextAfter => "Send exactly one JSON value, with nothing after it.".into(),
+            Truncated => "Send the complete JSON, shorter if need be, with every string and bracket closed.".into(),
+            DuplicateKey(_) => "Give each key once.".into(),
+            OverLimit(_) => {
+                format!("Keep the reply under {} MiB and {} levels.", limits::REPLY_BYTES >> 20, limits::DEPTH)
+            }
+            InvalidJson(cause) => syntax_hint(cause).into(),
+            RootNotObject { found } => format!("Send an object in braces, not a {found}."),
+            WrongType { wanted, found: "str", .. }
+                if ["number", "integer", "boolean"].iter().any(|bare| wanted.contains(bare)) =>
+            {
+                format!("Write the {wanted} without quotes.")
+            }
+            WrongType { wanted, .. } => format!("Give a value of type {wanted}."),
+            MissingKey { misspelt_as: Some(other), .. } => format!("The reply has '{other}' there; rename it."),
+            MissingKey { .. } => "Add this key.".into(),
+            UnexpectedKey { meant: Some(meant), .. } => format!("Rename it to '{meant}'."),
+            UnexpectedKey { .. } => "Remove this key.".into(),
+            NotAllowed { meant: Some(meant), .. } => format!("Write '{meant}'."),
+            NotAllowed { .. } => "Use an allowed value, exactly as it is spelled.".into(),
+            Keyword { found, .. } => format!("Found {found}."),
+            NoAlternative { reasons, .. } => format!("Mend one of these: {reasons}."),
+            BadPath { meant: Some(meant), .. } => format!("Write {meant}"),
+            BadPath { cause, .. } => format!("Write a path such as $.items[0].name; {cause}."),
+            NoPath { .. } => "Give the path of what is cited, such as $.items[0].name".into(),
+            CostlyPath { .. } => "Cite single places by name and index, such as $.items[0].name".into(),
+            UnknownDocument { known, .. } | NoDocument { known, .. } => {
+                format!("Cite one of the documents that were given: {known}.")
+            }
+            PathNotFound { reached, holds, meant, .. } => {
+                let suggestion = meant.as_ref().map(|meant| format!(" Did you mean '{meant}'?")).unwrap_or_default();
+                format!("The path gets as far as {reached}, which {holds}.{suggestion}")
+            }
+            QuoteNotFound { .. } | NoQuote { .. } => "Copy the words from the document exactly.".into(),
+            Empty { .. } => "Fill it from the input, or leave out the entry that holds it. Invent nothing.".into(),
+            WrongLabel { mixed: true, .. } => {
+                "This path selects places of different kinds; cite each on its own.".into()
+            }
+            WrongLabel { wanted, .. } => format!("Write '{wanted}'."),
+            BrokenRule { hint, .. } => return hint.clone(),
+            UnevaluatedRule { requirement, .. } => format!("The rule requires: {requirement}"),
+        })
+    }
+}
+
+fn syntax_hint(cause: &SyntaxCause) -> &'static str {
+    match cause {
+        SyntaxCause::TrailingComma => "Remove the comma before the closing bracket.",
+        SyntaxCause::ExpectingKey => "Put every key in double quotes, and leave out comments.",
+        SyntaxCause::ExpectingColon => "Put a colon between each key and its value.",
+        SyntaxCause::ExpectingComma => "Put a comma between entries, and write a quote inside a string as \\\".",
+        SyntaxCause::InvalidEscape => "Write a backslash inside a string as \\\\.",
+        SyntaxCause::LoneSurrogate => "Write the character itself, or both halves of its \\u escape.",
+        SyntaxCause::ControlCharacter => "Write a line break inside a string as \\n, and a tab as \\t.",
+        SyntaxCause::InvalidNumber => "Write numbers like 12, -0.5 or 1e3, with no leading zero.",
+        SyntaxCause::NumberOutOfRange | SyntaxCause::NotFinite => {
+            "Use a finite number, or null if the schema allows it."
+        }
+        _ => "Send only JSON: strings in double quotes; true, false and null in lower case.",
+    }
+}

@@ -1,0 +1,166 @@
+//! Reads users' JSON and YAML files, and points at the place in them when something is wrong.
+
+mod yaml;
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::json::Value;
+use crate::words::line_and_column;
+use crate::{Invalid, LoadError, builtin, limits};
+
+/// Reads a text file. It is UTF-8, or UTF-16 with a byte order mark; the mark is dropped.
+pub fn read_text(path: &Path) -> Result<String, LoadError> {
+    let fail = |cause: &dyn std::fmt::Display| LoadError::new(path.display(), cause);
+    let mut bytes = Vec::new();
+    let file = std::fs::File::open(path).map_err(|error| fail(&error))?;
+    file.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|error| fail(&error))?;
+    if bytes.len() > limits::FILE_BYTES {
+        return Err(fail(&format!("the file is larger than the limit of {} MiB", limits::FILE_BYTES >> 20)));
+    }
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    match text.find(|character| character == '\0' || (malformed && character == char::REPLACEMENT_CHARACTER)) {
+        Some(offset) => Err(LoadError::at(
+            path.display(),
+            line_and_column(&text, offset),
+            "this is not UTF-8 text; save the file as UTF-8",
+        )),
+        None => Ok(text.into_owned()),
+    }
+}
+
+/// A file's extension in lower case.
+pub fn extension(path: impl AsRef<Path>) -> String {
+    path.as_ref().extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// Reads a document: JSON or YAML by its extension, and a `.txt` or `.md` file as one string.
+pub fn read_document(path: &Path) -> Result<Value, LoadError> {
+    Folder::Disk(PathBuf::new()).document(&path.to_string_lossy())
+}
+
+/// A parsed JSON or YAML file that remembers where each value stood.
+#[derive(Debug, Clone)]
+pub struct Source {
+    name: String,
+    value: Value,
+    places: Places,
+}
+
+#[derive(Debug, Clone)]
+enum Places {
+    /// The value's offsets are those of this text.
+    Json(String),
+    /// For each offset in the JSON that the YAML became, the line and column that it came from.
+    Yaml(Vec<(usize, (usize, usize))>),
+}
+
+impl Source {
+    /// Reads a file: YAML if it is named `.yaml` or `.yml`, otherwise JSON.
+    pub fn read(path: &Path) -> Result<Self, LoadError> {
+        Self::parse(&path.display().to_string(), read_text(path)?)
+    }
+
+    /// Parses the text of a file with this name.
+    pub fn parse(name: &str, text: String) -> Result<Self, LoadError> {
+        if text.trim().is_empty() {
+            return Err(LoadError::new(name, "the file is empty"));
+        }
+        let (parsed, places, format) = if matches!(&*extension(name), "yaml" | "yml") {
+            let (json, marks) = yaml::to_json(&text).map_err(|(place, cause)| LoadError::at(name, place, cause))?;
+            (Value::parse(&json), Places::Yaml(marks), "YAML")
+        } else {
+            (Value::parse(&text), Places::Json(text), "JSON")
+        };
+        match parsed {
+            Ok(value) => Ok(Self { name: name.to_owned(), value, places }),
+            Err(error) => Err(LoadError::at(name, places.of(error.offset), format!("not valid {format}: {error}"))),
+        }
+    }
+
+    /// The file's content.
+    pub fn value(&self) -> &Value {
+        &self.value
+    }
+
+    /// Reads the content as a Rust type.
+    pub fn to<'a, T: Deserialize<'a>>(&'a self) -> Result<T, LoadError> {
+        self.value.to().map_err(|invalid| self.explain(invalid))
+    }
+
+    /// Adds the file's name, the line and the column to a fault in its content.
+    pub fn explain(&self, invalid: Invalid) -> LoadError {
+        let (node, _) = self.value.node().nearest(&invalid.location);
+        LoadError::at(&self.name, self.places.of(node.key_offset()), invalid)
+    }
+}
+
+impl Places {
+    fn of(&self, offset: usize) -> (usize, usize) {
+        match self {
+            Self::Json(text) => line_and_column(text, offset),
+            Self::Yaml(marks) => marks.iter().rfind(|(start, _)| *start <= offset).map_or((1, 1), |(_, place)| *place),
+        }
+    }
+}
+
+/// Where the names inside a file are looked up.
+#[derive(Debug, Clone)]
+pub enum Folder {
+    /// A folder on disk.
+    Disk(PathBuf),
+    /// The files of the built-in guards.
+    BuiltIn,
+    /// Nowhere: what came as data may name no file.
+    Nowhere,
+}
+
+impl Folder {
+    /// The folder that holds a file.
+    pub fn of(file: &Path) -> Self {
+        Self::Disk(file.parent().unwrap_or(Path::new("")).to_owned())
+    }
+
+    /// The folder that holds the file with this name.
+    pub(crate) fn holding(&self, name: &str) -> Self {
+        if let Self::Disk(folder) = self { Self::of(&join(folder, name)) } else { self.clone() }
+    }
+
+    /// A file's full name and its text.
+    pub fn text(&self, name: &str) -> Result<(String, String), LoadError> {
+        match self {
+            Self::Disk(folder) => {
+                let path = join(folder, name);
+                Ok((path.display().to_string(), read_text(&path)?))
+            }
+            Self::BuiltIn => {
+                Ok((name.to_owned(), builtin::file(name).ok_or_else(|| LoadError::new(name, "not built in"))?))
+            }
+            Self::Nowhere => {
+                Err(LoadError::new(crate::words::clip(name), "a file cannot be named here; give the value itself"))
+            }
+        }
+    }
+
+    /// A JSON or YAML file.
+    pub fn source(&self, name: &str) -> Result<Source, LoadError> {
+        let (name, text) = self.text(name)?;
+        Source::parse(&name, text)
+    }
+
+    /// A document: JSON or YAML, or a `.txt` or `.md` file as one string.
+    pub fn document(&self, name: &str) -> Result<Value, LoadError> {
+        if !matches!(&*extension(name), "txt" | "md") {
+            return Ok(self.source(name)?.value);
+        }
+        let (name, text) = self.text(name)?;
+        Value::string(&text.replace("\r\n", "\n")).map_err(|cause| LoadError::new(name, cause))
+    }
+}
+
+/// A name inside a folder. It may be written with Windows' backslashes.
+pub fn join(folder: &Path, name: &str) -> PathBuf {
+    folder.join(name.replace('\\', "/"))
+}

@@ -1,0 +1,155 @@
+//! The guard: its layers, run in order on one parse of the reply.
+
+use std::sync::{Arc, LazyLock};
+
+use crate::definition::GuardDefinition;
+use crate::evidence::{Evidence, Landing};
+use crate::files::Folder;
+use crate::json::Value;
+use crate::rules::{Entry, Subject};
+use crate::schema::Schema;
+use crate::{Cited, Documents, GuardId, GuardrailResult, GuardrailType, Invalid, Layer, MissingDocuments, parse};
+
+/// Decides whether a reply may be used. Build it once; a clone is cheap, and threads can share it.
+#[derive(Clone)]
+pub struct Guard {
+    pub(crate) id: Arc<GuardId>,
+    /// With every file read into it, so that it stands alone.
+    pub(crate) definition: Arc<GuardDefinition>,
+    /// Where the examples' documents are.
+    pub(crate) folder: Folder,
+    pub(crate) schema: Option<Arc<Schema>>,
+    pub(crate) evidence: Option<Arc<Evidence>>,
+    pub(crate) rules: Vec<Entry>,
+    /// False only for [`Guard::none`].
+    pub(crate) parses: bool,
+}
+
+/// Judges a reply by a JSON Schema or a shorthand schema, in one call. With no schema, anything passes.
+///
+/// The schema is compiled each time; keep a [`Guard`] to judge many replies.
+///
+/// ```
+/// let schema = guard_core::json::Value::parse(r#"{"type": "object", "required": {"answer": "number"}}"#)?;
+/// let verdict = guard_core::validate_json_schema(r#"{"result": 15}"#, &schema)?;
+/// assert_eq!(verdict.failure_reason.as_deref(), Some("Missing required key: answer"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn validate_json_schema<'a>(
+    actual: impl Into<Option<&'a str>>,
+    schema: impl Into<Option<&'a Value>>,
+) -> Result<GuardrailResult, Invalid> {
+    let guard = schema.into().map_or_else(|| Ok(Guard::none()), Guard::from_schema)?;
+    Ok(guard.judge(actual.into(), &Documents::new()))
+}
+
+impl Guard {
+    /// The absence of a guard: anything passes, and every layer is `not_run`.
+    pub fn none() -> Self {
+        static NONE: LazyLock<Guard> =
+            LazyLock::new(|| Guard { parses: false, ..Guard::bare(GuardDefinition::new("none", 0)) });
+        NONE.clone()
+    }
+
+    /// Whether this is [`Guard::none`].
+    pub fn is_none(&self) -> bool {
+        !self.parses
+    }
+
+    /// The name, version and fingerprint that its verdicts carry.
+    pub fn id(&self) -> &GuardId {
+        &self.id
+    }
+
+    /// The schema as one standard JSON Schema document: the shorthand translated, and other files embedded.
+    pub fn schema(&self) -> Option<&Value> {
+        self.schema.as_deref().map(Schema::standalone)
+    }
+
+    /// Judges a reply. `None` is a model that gave no reply at all.
+    #[inline]
+    pub fn check<'r>(
+        &self,
+        reply: impl Into<Option<&'r str>>,
+        documents: &Documents,
+    ) -> Result<GuardrailResult, MissingDocuments> {
+        self.require(documents)?;
+        Ok(self.judge(reply.into(), documents))
+    }
+
+    /// Tells before any reply exists whether these documents are enough for this guard.
+    #[inline]
+    pub fn require(&self, documents: &Documents) -> Result<(), MissingDocuments> {
+        if documents.is_empty() && (self.evidence.is_some() || self.rules.iter().any(|rule| rule.reads_documents)) {
+            return Err(MissingDocuments::None(self.id.to_string()));
+        }
+        match self.evidence.as_ref().and_then(|evidence| evidence.document.as_ref()) {
+            Some(name) if documents.get(name).is_none() => Err(MissingDocuments::Named {
+                guard: self.id.to_string(),
+                name: name.clone(),
+                given: documents.names(),
+            }),
+            _ => Ok(()),
+        }
+    }
+
+    /// Each sound citation in a reply, beside each value that it points to.
+    pub fn citations(&self, reply: &Value, documents: &Documents) -> Vec<Cited> {
+        self.landings(reply, documents).iter().map(|landing| landing.describe(reply.node(), documents)).collect()
+    }
+
+    pub(crate) fn landings<'a>(&self, reply: &'a Value, documents: &'a Documents) -> Vec<Landing<'a>> {
+        self.evidence
+            .as_ref()
+            .map(|evidence| evidence.check(reply.node(), documents, &mut Vec::new()))
+            .unwrap_or_default()
+    }
+
+    /// A reply's JSON for display, even if a fence or a reasoning block got it blocked.
+    pub fn read_leniently(reply: &str) -> Option<Value> {
+        parse::Located::new(reply).into_value()
+    }
+
+    fn judge(&self, reply: Option<&str>, documents: &Documents) -> GuardrailResult {
+        if self.is_none() {
+            return GuardrailResult::new(&self.id, GuardrailType::None);
+        }
+        let mut verdict = GuardrailResult::new(&self.id, GuardrailType::JsonSchema);
+        let value = parse::check(reply, self.definition.unwrap, &mut verdict);
+        verdict.close(Layer::Parse);
+        verdict.parsed_output = value.filter(|value| self.judge_value(value, documents, &mut verdict));
+        verdict
+    }
+
+    /// Runs the layers after `parse`, and tells whether all passed.
+    fn judge_value(&self, reply: &Value, documents: &Documents, verdict: &mut GuardrailResult) -> bool {
+        let root = reply.node();
+        if let Some(schema) = &self.schema {
+            schema.check(root, root, &mut verdict.violations);
+            if !verdict.close(Layer::Schema) {
+                return false;
+            }
+        }
+        let mut landings = Vec::new();
+        if let Some(evidence) = &self.evidence {
+            landings = evidence.check(root, documents, &mut verdict.violations);
+            if !verdict.close(Layer::Evidence) {
+                return false;
+            }
+        }
+        let subject = Subject { reply, documents, landings: &landings };
+        if !self.rules.is_empty() {
+            self.rules.iter().for_each(|rule| rule.check(root, &subject, verdict));
+            if !verdict.close(Layer::Rules) {
+                return false;
+            }
+        }
+        true
+    }
+}
+
+impl std::fmt::Debug for Guard {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_tuple("Guard").field(&self.id).finish()
+    }
+}

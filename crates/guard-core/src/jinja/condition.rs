@@ -1,0 +1,178 @@
+//! Compiles a rule's expression. It is parsed, checked name by name, and written out again with each comparison as a
+//! call of `functions::compare`, because minijinja has no way to make its operators strict.
+
+use std::sync::LazyLock;
+
+use itertools::Itertools;
+use minijinja::Environment;
+use minijinja::machinery::ast::{BinOpKind, CallArg, CompareOpKind, Expr, UnaryOpKind};
+
+use super::{cause, check_filter, check_test, environment};
+use crate::json::quote;
+use crate::{Invalid, words};
+
+pub(super) const COMPARE: &str = "_compare";
+
+static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(environment);
+
+/// `variables` are the names that the expression may read.
+pub(crate) fn compile_condition(
+    source: &str,
+    variables: &[&str],
+) -> Result<minijinja::Expression<'static, 'static>, Invalid> {
+    if source.trim_start().starts_with("{{") {
+        return Err(Invalid::new("this is an expression, not a template: leave out the {{ and }}"));
+    }
+    let invalid = |error: minijinja::Error| {
+        let place = error.range().and_then(|range| source.get(range.start..)).filter(|rest| !rest.is_empty());
+        Invalid::new(format!(
+            "{}{}",
+            cause(&error),
+            place.map(|rest| format!(", at '{}'", words::clip(rest))).unwrap_or_default()
+        ))
+    };
+    let strict = Writer { variables }.expression(&minijinja::machinery::parse_expr(source).map_err(invalid)?)?;
+    ENVIRONMENT.compile_expression_owned(strict).map_err(|error| Invalid::new(cause(&error)))
+}
+
+struct Writer<'v> {
+    variables: &'v [&'v str],
+}
+
+type Written = Result<String, Invalid>;
+
+impl Writer<'_> {
+    fn expression(&self, expression: &Expr<'_>) -> Written {
+        let write = |inner: &Expr<'_>| self.expression(inner);
+        let optional = |inner: &Option<Expr<'_>>| inner.as_ref().map_or(Ok(String::new()), write);
+        let each = |items: &[Expr<'_>]| items.iter().map(|item| Ok(write(item)? + ",")).collect::<Written>();
+        Ok(match expression {
+            Expr::Var(variable) => self.variable(variable.id)?,
+            Expr::Const(constant) => constant.value.as_str().map_or_else(|| constant.value.to_string(), quote),
+            Expr::GetAttr(read) => format!("({}).{}", write(&read.expr)?, read.name),
+            Expr::GetItem(read) => format!("({})[{}]", write(&read.expr)?, write(&read.subscript_expr)?),
+            Expr::Slice(slice) => format!(
+                "({})[{}:{}:{}]",
+                write(&slice.expr)?,
+                optional(&slice.start)?,
+                optional(&slice.stop)?,
+                optional(&slice.step)?
+            ),
+            Expr::UnaryOp(unary) => format!(
+                "({} {})",
+                if matches!(unary.op, UnaryOpKind::Not) {
+                    "not"
+                } else if matches!(unary.op, UnaryOpKind::Neg) {
+                    "-"
+                } else {
+                    "+"
+                },
+                write(&unary.expr)?
+            ),
+            Expr::BinOp(binary) => {
+                operation(&write(&binary.left)?, binary_operator(&binary.op), &write(&binary.right)?)
+            }
+            Expr::Compare(chain) => {
+                let operands = std::iter::once(&chain.expr).chain(chain.ops.iter().map(|link| &link.expr));
+                let operands: Vec<_> = operands.map(write).try_collect()?;
+                let mut links = chain
+                    .ops
+                    .iter()
+                    .zip(operands.windows(2))
+                    .map(|(link, pair)| operation(&pair[0], chain_operator(&link.op), &pair[1]));
+                format!("({})", links.join(" and "))
+            }
+            // Without `else`, a rule demands nothing where its condition is false.
+            Expr::IfExpr(choice) => {
+                let otherwise = choice.false_expr.as_ref().map_or(Ok("true".to_owned()), write)?;
+                format!("({} if {} else {otherwise})", write(&choice.true_expr)?, write(&choice.test_expr)?)
+            }
+            Expr::Filter(filter) => {
+                check_filter(&ENVIRONMENT, filter.name)?;
+                format!("({} | {}({}))", optional(&filter.expr)?, filter.name, self.arguments(&filter.args)?)
+            }
+            Expr::Test(test) => {
+                check_test(&ENVIRONMENT, test.name)?;
+                format!("({} is {}({}))", write(&test.expr)?, test.name, self.arguments(&test.args)?)
+            }
+            Expr::Call(call) => match &call.expr {
+                Expr::GetAttr(method) => {
+                    return Err(Invalid::new(format!("there is no method '{}'; use a filter or a test", method.name)));
+                }
+                function => format!("{}({})", write(function)?, self.arguments(&call.args)?),
+            },
+            Expr::List(list) => format!("[{}]", each(&list.items)?),
+            Expr::Tuple(tuple) => format!("({})", each(&tuple.items)?),
+            Expr::Map(map) => {
+                let members = map
+                    .keys
+                    .iter()
+                    .zip(&map.values)
+                    .map(|(key, value)| Ok(format!("{}: {}, ", write(key)?, write(value)?)));
+                format!("{{{}}}", members.collect::<Written>()?)
+            }
+        })
+    }
+
+    fn variable(&self, name: &str) -> Written {
+        if self.variables.contains(&name) || ENVIRONMENT.globals().any(|(global, _)| global == name) {
+            Ok(name.to_owned())
+        } else if name == "null" {
+            Ok("none".to_owned())
+        } else {
+            Err(Invalid::new(words::unknown("name", name, self.variables.iter().copied().chain(["near"]))))
+        }
+    }
+
+    fn arguments(&self, arguments: &[CallArg<'_>]) -> Written {
+        let write = |argument: &CallArg<'_>| match argument {
+            CallArg::Pos(value) => self.expression(value),
+            CallArg::Kwarg(name, value) => Ok(format!("{name}={}", self.expression(value)?)),
+            CallArg::PosSplat(value) => Ok(format!("*{}", self.expression(value)?)),
+            CallArg::KwargSplat(value) => Ok(format!("**{}", self.expression(value)?)),
+        };
+        arguments.iter().map(write).process_results(|mut written| written.join(", "))
+    }
+}
+
+fn operation(left: &str, operator: &str, right: &str) -> String {
+    match operator {
+        "==" | "!=" | "<" | "<=" | ">" | ">=" => format!("{COMPARE}({left}, '{operator}', {right})"),
+        _ => format!("({left} {operator} {right})"),
+    }
+}
+
+fn binary_operator(operator: &BinOpKind) -> &'static str {
+    match operator {
+        BinOpKind::Eq => "==",
+        BinOpKind::Ne => "!=",
+        BinOpKind::Lt => "<",
+        BinOpKind::Lte => "<=",
+        BinOpKind::Gt => ">",
+        BinOpKind::Gte => ">=",
+        BinOpKind::ScAnd => "and",
+        BinOpKind::ScOr => "or",
+        BinOpKind::Add => "+",
+        BinOpKind::Sub => "-",
+        BinOpKind::Mul => "*",
+        BinOpKind::Div => "/",
+        BinOpKind::FloorDiv => "//",
+        BinOpKind::Rem => "%",
+        BinOpKind::Pow => "**",
+        BinOpKind::Concat => "~",
+        BinOpKind::In => "in",
+    }
+}
+
+fn chain_operator(operator: &CompareOpKind) -> &'static str {
+    match operator {
+        CompareOpKind::Eq => "==",
+        CompareOpKind::Ne => "!=",
+        CompareOpKind::Lt => "<",
+        CompareOpKind::Lte => "<=",
+        CompareOpKind::Gt => ">",
+        CompareOpKind::Gte => ">=",
+        CompareOpKind::In => "in",
+        CompareOpKind::NotIn => "not in",
+    }
+}

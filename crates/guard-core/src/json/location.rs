@@ -1,0 +1,92 @@
+//! A place in a JSON value, and how it is written.
+
+use std::fmt::{self, Write};
+
+use crate::words::clip;
+
+/// One step into an object or a list.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Step {
+    /// An object's key.
+    Key(String),
+    /// A list's position, from 0.
+    Index(usize),
+}
+
+impl From<&str> for Step {
+    fn from(key: &str) -> Self {
+        Self::Key(key.to_owned())
+    }
+}
+
+impl From<usize> for Step {
+    fn from(index: usize) -> Self {
+        Self::Index(index)
+    }
+}
+
+/// The steps from a root to one place. It displays as JSONPath: `$.insights[0]['ship-to']`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Location(pub Vec<Step>);
+
+impl Location {
+    /// Reads what `Display` writes.
+    pub fn parse(path: &str) -> Option<Self> {
+        crate::path::location(path)
+    }
+
+    /// This location, one step further in.
+    pub fn join(&self, step: impl Into<Step>) -> Self {
+        Self(self.0.iter().cloned().chain([step.into()]).collect())
+    }
+
+    /// The location as messages write a key: `insights[0].next_step`, or `$` for the root.
+    pub fn as_key(&self) -> String {
+        let mut key = String::new();
+        for step in &self.0 {
+            match step {
+                Step::Key(name) if key.is_empty() => key.push_str(&clip(name)),
+                Step::Key(name) => key.push_str(&Step::from(&*clip(name)).to_string()),
+                index => key.push_str(&index.to_string()),
+            }
+        }
+        if self.0.is_empty() { "$".to_owned() } else { key }
+    }
+
+    /// The path with list positions folded, for counting by field: `$.insights[*].next_step`.
+    pub fn folded(&self) -> String {
+        let fold = |step: &Step| if let Step::Index(_) = step { "[*]".to_owned() } else { step.to_string() };
+        std::iter::once("$".to_owned()).chain(self.0.iter().map(fold)).collect()
+    }
+
+    /// Whether `other` is this place or lies inside it.
+    pub fn contains(&self, other: &Location) -> bool {
+        other.0.starts_with(&self.0)
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let key = match self {
+            Step::Index(index) => return write!(out, "[{index}]"),
+            Step::Key(key) if crate::path::is_bare_name(key) => return write!(out, ".{key}"),
+            Step::Key(key) => key,
+        };
+        out.write_str("['")?;
+        for character in key.chars() {
+            match character {
+                '\'' | '\\' => write!(out, "\\{character}")?,
+                '\0'..='\x1f' => write!(out, "\\u{:04x}", u32::from(character))?,
+                _ => out.write_char(character)?,
+            }
+        }
+        out.write_str("']")
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_char('$')?;
+        self.0.iter().try_for_each(|step| step.fmt(out))
+    }
+}

@@ -1,0 +1,69 @@
+//! The storage behind a value: one text, and one flat list of slots that point into it.
+
+use std::ops::Range;
+
+use super::{Kind, Node};
+
+/// Objects with more keys than this are searched through [`Tree::by_key`].
+pub(super) const SMALL_OBJECT: usize = 16;
+
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Extent {
+    pub start: u32,
+    pub len: u32,
+}
+
+impl Extent {
+    /// No text is longer than `limits::FILE_BYTES`, so offsets fit.
+    #[inline]
+    pub(super) fn new(start: usize, len: usize) -> Self {
+        Self { start: start as u32, len: len as u32 }
+    }
+
+    #[inline]
+    pub(super) fn range(self) -> Range<usize> {
+        self.start as usize..self.start as usize + self.len as usize
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Slot {
+    /// The member's key in the text; empty in a list.
+    pub key: Extent,
+    /// A scalar's bytes in the text, or a container's children among the slots.
+    pub content: Extent,
+    /// Where the value starts in the source.
+    pub offset: u32,
+    pub kind: Kind,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Tree {
+    /// The source, followed by the decoded form of each string that has escapes.
+    pub(super) text: String,
+    /// Siblings are adjacent and follow all of their descendants, so the root is last.
+    pub(super) slots: Vec<Slot>,
+    /// Beside the members of each large object: their slot numbers in the order of their keys.
+    pub(super) by_key: Vec<u32>,
+}
+
+impl Tree {
+    #[inline]
+    pub(super) fn bytes(&self, extent: Extent) -> &[u8] {
+        &self.text.as_bytes()[extent.range()]
+    }
+
+    #[inline]
+    pub(super) fn node(&self, index: usize) -> Node<'_> {
+        Node { tree: self, slot: &self.slots[index] }
+    }
+
+    /// Makes this the tree of one string.
+    pub(crate) fn hold_string(&mut self, string: &str) -> Node<'_> {
+        string.clone_into(&mut self.text);
+        let content = Extent::new(0, string.len());
+        self.slots.clear();
+        self.slots.push(Slot { key: Extent::default(), content, offset: 0, kind: Kind::String });
+        self.node(0)
+    }
+}

@@ -1,0 +1,50 @@
+//! Judges one reply of a language model in layers: parse, schema, evidence, rules, claims.
+//!
+//! The same guard, documents and reply always give the same verdict. Nothing here touches the network, a clock or a
+//! model, and only loading reads files. A bad reply is a verdict; only a bad guard or missing documents is an `Err`.
+//!
+//! ```
+//! use guard_core::{Documents, Guard};
+//!
+//! #[derive(serde::Deserialize, schemars::JsonSchema)]
+//! struct Sum {
+//!     answer: i64,
+//! }
+//!
+//! let guard = Guard::for_type::<Sum>()?;
+//! let verdict = guard.check(r#"{"answer": "15"}"#, &Documents::new())?;
+//! assert_eq!(verdict.failure_reason.as_deref(), Some("Key 'answer' must be integer, but got str"));
+//!
+//! let sum: Sum = guard.check(r#"{"answer": 15}"#, &Documents::new())?.output()?;
+//! assert_eq!(sum.answer, 15);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+pub mod builtin;
+pub mod definition;
+mod documents;
+mod error;
+mod evidence;
+pub mod examples;
+mod fault;
+pub mod files;
+mod guard;
+pub mod jinja;
+pub mod json;
+pub mod limits;
+mod load;
+mod parse;
+mod path;
+pub mod rules;
+mod schema;
+mod verdict;
+pub mod words;
+
+pub use documents::Documents;
+pub use error::{Invalid, LoadError, MissingDocuments, Within};
+pub use evidence::Cited;
+pub use fault::FaultKind;
+pub use guard::{Guard, validate_json_schema};
+pub use path::{Path, PathError};
+pub use schema::schema_of;
+pub use verdict::{FailureType, GuardId, GuardrailResult, GuardrailType, Layer, LayerStatus, Layers, Violation};

@@ -1,0 +1,161 @@
+//! The `parse` layer: the reply is exactly one JSON value. When it is not, this names what the model did instead.
+//!
+//! Nothing is searched for or mended. Even `unwrap` only removes a wrapper round the whole reply.
+
+use std::ops::Range;
+
+use crate::fault::Fault;
+use crate::json::{Location, SyntaxCause, SyntaxError, Value};
+use crate::{GuardrailResult, Violation, limits, words};
+
+const REASONING_TAGS: [(&str, &str); 3] =
+    [("<think>", "</think>"), ("<thinking>", "</thinking>"), ("<reasoning>", "</reasoning>")];
+
+#[inline]
+pub(crate) fn check(reply: Option<&str>, unwrap: bool, verdict: &mut GuardrailResult) -> Option<Value> {
+    let Some(reply) = reply else {
+        verdict.violations.push(violation(Fault::NoReply, "", 0));
+        return None;
+    };
+    if reply.len() > limits::REPLY_BYTES {
+        verdict.violations.push(violation(Fault::OverLimit(SyntaxCause::TooLong(limits::REPLY_BYTES)), reply, 0));
+        return None;
+    }
+    let mut body = 0..reply.len();
+    if unwrap {
+        body = unwrapped(reply, |wrapper, offset| verdict.warnings.push(violation(wrapper, reply, offset)));
+    }
+    let text = &reply[body.clone()];
+    let failed = |error| {
+        let (fault, offset) = diagnose(text, error);
+        verdict.violations.push(violation(fault, reply, body.start + offset));
+    };
+    Value::parse(text).map_err(failed).ok()
+}
+
+#[cold]
+fn violation(fault: Fault, reply: &str, offset: usize) -> Violation {
+    let (line, column) = words::line_and_column(reply, offset);
+    Violation { line: Some(line), column: Some(column), ..fault.at(&Location::default()) }
+}
+
+fn first_visible(text: &str) -> usize {
+    text.len() - text.trim_ascii_start().len()
+}
+
+/// What is left of a reply without a leading reasoning block and a fence round all the rest.
+fn unwrapped(reply: &str, mut removed: impl FnMut(Fault, usize)) -> Range<usize> {
+    let mut start = first_visible(reply);
+    let block = REASONING_TAGS.iter().find(|(open, _)| reply[start..].starts_with(open));
+    if let Some(end) = block.and_then(|(_, close)| Some(reply.find(close)? + close.len())) {
+        removed(Fault::ReasoningRemoved, start);
+        start = end + first_visible(&reply[end..]);
+    }
+    let Some(inside) = inside_fence(reply[start..].trim_ascii_end()) else { return start..reply.len() };
+    removed(Fault::FenceRemoved, start);
+    start + inside.start..start + inside.end
+}
+
+fn inside_fence(text: &str) -> Option<Range<usize>> {
+    let mark = text.chars().next().filter(|mark| matches!(mark, '`' | '~'))?;
+    let fence = &text[..text.len() - text.trim_start_matches(mark).len()];
+    let inside = text[fence.len()..].strip_suffix(fence).filter(|_| fence.len() >= 3)?;
+    let language = inside.bytes().take_while(u8::is_ascii_alphanumeric).count();
+    // In ```15``` the letters and digits are the value, not a language.
+    let skipped = if inside[language..].trim_ascii().is_empty() { 0 } else { language };
+    Some(fence.len() + skipped..fence.len() + inside.len())
+}
+
+#[cold]
+fn diagnose(text: &str, SyntaxError { cause, offset }: SyntaxError) -> (Fault, usize) {
+    let start = first_visible(text);
+    let visible = &text[start..];
+    let starts_value = match visible.as_bytes() {
+        [b'{' | b'[' | b'"' | b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..] => true,
+        // Prose can begin with a whole word such as `null`, or with its letters: `nullable`.
+        _ => cause == SyntaxCause::ExtraData && !text[..offset].ends_with(char::is_alphabetic),
+    };
+    if !starts_value {
+        return (what_came_instead(visible), start);
+    }
+    let fault = match cause {
+        SyntaxCause::ExtraData => Fault::TextAfter,
+        SyntaxCause::Truncated => Fault::Truncated,
+        SyntaxCause::DuplicateKey(_) => Fault::DuplicateKey(cause),
+        SyntaxCause::TooDeep | SyntaxCause::TooLong(_) => Fault::OverLimit(cause),
+        _ => Fault::InvalidJson(cause),
+    };
+    (fault, offset)
+}
+
+fn what_came_instead(text: &str) -> Fault {
+    if text.is_empty() {
+        Fault::EmptyReply
+    } else if text.starts_with("```") || text.starts_with("~~~") {
+        Fault::CodeFence
+    } else if REASONING_TAGS.iter().any(|(open, close)| text.starts_with(open) || text.contains(close)) {
+        // Some chat templates write the opening tag themselves, so that only the closing one is in the reply.
+        Fault::ReasoningPrefix
+    } else if text.contains(['{', '[']) {
+        Fault::TextBefore
+    } else {
+        Fault::InvalidJson(SyntaxCause::ExpectingValue)
+    }
+}
+
+/// A reply made ready for finding the bytes that its violations are about.
+pub(crate) struct Located<'r> {
+    reply: &'r str,
+    /// Where the JSON starts in the reply.
+    start: usize,
+    value: Option<Value>,
+}
+
+impl<'r> Located<'r> {
+    pub(crate) fn new(reply: &'r str) -> Self {
+        let body = unwrapped(reply, |_, _| ());
+        Self { reply, start: body.start, value: Value::parse(&reply[body]).ok() }
+    }
+
+    pub(crate) fn into_value(self) -> Option<Value> {
+        self.value
+    }
+
+    pub(crate) fn bytes_of(&self, violation: &Violation) -> Range<usize> {
+        if let (Some(line), Some(column)) = (violation.line, violation.column) {
+            return self.word_at(line, column);
+        }
+        let Some(value) = &self.value else { return 0..0 };
+        let (node, arrived) = value.node().nearest(&violation.location());
+        let span = match violation.span {
+            Some([from, to]) if arrived && node.as_str().is_some() => {
+                node.offset() + byte_in_string(node.source(), from)..node.offset() + byte_in_string(node.source(), to)
+            }
+            // The key is missing, so the mark goes on the bracket that should hold it.
+            _ if !arrived && node.is_container() => node.offset()..node.offset() + 1,
+            _ if violation.code.ends_with("Properties") => node.key_offset()..node.span().end,
+            _ => node.span(),
+        };
+        self.start + span.start..self.start + span.end
+    }
+
+    fn word_at(&self, line: usize, column: usize) -> Range<usize> {
+        let line_start: usize = self.reply.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+        let bytes = |text: &str, characters| text.chars().take(characters).map(char::len_utf8).sum::<usize>();
+        let start = line_start + bytes(&self.reply[line_start..], column.saturating_sub(1));
+        let rest = &self.reply[start..];
+        let word = rest.chars().take(40).take_while(|next| !next.is_whitespace() && !",:{}[]".contains(*next)).count();
+        start..start + bytes(rest, word.max(1))
+    }
+}
+
+/// The byte of a JSON string, quotes and escapes included, at which its code point number `position` starts.
+fn byte_in_string(source: &str, position: usize) -> usize {
+    let width = |rest: &str| match rest.as_bytes() {
+        [b'\\', b'u', b'd' | b'D', b'8' | b'9' | b'a' | b'b' | b'A' | b'B', ..] => 12,
+        [b'\\', b'u', ..] => 6,
+        [b'\\', ..] => 2,
+        _ => rest.chars().next().map_or(0, char::len_utf8),
+    };
+    (0..position.min(source.len())).fold(1, |at, _| at + width(&source[at..]))
+}

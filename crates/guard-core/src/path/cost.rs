@@ -1,0 +1,103 @@
+//! Bounds the work of a citation. The model writes it, and the JSONPath library has no limit of its own.
+
+use crate::json::Node;
+use crate::limits;
+
+/// What is left of a reply's allowance, in nodes visited.
+pub(crate) struct Work(u64);
+
+/// The allowance ran out.
+#[derive(Debug)]
+pub(crate) struct TooCostly;
+
+impl Work {
+    pub(crate) fn for_one_reply() -> Self {
+        Self(limits::CITATION_WORK)
+    }
+
+    pub(super) fn unlimited() -> Self {
+        Self(u64::MAX)
+    }
+
+    #[inline]
+    pub(crate) fn spend(&mut self, nodes: u64) -> Result<(), TooCostly> {
+        if self.0 != u64::MAX {
+            self.0 = self.0.checked_sub(nodes).ok_or(TooCostly)?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Size {
+    nodes: u64,
+    depth: u64,
+}
+
+impl Size {
+    pub(super) fn of(node: Node<'_>) -> Self {
+        let add =
+            |size: Self, child: Self| Self { nodes: size.nodes + child.nodes, depth: size.depth.max(child.depth + 1) };
+        node.children().map(Self::of).fold(Self { nodes: 1, depth: 1 }, add)
+    }
+}
+
+/// The features of a path that multiply its work, read from its text before the library sees it.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Shape {
+    /// The library's parse time is exponential in this.
+    pub nesting: usize,
+    descendants: u32,
+    /// Queries inside a filter that start again from the root and may visit all of it.
+    rescans: u32,
+    /// What unions, the terms of filters and regular expressions multiply the work by.
+    factor: u64,
+}
+
+impl Shape {
+    pub(super) fn of(path: &str) -> Self {
+        let bare = without_strings(path);
+        let (mut nesting, mut factor, mut widths) = (0, 1u64, Vec::new());
+        for character in bare.chars() {
+            match character {
+                '[' | '(' => widths.push(1),
+                ',' | '@' => widths.last_mut().into_iter().for_each(|width| *width += 1),
+                ']' | ')' => factor = factor.saturating_mul(widths.pop().unwrap_or(1)),
+                _ => {}
+            }
+            nesting = nesting.max(widths.len());
+        }
+        // The library compiles a regular expression again for each node, and counted repeats compile slowly.
+        if bare.contains("match") || bare.contains("search") {
+            factor = factor.saturating_mul(if path.contains('{') { 2000 } else { 20 });
+        }
+        let selects_many = |query: &&str| {
+            let query = query.split(['=', '<', '>', '&', '|', ')']).next().unwrap_or_default();
+            query.contains(['*', '?', ':', ',']) || query.contains("..")
+        };
+        let rescans = bare.split('$').skip(2).filter(selects_many).count() as u32;
+        Self { nesting, descendants: bare.matches("..").count() as u32, rescans, factor }
+    }
+
+    /// An upper estimate of the nodes that the path visits in a document of this size.
+    pub(super) fn most_work(&self, size: Size) -> u64 {
+        let passes = size.depth.saturating_pow(self.descendants.saturating_sub(1));
+        size.nodes.saturating_pow(1 + self.rescans).saturating_mul(passes).saturating_mul(self.factor)
+    }
+}
+
+fn without_strings(path: &str) -> String {
+    let (mut quote, mut escaped) = (None, false);
+    let outside = |&character: &char| {
+        let was_outside = quote.is_none();
+        match (quote, character) {
+            _ if escaped => escaped = false,
+            (Some(_), '\\') => escaped = true,
+            (Some(open), _) if open == character => quote = None,
+            (None, '\'' | '"') => quote = Some(character),
+            _ => {}
+        }
+        was_outside
+    };
+    path.chars().filter(outside).collect()
+}

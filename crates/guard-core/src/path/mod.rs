@@ -1,0 +1,205 @@
+//! RFC 9535 JSONPath. Names, indexes, wildcards and descendants are walked on our own tree. Filters and slices go to
+//! `serde_json_path`, on a `serde_json::Value` twin.
+
+mod cost;
+mod syntax;
+
+use std::sync::OnceLock;
+
+use serde_json_path::{JsonPath, PathElement};
+
+use crate::json::{Location, Node, Step};
+use crate::words::clip;
+use crate::{Invalid, limits};
+use cost::Shape;
+pub(crate) use cost::{Size, TooCostly, Work};
+pub(crate) use syntax::is_bare_name;
+use syntax::{Segment, Selector, Single};
+
+/// A compiled JSONPath.
+///
+/// ```
+/// use guard_core::{Path, json::Value};
+///
+/// let order = Value::parse(r#"{"lines": [{"qty": 2}, {"qty": 0}]}"#)?;
+/// let found = Path::parse("$.lines[?@.qty == 0]")?.select(order.node());
+/// assert_eq!(order.node().locate(found[0]).to_string(), "$.lines[1]");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct Path {
+    text: String,
+    /// The whole path, or the part before the first segment that needs the library.
+    segments: Vec<Segment>,
+    library: Option<(JsonPath, Shape)>,
+}
+
+/// A text that is not a JSONPath that we run.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("'{path}' is not a valid JSONPath: {cause}{}", .meant.as_ref().map(|meant| format!("; write {meant}")).unwrap_or_default())]
+pub struct PathError {
+    /// The text, cut short if it is long.
+    pub path: String,
+    /// What is wrong.
+    pub cause: String,
+    /// The path that was probably meant.
+    pub meant: Option<String>,
+}
+
+impl From<PathError> for Invalid {
+    fn from(error: PathError) -> Self {
+        Self::new(error)
+    }
+}
+
+/// A root with what the library needs of it, built when first asked for.
+#[derive(Debug, Default)]
+pub(crate) struct Twin(OnceLock<(serde_json::Value, Size)>);
+
+impl Path {
+    /// Compiles a path.
+    pub fn parse(text: &str) -> Result<Self, PathError> {
+        let fail = |cause: String, meant| PathError { path: clip(text).into_owned(), cause, meant };
+        if text.len() > limits::PATH_BYTES {
+            return Err(fail(format!("it is longer than {} bytes", limits::PATH_BYTES), None));
+        }
+        let Some(after_root) = text.strip_prefix('$') else {
+            return Err(fail("it must start with $".to_owned(), syntax::respell(text)));
+        };
+        let (segments, rest) = syntax::segments(after_root);
+        if rest.is_empty() {
+            return Ok(Self { text: text.to_owned(), segments, library: None });
+        }
+        let shape = Shape::of(text);
+        if shape.nesting > limits::PATH_NESTING {
+            return Err(fail(format!("its brackets nest deeper than {} levels", limits::PATH_NESTING), None));
+        }
+        match JsonPath::parse(text) {
+            Ok(compiled) => Ok(Self { text: text.to_owned(), segments, library: Some((compiled, shape)) }),
+            Err(_) => Err(fail(format!("it cannot be read from '{}'", clip(rest)), syntax::respell(text))),
+        }
+    }
+
+    /// The path as it was written.
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// Every node that the path selects.
+    pub fn select<'a>(&self, root: Node<'a>) -> Vec<Node<'a>> {
+        let mut found = Vec::new();
+        self.for_each(root, |node| found.push(node));
+        found
+    }
+
+    /// Visits every node that the path selects. For paths that the user wrote: the work is not limited.
+    #[inline]
+    pub fn for_each<'a>(&self, root: Node<'a>, mut visit: impl FnMut(Node<'a>)) {
+        // Unlimited work cannot run out.
+        let _ = self.run(root, &Twin::default(), &mut Work::unlimited(), &mut visit);
+    }
+
+    #[inline]
+    pub(crate) fn run<'a>(
+        &self,
+        root: Node<'a>,
+        twin: &Twin,
+        work: &mut Work,
+        visit: &mut impl FnMut(Node<'a>),
+    ) -> Result<(), TooCostly> {
+        match &self.library {
+            None => walk(&self.segments, root, work, visit),
+            Some((compiled, shape)) => {
+                query(compiled, shape, root, twin, work).map(|found| found.into_iter().for_each(visit))
+            }
+        }
+    }
+
+    /// For a path that selects nothing: the last node that it reached, and the key or index that is not there.
+    pub(crate) fn dead_end<'a>(&self, root: Node<'a>, work: &mut Work) -> (Node<'a>, Option<&str>) {
+        let mut reached = vec![root];
+        for segment in &self.segments {
+            let mut next = Vec::new();
+            let step =
+                |node: &Node<'a>| walk(std::slice::from_ref(segment), *node, work, &mut |found| next.push(found));
+            if reached.iter().try_for_each(step).is_err() || next.is_empty() {
+                let name = if let [Selector::Name(name)] = &*segment.selectors { Some(name.as_str()) } else { None };
+                return (reached[0], name);
+            }
+            reached = next;
+        }
+        (reached[0], None)
+    }
+}
+
+/// Follows a path of single names and indexes without compiling it, as nearly every citation allows.
+/// `None` means only that the slow way must decide.
+#[inline]
+pub(crate) fn follow<'a>(path: &str, root: Node<'a>) -> Option<Node<'a>> {
+    let (mut rest, mut node) = (path.strip_prefix('$').filter(|_| path.len() <= limits::PATH_BYTES)?, root);
+    while !rest.is_empty() {
+        let (step, after) = syntax::single(rest)?;
+        node = match step {
+            Single::Name(name) => node.get(name)?,
+            Single::Index(index) => node.item(index)?,
+        };
+        rest = after;
+    }
+    Some(node)
+}
+
+/// The one place that a path of single names and indexes spells.
+pub(crate) fn location(path: &str) -> Option<Location> {
+    let (segments, rest) = syntax::segments(path.strip_prefix('$')?);
+    let step = |segment: Segment| match (segment.descend, &*segment.selectors) {
+        (false, [Selector::Name(name)]) => Some(Step::Key(name.clone())),
+        (false, [Selector::Index(index)]) => usize::try_from(*index).ok().map(Step::Index),
+        _ => None,
+    };
+    segments.into_iter().map(step).collect::<Option<_>>().filter(|_| rest.is_empty()).map(Location)
+}
+
+fn walk<'a>(
+    segments: &[Segment],
+    node: Node<'a>,
+    work: &mut Work,
+    visit: &mut impl FnMut(Node<'a>),
+) -> Result<(), TooCostly> {
+    let Some((segment, rest)) = segments.split_first() else {
+        visit(node);
+        return work.spend(1);
+    };
+    work.spend(segment.selectors.len() as u64)?;
+    for selector in &segment.selectors {
+        let child = match selector {
+            Selector::Name(name) => node.get(name),
+            Selector::Index(index) => node.item(*index),
+            Selector::Wildcard => {
+                node.children().try_for_each(|child| walk(rest, child, work, visit))?;
+                None
+            }
+        };
+        child.map_or(Ok(()), |child| walk(rest, child, work, visit))?;
+    }
+    if segment.descend {
+        node.children().try_for_each(|child| walk(segments, child, work, visit))?;
+    }
+    Ok(())
+}
+
+#[cold]
+fn query<'a>(
+    path: &JsonPath,
+    shape: &Shape,
+    root: Node<'a>,
+    twin: &Twin,
+    work: &mut Work,
+) -> Result<Vec<Node<'a>>, TooCostly> {
+    let (value, size) = twin.0.get_or_init(|| (root.to_serde(), Size::of(root)));
+    work.spend(shape.most_work(*size))?;
+    let step = |node: Node<'a>, element: &PathElement<'_>| match element {
+        PathElement::Name(name) => node.get(name),
+        PathElement::Index(index) => node.child(*index),
+    };
+    Ok(path.query_located(value).locations().filter_map(|location| location.iter().try_fold(root, step)).collect())
+}

@@ -1,0 +1,121 @@
+//! The `cited` rule: what a citation's field must say, by where the citation lands.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use itertools::Itertools;
+
+use super::{Findings, Rule, Subject};
+use crate::definition::{CitedDefinition, RowDefinition};
+use crate::documents::Document;
+use crate::evidence::{Landing, field_location};
+use crate::fault::Fault;
+use crate::json::{Node, Value};
+use crate::{Documents, Invalid, Path, Within};
+
+pub(crate) struct CitedTable {
+    pub field: String,
+    pub rows: Vec<Row>,
+    /// Tells this table's [`RowMap`]s from another's.
+    key: u64,
+}
+
+pub(crate) struct Row {
+    pub definition: RowDefinition,
+    places: Path,
+}
+
+/// The deciding row of every place in one document, worked out once, so that a citation costs one look-up and its
+/// spelling cannot matter.
+pub(crate) struct RowMap {
+    /// The id of the first node inside the root. The root's own row is last.
+    first_id: usize,
+    rows: Vec<Option<u16>>,
+}
+
+impl RowMap {
+    fn new(rows: &[Row], document: &Document) -> Self {
+        let root = document.value.node();
+        let mut map = Self { first_id: root.inner_ids().start, rows: vec![None; root.inner_ids().len() + 1] };
+        let applies =
+            |(_, row): &(usize, &Row)| row.definition.document.as_ref().is_none_or(|name| *name == document.name);
+        // Backwards, so that the first matching row is written last.
+        for (number, row) in rows.iter().enumerate().rev().filter(applies) {
+            row.places.for_each(root, |place| {
+                let inside = if row.definition.under.is_some() { place.inner_ids() } else { 0..0 };
+                for id in inside.chain([place.id()]) {
+                    let slot = map.slot(id);
+                    map.rows[slot] = Some(number as u16);
+                }
+            });
+        }
+        map
+    }
+
+    #[inline]
+    fn slot(&self, id: usize) -> usize {
+        (id - self.first_id).min(self.rows.len() - 1)
+    }
+
+    #[inline]
+    pub(crate) fn row_of(&self, place: Node<'_>) -> Option<usize> {
+        self.rows[self.slot(place.id())].map(usize::from)
+    }
+}
+
+impl CitedTable {
+    pub(super) fn compile(definition: &CitedDefinition) -> Result<Self, Invalid> {
+        if !(1..=usize::from(u16::MAX)).contains(&definition.table.len()) {
+            return Err(Invalid::at("table", format!("a table has from 1 to {} rows", u16::MAX)));
+        }
+        let compile = |row: &RowDefinition| {
+            let places = match (&row.at, &row.under) {
+                (Some(at), None) => Path::parse(at).map_err(Invalid::from).within("at")?,
+                (None, Some(under)) => Path::parse(under).map_err(Invalid::from).within("under")?,
+                _ => return Err(Invalid::new("a row needs exactly one of 'at' and 'under'")),
+            };
+            Ok(Row { definition: row.clone(), places })
+        };
+        let rows = definition.table.iter().enumerate().map(|(position, row)| compile(row).within(position));
+        let mut hasher = DefaultHasher::new();
+        definition.table.iter().for_each(|row| (&row.document, &row.at, &row.under).hash(&mut hasher));
+        Ok(Self {
+            field: definition.field.clone(),
+            rows: rows.collect::<Result<_, _>>().within("table")?,
+            key: hasher.finish(),
+        })
+    }
+
+    /// One map for each document.
+    #[inline]
+    pub(crate) fn maps<'d>(&self, documents: &'d Documents) -> &'d [RowMap] {
+        let derive = || documents.list().iter().map(|document| RowMap::new(&self.rows, document)).collect_vec();
+        documents.derived(self.key, derive).map_or(&[], Vec::as_slice)
+    }
+
+    #[inline]
+    fn demand(&self, maps: &[RowMap], landing: &Landing<'_>) -> Option<Node<'_>> {
+        self.rows[maps[landing.document].row_of(landing.place)?].definition.must_be.as_ref().map(Value::node)
+    }
+}
+
+impl Rule for CitedTable {
+    fn check(&self, subject: &Subject<'_>, found: &mut Findings<'_>) {
+        let maps = self.maps(subject.documents);
+        for landings in subject.landings.chunk_by(|one, next| one.citation.offset() == next.citation.offset()) {
+            let citation = landings[0].citation;
+            let said = citation.get(&self.field);
+            let mut demands = landings.iter().filter_map(|landing| Some((landing, self.demand(maps, landing)?)));
+            let Some((landing, wanted)) = demands.clone().find(|(_, wanted)| Some(*wanted) != said) else { continue };
+            let mixed = demands.any(|(_, other)| other != wanted);
+            let place = landing.describe(subject.reply(), subject.documents);
+            found.push(&field_location(found.root, citation, &self.field), |key, rule| Fault::WrongLabel {
+                key,
+                rule,
+                wanted: wanted.preview(),
+                found: said.map_or_else(|| "(absent)".to_owned(), Node::preview),
+                cited: format!("{} {}", place.document, place.path),
+                mixed,
+            });
+        }
+    }
+}

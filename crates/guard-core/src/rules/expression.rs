@@ -1,0 +1,78 @@
+//! Expression rules: a Jinja expression that must hold for each match.
+
+use minijinja::{Environment, context};
+
+use super::{Findings, Rule, Subject};
+use crate::fault::Fault;
+use crate::json::Node;
+use crate::{Invalid, Path, Within, jinja, words};
+
+const VARIABLES: [&str; 3] = ["this", "reply", "documents"];
+
+pub(super) struct Expression {
+    each: Path,
+    requirement: String,
+    compiled: minijinja::Expression<'static, 'static>,
+    /// Holds the message's template, if the rule has one.
+    templates: Option<Environment<'static>>,
+    pub reads_documents: bool,
+}
+
+impl Expression {
+    pub(super) fn compile(requirement: &str, each: Option<&str>, message: Option<&str>) -> Result<Self, Invalid> {
+        let compiled = jinja::compile_condition(requirement, &VARIABLES).within("require")?;
+        let with_message = |message| {
+            let mut templates = jinja::environment();
+            let used = jinja::add_template(&mut templates, "message", message)?;
+            match used.iter().find(|name| !VARIABLES.contains(&name.as_str())) {
+                Some(name) => Err(Invalid::new(words::unknown("variable", name, VARIABLES))),
+                None => Ok(templates),
+            }
+        };
+        Ok(Self {
+            each: Path::parse(each.unwrap_or("$")).map_err(Invalid::from).within("each")?,
+            requirement: requirement.trim().to_owned(),
+            reads_documents: compiled.undeclared_variables(false).contains("documents"),
+            compiled,
+            templates: message.map(with_message).transpose().within("message")?,
+        })
+    }
+
+    fn judge(&self, subject: &Subject<'_>, this: Node<'_>, found: &mut Findings<'_>) {
+        let variables = context! {
+            this => jinja::value(subject.reply, this),
+            reply => jinja::value(subject.reply, subject.reply()),
+            documents => jinja::documents(subject.documents),
+        };
+        let requirement = || self.requirement.clone();
+        match self.compiled.eval(&variables).and_then(|result| jinja::truth(&result)) {
+            Ok(true) => {}
+            Ok(false) => {
+                let rendered = self
+                    .templates
+                    .as_ref()
+                    .and_then(|templates| templates.get_template("message").ok()?.render(&variables).ok());
+                found.push(&found.root.locate(this), |key, rule| {
+                    let place = if key == "$" { String::new() } else { format!(" for {key}") };
+                    let hint = Some(format!("This must hold{place}: {}", requirement()));
+                    let message = rendered.map_or_else(
+                        || format!("Rule '{rule}' does not hold{place}"),
+                        |text| words::clip_to(&text, 500).into(),
+                    );
+                    Fault::BrokenRule { rule, message, hint }
+                });
+            }
+            Err(error) => found.push(&found.root.locate(this), |_, rule| Fault::UnevaluatedRule {
+                rule,
+                cause: jinja::cause(&error),
+                requirement: requirement(),
+            }),
+        }
+    }
+}
+
+impl Rule for Expression {
+    fn check(&self, subject: &Subject<'_>, found: &mut Findings<'_>) {
+        self.each.for_each(subject.reply(), |this| self.judge(subject, this, found));
+    }
+}

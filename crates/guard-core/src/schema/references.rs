@@ -1,0 +1,129 @@
+//! Resolves `$ref` to other files and to named schemas, and never to the network.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use itertools::Itertools;
+use jsonschema::Uri;
+
+use super::{Named, for_engine};
+use crate::Invalid;
+use crate::files::Folder;
+use crate::json::{Kind, Node, Value, quote};
+
+/// Every schema has this address, so that no fingerprint or stored guard depends on where its files lie.
+/// The `_` folders are there for `../` to climb.
+pub(super) const ROOT_URI: &str = "schema:///_/_/_/_/_/_/_/_/_";
+
+/// Hands the engine the schemas that it asks for, and notes which.
+pub(super) struct Library {
+    folder: Folder,
+    named: Named,
+    /// The folder of the root's own `$id`. A name relative to it is a file beside the root too.
+    home: Option<String>,
+    state: Mutex<(Named, Option<Invalid>)>,
+}
+
+pub(super) struct Shared(pub Arc<Library>);
+
+impl Library {
+    pub(super) fn new(folder: &Folder, named: &Named, root: Node<'_>) -> Self {
+        let home = root.get("$id").and_then(Node::as_str).and_then(|id| Some(id[..=id.rfind('/')?].to_owned()));
+        let by_uri = |(name, schema): (&String, &Value)| (resolve(ROOT_URI, name).unwrap_or_default(), schema.clone());
+        Self { folder: folder.clone(), named: named.iter().map(by_uri).collect(), home, state: Mutex::default() }
+    }
+
+    fn state(&self) -> MutexGuard<'_, (Named, Option<Invalid>)> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn used(&self) -> Named {
+        self.state().0.clone()
+    }
+
+    /// Why a schema could not be handed over, in our own words.
+    pub(super) fn failure(&self) -> Option<Invalid> {
+        self.state().1.take()
+    }
+
+    fn find(&self, uri: &str) -> Result<Value, Invalid> {
+        if let Some(schema) = self.named.get(uri) {
+            return Ok(schema.clone());
+        }
+        let name = match (uri.strip_prefix("schema://"), self.home.as_ref().and_then(|home| uri.strip_prefix(home))) {
+            (Some(path), _) => {
+                let inside = path.trim_start_matches("/_");
+                let climbed = ROOT_URI.matches("/_").count() - 1 - (path.len() - inside.len()).min(16) / 2;
+                if inside == path { path.to_owned() } else { "../".repeat(climbed) + &inside[1.min(inside.len())..] }
+            }
+            (None, Some(beside)) => beside.to_owned(),
+            _ => {
+                return Err(Invalid::new(format!(
+                    "'{uri}' is not fetched: a schema may refer to a file, never to the network"
+                )));
+            }
+        };
+        Ok(self.folder.source(&percent_encoding::percent_decode_str(&name).decode_utf8_lossy())?.value().clone())
+    }
+}
+
+impl jsonschema::Retrieve for Shared {
+    fn retrieve(&self, uri: &Uri<String>) -> Result<serde_json::Value, Box<dyn std::error::Error + Send + Sync>> {
+        let found = self.0.find(uri.as_str()).and_then(|schema| {
+            self.0.state().0.insert(uri.as_str().to_owned(), schema.clone());
+            for_engine(schema.node())
+        });
+        found.map_err(|error| self.0.state().1.insert(Invalid::at("$ref", error)).clone().into())
+    }
+}
+
+fn resolve(base: &str, reference: &str) -> Option<String> {
+    let base = jsonschema::uri::from_str(base).ok()?;
+    Some(jsonschema::uri::resolve_against(&base.borrow(), reference).ok()?.as_str().to_owned())
+}
+
+/// One document with the referenced schemas under `$defs`, for readers that cannot open our files.
+pub(super) fn embed(root: &Value, referenced: &Named) -> Value {
+    if referenced.is_empty() || root.node().kind() != Kind::Object {
+        return root.clone();
+    }
+    let name = |position: usize| format!("external_{}", position + 1);
+    let root_uri = root.node().get("$id").and_then(Node::as_str).unwrap_or(ROOT_URI);
+    let mut homes: HashMap<_, _> =
+        referenced.keys().enumerate().map(|(at, uri)| (uri.as_str(), format!("#/$defs/{}", name(at)))).collect();
+    homes.insert(root_uri, "#".to_owned());
+    let own = root.node().get("$defs").into_iter().flat_map(Node::children).map(|def| member(def, root_uri, &homes));
+    let others = referenced
+        .iter()
+        .enumerate()
+        .map(|(at, (uri, schema))| format!("\"{}\":{}", name(at), rewrite(schema.node(), uri, &homes)));
+    let definitions = format!("\"$defs\":{{{}}}", own.chain(others).join(","));
+    let keywords = root.node().children().filter(|keyword| keyword.key() != "$defs");
+    let members = keywords.map(|keyword| member(keyword, root_uri, &homes)).chain([definitions]).join(",");
+    Value::parse_envelope(&format!("{{{members}}}")).unwrap_or_else(|_| root.clone())
+}
+
+fn member(node: Node<'_>, base: &str, homes: &HashMap<&str, String>) -> String {
+    let local = node.as_str().filter(|_| node.key() == "$ref").and_then(|reference| {
+        let (document, fragment) = reference.split_once('#').unwrap_or((reference, ""));
+        let home = homes.get(resolve(base, document)?.as_str())?;
+        Some(quote(&if fragment.is_empty() || fragment.starts_with('/') {
+            format!("{home}{fragment}")
+        } else {
+            format!("#{fragment}")
+        }))
+    });
+    format!("{}:{}", quote(node.key()), local.unwrap_or_else(|| rewrite(node, base, homes)))
+}
+
+fn rewrite(node: Node<'_>, base: &str, homes: &HashMap<&str, String>) -> String {
+    let is_address = |child: &Node<'_>| matches!(child.key(), "$id" | "$schema") && child.kind() == Kind::String;
+    match node.kind() {
+        Kind::Object => format!(
+            "{{{}}}",
+            node.children().filter(|child| !is_address(child)).map(|child| member(child, base, homes)).join(",")
+        ),
+        Kind::Array => format!("[{}]", node.children().map(|item| rewrite(item, base, homes)).join(",")),
+        _ => node.to_string(),
+    }
+}

@@ -1,0 +1,64 @@
+//! Small helpers for messages that stay short and point to the likely slip.
+
+use std::borrow::Cow;
+
+use itertools::Itertools;
+
+const CLIP_CHARACTERS: usize = 80;
+const LISTED_NAMES: usize = 12;
+/// A search for the nearest name stops here, so that a huge object does not make each message slow.
+const SEARCHED_NAMES: usize = 100;
+
+/// The text, cut to a length that fits in a message.
+pub fn clip(text: &str) -> Cow<'_, str> {
+    clip_to(text, CLIP_CHARACTERS)
+}
+
+/// The text, cut to so many characters.
+pub fn clip_to(text: &str, characters: usize) -> Cow<'_, str> {
+    text.char_indices().nth(characters).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]).into())
+}
+
+/// The known name that `name` is most likely a slip for.
+pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let fold = |text: &str| clip(text).to_lowercase().replace(['_', '-', ' '], "");
+    let folded = fold(name);
+    let allowed = (folded.chars().count() / 3).min(3);
+    let close = |candidate: &'a str| {
+        let other = (candidate.len().abs_diff(name.len()) <= 9).then(|| fold(candidate))?;
+        Some((strsim::osa_distance(&folded, &other), candidate)).filter(|(distance, _)| *distance <= allowed)
+    };
+    known.into_iter().take(SEARCHED_NAMES).filter_map(close).min_by_key(|(distance, _)| *distance).map(|(_, name)| name)
+}
+
+/// `'a', 'b', 'c'`, cut short if there are many.
+pub fn listed<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
+    let mut names = names.into_iter();
+    let shown = names.by_ref().take(LISTED_NAMES).map(|name| format!("'{}'", clip(name.as_ref()))).join(", ");
+    if names.next().is_some() { shown + ", …" } else { shown }
+}
+
+/// `unknown key 'x'; did you mean 'y'?`, or else the names that are known.
+pub fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str> + Clone) -> String {
+    match (nearest(name, known.clone()), listed(known)) {
+        (Some(meant), _) => format!("unknown {what} '{}'; did you mean '{meant}'?", clip(name)),
+        (None, all) if all.is_empty() => format!("unknown {what} '{}'", clip(name)),
+        (None, all) => format!("unknown {what} '{}'; expected one of {all}", clip(name)),
+    }
+}
+
+/// `1 case`, `2 cases`, `2 replies`.
+pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
+    match (number.try_into().unwrap_or(u64::MAX), noun.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e']))) {
+        (1, _) => format!("1 {noun}"),
+        (number, Some(stem)) => format!("{number} {stem}ies"),
+        (number, None) => format!("{number} {noun}s"),
+    }
+}
+
+/// The line and the column, both from 1, of a byte offset. Columns count characters.
+pub fn line_and_column(text: &str, offset: usize) -> (usize, usize) {
+    let before = &text[..text.floor_char_boundary(offset)];
+    let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
+    (memchr::memchr_iter(b'\n', before.as_bytes()).count() + 1, before[line_start..].chars().count() + 1)
+}

@@ -1,0 +1,179 @@
+//! The user's own agent, behind `exec:` or `http:`.
+
+use std::process::Stdio;
+use std::sync::{Mutex, PoisonError};
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+use crate::http::{RESPONSE_BYTES, seconds, too_large};
+use crate::{CallError, ErrorKind, Finish, Message, Reply, Request, Response, Role, Settings, Usage, wire};
+
+const FORM: &str =
+    r#"an agent answers with {"reply": "text", "usage"?, "trace"?} or {"error": "text", "status"?, "retry_after"?}"#;
+/// How much of an agent's standard error is kept. The end is, since that is where a crash is told.
+const STDERR_BYTES: usize = 64 << 10;
+
+pub(crate) fn body(request: &Request<'_>) -> serde_json::Result<Vec<u8>> {
+    #[derive(Serialize)]
+    struct Task<'a> {
+        case_id: &'a str,
+        input: &'a RawValue,
+        messages: &'a [Message],
+        schema: Option<&'a RawValue>,
+    }
+    let turn = |message: &Message| match message.role {
+        Role::System => None,
+        Role::User => Some(message.content.clone()),
+        Role::Assistant => Some(format!("You replied:\n{}", message.content)),
+    };
+    let whole_task = serde_json::value::to_raw_value(&request.messages.iter().filter_map(turn).join("\n\n"))?;
+    let input = request.input.filter(|_| request.label.attempt == 0).unwrap_or(&whole_task);
+    let schema = request.schema.map(|schema| &*schema.schema);
+    serde_json::to_vec(&Task { case_id: request.label.case_id, input, messages: request.messages, schema })
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    /// The outer option is whether the key is there.
+    #[serde(default, deserialize_with = "present")]
+    reply: Option<Option<String>>,
+    finish_reason: Option<String>,
+    usage: Option<Usage>,
+    trace: Option<Box<RawValue>>,
+    error: Option<String>,
+    status: Option<u16>,
+    retry_after: Option<f64>,
+}
+
+pub(crate) fn present<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}
+
+fn read(output: &str) -> Result<Reply, CallError> {
+    let wrong_form = |cause: &str| {
+        let start = &output[..output.floor_char_boundary(300)];
+        CallError::new(ErrorKind::BadResponse, format!("{FORM}, but {cause}: {}", start.trim()))
+    };
+    let json = wire::spell_out_lone_surrogates(output.trim_start_matches('\u{feff}'));
+    if !json.trim_start().starts_with('{') {
+        return Err(wrong_form("its output is not a JSON object"));
+    }
+    let answer: Answer =
+        serde_json::from_str(&json).map_err(|error| wrong_form(&format!("its output is not that ({error})")))?;
+    if let Some(message) = answer.error {
+        let error = match answer.status.or(answer.retry_after.map(|_| 429)) {
+            Some(status) => CallError::from_status(status, message),
+            None => CallError::new(ErrorKind::BadRequest, message),
+        };
+        return Err(CallError { retry_after: answer.retry_after.and_then(seconds), ..error });
+    }
+    Ok(Reply {
+        text: answer.reply.ok_or_else(|| wrong_form("its output has neither key"))?,
+        finish: Finish::from_word(answer.finish_reason.as_deref().unwrap_or_default()),
+        raw_finish: answer.finish_reason,
+        usage: answer.usage,
+        trace: answer.trace.map(|trace| trace.get().to_owned()),
+        ..Reply::default()
+    })
+}
+
+pub(crate) fn read_response(response: &Response) -> Result<Reply, CallError> {
+    match read(&response.body) {
+        outcome if (200..300).contains(&response.status) => outcome,
+        Err(own) if own.status.is_some() => {
+            Err(CallError { retry_after: own.retry_after.or(response.retry_after()), ..own })
+        }
+        _ => Err(wire::failure(response)),
+    }
+}
+
+/// A shell command that is run once for each try.
+pub(crate) struct Command {
+    pub line: String,
+    pub variables: Vec<(String, String)>,
+}
+
+impl Command {
+    /// `stderr` is filled as the agent writes, so that it is kept even if the time limit ends the call.
+    pub(crate) async fn run(
+        &self,
+        task: &[u8],
+        settings: &Settings,
+        stderr: &Mutex<Vec<u8>>,
+    ) -> Result<Reply, CallError> {
+        let failed =
+            |error: std::io::Error| CallError::new(ErrorKind::BadResponse, format!("cannot run the agent: {error}"));
+        let mut child = self.command(settings).spawn().map_err(failed)?;
+        let group = child.id().map(Group);
+        let (Some(mut input), Some(output), Some(mut errors)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
+            return Err(failed(std::io::ErrorKind::BrokenPipe.into()));
+        };
+        // An agent may answer without reading its task.
+        let send = async move { input.write_all(task).await.ok() };
+        let mut answer = Vec::new();
+        let receive = async { output.take(RESPONSE_BYTES as u64 + 1).read_to_end(&mut answer).await };
+        let listen = async {
+            let mut chunk = vec![0; 8192];
+            while let Ok(length @ 1..) = errors.read(&mut chunk).await {
+                let mut kept = stderr.lock().unwrap_or_else(PoisonError::into_inner);
+                kept.extend_from_slice(&chunk[..length]);
+                let excess = kept.len().saturating_sub(STDERR_BYTES);
+                kept.drain(..excess);
+            }
+        };
+        // What the agent leaves running would hold its pipes open, so that ends when the agent does.
+        let finish = async { (child.wait().await, drop(group)).0 };
+        let (_, received, (), status) = tokio::join!(send, receive, listen, finish);
+        if received.map_err(failed)? > RESPONSE_BYTES {
+            return Err(too_large());
+        }
+        match (status.map_err(failed)?, read(&String::from_utf8_lossy(&answer))) {
+            (status, outcome) if status.success() => outcome,
+            (status, _) => {
+                let kept = String::from_utf8_lossy(&stderr.lock().unwrap_or_else(PoisonError::into_inner)).into_owned();
+                let last_words =
+                    kept.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("nothing on standard error");
+                // The shell's statuses for a command that is not there or cannot be run.
+                let kind =
+                    if matches!(status.code(), Some(126 | 127)) { ErrorKind::NotFound } else { ErrorKind::BadResponse };
+                Err(CallError::new(
+                    kind,
+                    format!("the agent ended with {status} ({last_words}); {FORM}, and exits with 0"),
+                ))
+            }
+        }
+    }
+
+    fn command(&self, settings: &Settings) -> tokio::process::Command {
+        let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
+        let mut command = tokio::process::Command::new(shell);
+        command.arg(flag).arg(&self.line).envs(self.variables.iter().cloned()).kill_on_drop(true);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if let Some(folder) = &settings.folder {
+            command.current_dir(folder);
+        }
+        #[cfg(unix)]
+        command.process_group(0);
+        command
+    }
+}
+
+/// The agent's process group. Dropping it ends the agent's children.
+struct Group(u32);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        #[cfg(unix)]
+        if let Some(group) = i32::try_from(self.0).ok().and_then(rustix::process::Pid::from_raw) {
+            // It fails when the group is empty already.
+            let _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
+        }
+    }
+}

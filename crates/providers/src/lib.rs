@@ -1,0 +1,44 @@
+//! One call to a language model or an agent, with transport retries.
+//!
+//! Nothing here knows of guards or cases, and nothing judges a reply. A failed call is never dressed up as a reply.
+//!
+//! ```
+//! use providers::{Gate, Message, Model, Replay, ReplayLine, Request};
+//!
+//! # tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+//! // For a real one: Model::new("openai:gpt-5-mini", Settings::default(), &Environment::default())
+//! let mut replay = Replay::default();
+//! replay.add(ReplayLine::new("", "Hello."))?;
+//! let model = Model::replay("replay:example", replay);
+//! let call = model.call(&Request::new(&[Message::user("Say hello.")]), &mut Gate::new(1).enter().await).await;
+//! assert_eq!(call.outcome?.text.as_deref(), Some("Hello."));
+//! # Ok::<(), Box<dyn std::error::Error>>(()) })?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod agent;
+mod dialect;
+mod environment;
+mod error;
+mod gate;
+mod http;
+mod message;
+mod model;
+mod pacer;
+mod price;
+mod replay;
+mod retry;
+mod settings;
+mod wire;
+
+pub use dialect::ApiSchema;
+pub use environment::Environment;
+pub use error::{CallError, ConfigError, ErrorKind};
+pub use gate::{Gate, Slot};
+pub use http::{Endpoint, RESPONSE_BYTES, Response};
+pub use message::{Call, Finish, Label, Message, Reply, Request, Role, ToolCall, TransportRetry, Usage};
+pub use model::Model;
+pub use price::Price;
+pub use replay::{Replay, ReplayLine};
+pub use settings::Settings;
+pub use wire::{Api, spell_out_lone_surrogates};

@@ -1,0 +1,98 @@
+//! Sends a request again after a fault in transport. Such a fault never reaches a prompt.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::environment::Secrets;
+use crate::pacer::Pacer;
+use crate::{Call, CallError, ErrorKind, Reply, Settings, Slot, TransportRetry};
+
+const RATE_LIMIT_RETRIES: u32 = 10;
+const OTHER_RETRIES: u32 = 3;
+const FIRST_WAIT: Duration = Duration::from_millis(500);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+/// A provider that asks for a longer wait has no more to give for now.
+const LONGEST_HINT: Duration = Duration::from_secs(300);
+const MESSAGE_BYTES: usize = 2000;
+
+pub(crate) struct Transport<'a> {
+    pub settings: &'a Settings,
+    pub pacer: &'a Pacer,
+    pub secrets: &'a Secrets,
+}
+
+impl Transport<'_> {
+    /// `None` if `stop` completed before the first try.
+    pub(crate) async fn send<F: Future<Output = Result<Reply, CallError>>>(
+        &self,
+        slot: &mut Slot,
+        stop: impl Future<Output = ()>,
+        try_once: impl Fn() -> F,
+    ) -> Option<Call> {
+        let mut stop = std::pin::pin!(stop);
+        let (mut last, mut wait): (Option<Call>, _) = (None, None);
+        loop {
+            let turn = async {
+                if let Some(wait) = wait {
+                    slot.step_out(wait).await;
+                }
+                self.pacer.turn().await;
+            };
+            tokio::select! {
+                biased;
+                () = &mut stop => return last,
+                () = turn => {}
+            }
+            let mut retries = Vec::new();
+            if let (Some(Call { outcome: Err(error), retries: earlier, .. }), Some(wait)) = (last.take(), wait) {
+                retries = earlier;
+                retries.push(TransportRetry {
+                    status: error.status,
+                    error: error.message,
+                    wait_ms: wait.as_millis() as u64,
+                });
+            }
+            let (start, limit) = (Instant::now(), self.settings.time_limit());
+            let timed_out =
+                |_| Err(CallError::new(ErrorKind::Timeout, format!("no answer within the time limit of {limit:?}")));
+            let mut outcome = tokio::time::timeout(limit, try_once()).await.unwrap_or_else(timed_out);
+            wait = match &mut outcome {
+                Ok(_) => {
+                    self.pacer.succeeded();
+                    None
+                }
+                Err(error) => {
+                    self.secrets.hide(&mut error.message);
+                    error.message.truncate(error.message.floor_char_boundary(MESSAGE_BYTES));
+                    self.wait_after(error, retries.len() as u32)
+                }
+            };
+            last = Some(Call { outcome, retries, latency: start.elapsed(), stderr: None });
+            if wait.is_none() {
+                return last;
+            }
+        }
+    }
+
+    /// How long to wait before another try, or `None` to give up. It marks an error that should stop the run.
+    fn wait_after(&self, error: &mut CallError, made: u32) -> Option<Duration> {
+        if !error.is_retryable() {
+            return None;
+        }
+        if let Some(hint) = error.retry_after.filter(|hint| *hint > LONGEST_HINT) {
+            error.advice = Some(format!("The provider asks for a wait of {} minutes.", hint.as_secs() / 60));
+            return None;
+        }
+        let backoff = FIRST_WAIT.saturating_mul(1 << made.min(16)).min(LONGEST_BACKOFF);
+        // Jitter only adds, so that no retry comes before the time that the provider named.
+        let wait = error.retry_after.unwrap_or(backoff).mul_f64(1.0 + fastrand::f64() / 5.0);
+        let limited = error.kind == ErrorKind::RateLimit;
+        let allowed = self.settings.retries.unwrap_or(if limited { RATE_LIMIT_RETRIES } else { OTHER_RETRIES });
+        if limited && self.pacer.refused(wait) > allowed.max(OTHER_RETRIES) {
+            error.advice = Some("The provider keeps refusing calls. Wait a while, or set a lower `rpm`.".to_owned());
+            return None;
+        }
+        (made < allowed).then_some(wait)
+    }
+}

@@ -1,0 +1,101 @@
+//! One call to a model, as it is stored. It never changes.
+
+use std::sync::Arc;
+
+use guard_core::GuardId;
+use guard_core::json::Value;
+use providers::{Call, Finish, Message, ToolCall, TransportRetry, Usage};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// One call: what was sent and what came back. Its verdict is kept beside it, since another guard may judge it later.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Attempt {
+    /// Unique in the store.
+    pub id: String,
+    /// 0 for a first call, and then the repair's number.
+    pub number: u32,
+    /// The model that was called.
+    pub model: Option<String>,
+    /// What was sent.
+    pub messages: Vec<Message>,
+    /// The reply, as it came.
+    pub reply: Option<String>,
+    /// Why the reply ended.
+    pub finish_reason: Option<Finish>,
+    /// The tokens, if they were counted.
+    pub usage: Option<Usage>,
+    /// What the call cost in US dollars, if that is known.
+    pub cost: Option<f64>,
+    /// How long the last try took, if that is known.
+    pub latency_ms: Option<u64>,
+    /// The tries that failed in transport before it.
+    pub transport_retries: Vec<TransportRetry>,
+    /// Why there is no reply.
+    pub error: Option<String>,
+    /// For a repair, the guard whose verdict asked for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub triggered_by: Option<Arc<GuardId>>,
+    /// Whether the reply was taken from the store in place of a call.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cached: bool,
+    /// The schema that the API was sent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub api_schema: Option<Value>,
+    /// The provider's own word for why the reply ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub raw_finish_reason: Option<String>,
+    /// The model's reasoning. It is never judged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reasoning: Option<String>,
+    /// The model's words, if it declined.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<String>,
+    /// The tools that the model asked for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tool_calls: Vec<ToolCall>,
+    /// What an `exec:` agent wrote to its standard error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stderr: Option<String>,
+    /// An agent's own record of what it did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace: Option<Value>,
+}
+
+impl Attempt {
+    /// This attempt with what its call brought.
+    #[must_use]
+    pub fn answered(self, call: Call) -> Self {
+        let called = Self {
+            latency_ms: Some(call.latency.as_millis() as u64),
+            transport_retries: call.retries,
+            stderr: call.stderr,
+            ..self
+        };
+        match call.outcome {
+            Err(error) => Self { error: Some(error.to_string()), ..called },
+            Ok(reply) => Self {
+                reply: reply.text,
+                finish_reason: Some(reply.finish),
+                usage: reply.usage,
+                raw_finish_reason: reply.raw_finish.filter(|word| word != "stop"),
+                reasoning: reply.reasoning,
+                refusal: reply.refusal,
+                tool_calls: reply.tool_calls,
+                trace: reply.trace.and_then(|json| Value::parse(&json).ok().or_else(|| Value::string(&json).ok())),
+                ..called
+            },
+        }
+    }
+
+    /// Whether the model or its provider declined to answer.
+    pub fn is_refusal(&self) -> bool {
+        self.finish_reason.is_some_and(Finish::is_refusal)
+    }
+
+    /// Whether the provider cut the reply at the token limit.
+    pub fn is_cut(&self) -> bool {
+        self.finish_reason == Some(Finish::Length)
+    }
+}

@@ -1,0 +1,173 @@
+//! The repair loop. It makes no call itself: it says which call is due, and derives that from the attempts alone, so
+//! that a resumed run goes on exactly where a broken one stopped.
+
+use evaluators::{Grade, Grader};
+use guard_core::{Documents, Guard, GuardrailResult, MissingDocuments};
+use providers::Message;
+
+use crate::{Attempt, State};
+
+/// A guard with its documents, and the grader if there is a right answer.
+#[derive(Debug, Clone)]
+pub struct Judge {
+    guard: Guard,
+    documents: Documents,
+    grader: Option<Grader>,
+}
+
+impl Judge {
+    /// Fails now, before any call is paid for, if the guard lacks documents.
+    pub fn new(guard: Guard, documents: Documents) -> Result<Self, MissingDocuments> {
+        guard.require(&documents)?;
+        Ok(Self { guard, documents, grader: None })
+    }
+
+    pub(crate) fn with_grader(self, grader: Option<Grader>) -> Self {
+        Self { grader, ..self }
+    }
+
+    /// The guard.
+    pub fn guard(&self) -> &Guard {
+        &self.guard
+    }
+
+    /// Guards an attempt's reply, and grades it if it passes. A failed call or a refusal has nothing to judge.
+    pub fn judge(&self, attempt: Attempt) -> Step {
+        let has_reply = attempt.error.is_none() && !attempt.is_refusal();
+        let verdict = has_reply.then(|| self.guard.check(attempt.reply.as_deref(), &self.documents).ok()).flatten();
+        let passed = verdict.as_ref().filter(|verdict| verdict.passed);
+        let grade = passed
+            .zip(self.grader.as_ref())
+            .map(|(verdict, grader)| grader.grade(attempt.reply.as_deref(), verdict.parsed_output.as_ref()));
+        Step { attempt, verdict, grade, row: None }
+    }
+}
+
+/// An attempt with what was said of it.
+#[derive(Debug, Clone)]
+pub struct Step {
+    /// The call.
+    pub attempt: Attempt,
+    /// The guard's verdict, unless the call failed or was refused.
+    pub verdict: Option<GuardrailResult>,
+    /// The evaluator's, if the guard let the reply through and there is an expected answer.
+    pub grade: Option<Grade>,
+    /// The attempt's row in the store, once it has one.
+    pub(crate) row: Option<i64>,
+}
+
+impl Step {
+    /// The verdict that blocks the reply: the guard's, or a JSON method's on text that is not JSON.
+    pub fn blocked(&self) -> Option<&GuardrailResult> {
+        self.verdict.as_ref().filter(|verdict| !verdict.passed).or_else(|| self.grade.as_ref()?.not_json.as_deref())
+    }
+
+    /// Whether a program may use the reply, right or wrong.
+    pub fn is_usable(&self) -> bool {
+        self.verdict.is_some() && self.blocked().is_none()
+    }
+}
+
+/// Every attempt at one case, under one condition, in one round.
+#[derive(Debug, Clone, Default)]
+pub struct History {
+    /// In the order of the calls. A failed call stays, and the call that replaces it follows.
+    pub steps: Vec<Step>,
+    /// How many repairs may be made.
+    pub repairs_allowed: u32,
+    /// Set when a repair is due but must not be made: the replay has no line for it, or the reply was judged afterwards.
+    pub repair_not_tried: bool,
+}
+
+/// A call that is due.
+#[derive(Debug, Clone)]
+pub struct Turn<'h> {
+    /// 0 for the first call, and then the repair's number.
+    pub number: u32,
+    /// For a repair: the blocked attempt and its verdict.
+    pub mends: Option<(&'h Attempt, &'h GuardrailResult)>,
+}
+
+impl Turn<'_> {
+    /// What a repair adds to the first request: the blocked reply, and what is wrong with it.
+    pub fn follow_up(&self) -> Vec<Message> {
+        let turns = |(attempt, verdict): (&Attempt, &GuardrailResult)| {
+            vec![
+                Message::assistant(attempt.reply.clone().unwrap_or_default()),
+                Message::user(verdict.repair_prompt().unwrap_or_default()),
+            ]
+        };
+        self.mends.map(turns).unwrap_or_default()
+    }
+
+    /// The attempt for this turn, ready to be sent.
+    pub fn attempt(&self, first_request: &[Message]) -> Attempt {
+        Attempt {
+            number: self.number,
+            messages: [first_request, &self.follow_up()].concat(),
+            triggered_by: self.mends.map(|(_, verdict)| verdict.guard.clone()),
+            ..Attempt::default()
+        }
+    }
+}
+
+impl History {
+    /// No attempts yet.
+    pub fn new(repairs_allowed: u32) -> Self {
+        Self { repairs_allowed, ..Self::default() }
+    }
+
+    /// The steps whose call did not fail.
+    pub fn answered(&self) -> impl Iterator<Item = &Step> + Clone {
+        self.steps.iter().filter(|step| step.attempt.error.is_none())
+    }
+
+    /// The step that stands: the first usable one, or else the last that got an answer.
+    pub fn answer(&self) -> Option<&Step> {
+        self.answered().find(|step| step.is_usable()).or_else(|| self.answered().last())
+    }
+
+    /// The call that is due, if any.
+    pub fn next_turn(&self) -> Option<Turn<'_>> {
+        let Some(answer) = self.answer() else { return Some(Turn { number: 0, mends: None }) };
+        let verdict = answer.blocked().filter(|verdict| verdict.is_repairable())?;
+        // A reply that was cut at the token limit would only be cut again.
+        let is_due = answer.attempt.number < self.repairs_allowed && !self.repair_not_tried && !answer.attempt.is_cut();
+        is_due.then(|| Turn { number: answer.attempt.number + 1, mends: Some((&answer.attempt, verdict)) })
+    }
+
+    /// How far it has come.
+    pub fn state(&self) -> State {
+        match self.next_turn() {
+            None => State::Done,
+            Some(Turn { number: 0, .. }) => State::NoReply,
+            Some(_) if self.error().is_some() => State::RepairFailed,
+            Some(_) => State::RepairDue,
+        }
+    }
+
+    /// Why the last call failed, if it did.
+    pub fn error(&self) -> Option<&str> {
+        self.steps.last()?.attempt.error.as_deref()
+    }
+
+    /// Each repair, after the step that it was to mend.
+    pub fn repairs(&self) -> impl Iterator<Item = (&Step, &Step)> {
+        self.answered().zip(self.answered().skip(1))
+    }
+
+    /// Why a blocked reply was not repaired, where that is not plain.
+    pub fn note(&self) -> Option<&'static str> {
+        let answer = self.answer()?;
+        if answer.attempt.is_cut() {
+            return Some("cut at the token limit; raise max_tokens");
+        }
+        match (answer.blocked()?.is_repairable(), self.state()) {
+            (false, _) => Some("blocked by a rule that forbids repair"),
+            _ if self.repair_not_tried => Some("blocked, repair not tried"),
+            (_, State::RepairDue) => Some("blocked, repair still due"),
+            (_, State::RepairFailed) => Some("blocked, and the repair call failed"),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Makes a run of replies that were logged elsewhere, or of an exported run.
+
+mod logged;
+mod recorder;
+
+use std::path::Path;
+
+use guard_core::files::{self, Folder};
+use guard_core::json::{Kind as JsonKind, Node, SyntaxCause, Value};
+use guard_core::words::{count, line_and_column};
+use guard_core::{Documents, Guard, Invalid, LoadError};
+
+use crate::case::{Guards, Inputs};
+use crate::parallel::map_in_order;
+use crate::records::{FieldMap, Line, batches};
+use crate::summary::Summary;
+use crate::{Error, Kind, Plan, Run, Store};
+use logged::Reader;
+pub use recorder::{Logged, Recorder};
+
+/// How many results share a commit.
+const COMMIT_RESULTS: usize = 2000;
+/// How many faulty records are described.
+const DESCRIBED_FAULTS: usize = 5;
+
+/// How to read and judge a log.
+#[derive(Debug, Default)]
+pub struct ImportOptions {
+    /// Where the fields are.
+    pub map: FieldMap,
+    /// What judges the replies. Without it, an export keeps its own verdicts.
+    pub guard: Option<Guard>,
+    /// For the records that bring none.
+    pub documents: Documents,
+}
+
+/// What an import made.
+#[derive(Debug)]
+pub struct Imported {
+    /// The new run.
+    pub run: Run,
+    /// Its figures.
+    pub summary: Summary,
+    /// How many records could not be read. They are not in the run.
+    pub skipped: u64,
+    /// The first of those, each with its place and cause.
+    pub faults: Vec<LoadError>,
+}
+
+/// Reads JSON Lines as a stream, or a `.json` list or export whole. `progress` hears how many more bytes are done.
+pub fn import(
+    store: &mut Store,
+    path: &Path,
+    options: ImportOptions,
+    mut progress: impl FnMut(u64),
+) -> Result<Imported, Error> {
+    let whole = (files::extension(path) == "json").then(|| read_whole(path)).transpose()?.flatten();
+    let exported = whole
+        .as_ref()
+        .and_then(|(_, root)| root.get("guard_definition"))
+        .filter(|definition| !definition.node().is_null());
+    let exported = exported.map(|definition| Guard::from_definition(definition.to()?, &Folder::Nowhere)).transpose();
+    let keep_verdicts = options.guard.is_none();
+    let guard = options
+        .guard
+        .or(exported.map_err(|cause| LoadError::new(path.display(), cause.within("guard_definition")))?)
+        .unwrap_or_else(Guard::none);
+    let mut sink = Sink {
+        store,
+        path,
+        plan: Some(Plan::for_replies(Kind::Import, path, &guard)),
+        recorder: None,
+        pending: Vec::new(),
+        skipped: 0,
+        faults: Vec::new(),
+    };
+    let reader = Reader {
+        guards: Guards::new(guard),
+        map: options.map,
+        inputs: Inputs::new(options.documents),
+        keep_verdicts,
+        tag: fastrand::u64(..1 << 40),
+    };
+    if let Some((text, root)) = &whole {
+        let list = root.node().get("results").unwrap_or(root.node());
+        let records: Vec<_> = if list.kind() == JsonKind::Array { list.children().collect() } else { vec![list] };
+        for (number, record) in (1..).zip(records) {
+            sink.add(reader.read(&root.part(record), number), || line_and_column(text, Node::offset(record)))?;
+        }
+    } else {
+        let unreadable = |error| LoadError::new(path.display(), error);
+        let read = |batch: crate::records::Batch| {
+            let read_line = |Line { number, record }| (number, record.and_then(|record| reader.read(&record, number)));
+            (batch.len() as u64, batch.lines().map(read_line).collect::<Vec<_>>())
+        };
+        map_in_order(
+            batches(std::fs::File::open(path).map_err(unreadable)?),
+            |batch| batch.map(read),
+            |batch| {
+                let (bytes, lines) = batch.map_err(unreadable)?;
+                progress(bytes);
+                lines.into_iter().try_for_each(|(number, logged)| sink.add(logged, || (number as usize, 1)))
+            },
+        )?;
+    }
+    sink.finish()
+}
+
+/// `None` if the file is JSON Lines under the wrong name.
+fn read_whole(path: &Path) -> Result<Option<(String, Value)>, LoadError> {
+    let text = providers::spell_out_lone_surrogates(&files::read_text(path)?);
+    match Value::parse_envelope(&text) {
+        Ok(root) => Ok(Some((text, root))),
+        Err(error) if error.cause == SyntaxCause::ExtraData => Ok(None),
+        Err(error) => {
+            Err(LoadError::at(path.display(), line_and_column(&text, error.offset), format!("not valid JSON: {error}")))
+        }
+    }
+}
+
+/// Stores what was read. The run is made with its first record, so that a file with none leaves nothing behind.
+struct Sink<'a> {
+    store: &'a mut Store,
+    path: &'a Path,
+    plan: Option<Plan>,
+    recorder: Option<Recorder>,
+    pending: Vec<Logged>,
+    skipped: u64,
+    faults: Vec<LoadError>,
+}
+
+impl Sink<'_> {
+    fn add(&mut self, read: Result<Logged, Invalid>, place: impl FnOnce() -> (usize, usize)) -> Result<(), Error> {
+        match read {
+            Ok(logged) => self.pending.push(logged),
+            Err(cause) => {
+                self.skipped += 1;
+                self.faults.extend(
+                    (self.faults.len() < DESCRIBED_FAULTS).then(|| LoadError::at(self.path.display(), place(), cause)),
+                );
+            }
+        }
+        if self.pending.len() >= COMMIT_RESULTS { self.commit() } else { Ok(()) }
+    }
+
+    fn commit(&mut self) -> Result<(), Error> {
+        if let Some(plan) = self.plan.take_if(|_| !self.pending.is_empty()) {
+            self.recorder = Some(Recorder::start(self.store, plan)?);
+        }
+        self.recorder.iter().try_for_each(|recorder| recorder.record(self.store, std::mem::take(&mut self.pending)))
+    }
+
+    fn finish(mut self) -> Result<Imported, Error> {
+        self.commit()?;
+        let Some(recorder) = self.recorder else {
+            return Err(self
+                .faults
+                .into_iter()
+                .next()
+                .unwrap_or_else(|| LoadError::new(self.path.display(), "the file has no records"))
+                .into());
+        };
+        let note = (self.skipped > 0).then(|| {
+            format!("{} of the file could not be read, and the figures leave that out.", count(self.skipped, "record"))
+        });
+        let (run, summary) = recorder.finish(self.store, note)?;
+        Ok(Imported { run, summary, skipped: self.skipped, faults: self.faults })
+    }
+}

@@ -1,0 +1,132 @@
+//! Finds a record's fields in JSON of any shape.
+
+use guard_core::json::{Kind, Node, Value};
+use guard_core::{Documents, Invalid, Path, Within, words};
+use strum::VariantNames;
+
+/// A field of a record. Without a mapping it is the key of the same name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum Field {
+    Reply,
+    Id,
+    Input,
+    Error,
+    FinishReason,
+    Documents,
+    TaskType,
+    Condition,
+    Expected,
+    Schema,
+    Guard,
+    Model,
+    ToolCalls,
+}
+
+/// Where each field is, from `--map FIELD=PATH`.
+#[derive(Debug, Clone, Default)]
+pub struct FieldMap {
+    fields: Vec<(Field, Path)>,
+    /// From `documents.NAME=PATH`.
+    documents: Vec<(String, Path)>,
+}
+
+impl FieldMap {
+    /// Reads `FIELD=PATH` pairs. A path's `$.` may be left out.
+    pub fn parse<'a>(pairs: impl IntoIterator<Item = &'a str>) -> Result<Self, Invalid> {
+        let mut map = Self::default();
+        for pair in pairs {
+            let (name, path) = pair
+                .split_once('=')
+                .ok_or_else(|| Invalid::new(format!("'{pair}' is not FIELD=PATH, such as reply=$.response.text")))?;
+            let (name, path) = (name.trim(), path.trim());
+            let path = Path::parse(&if path.starts_with('$') { path.to_owned() } else { format!("$.{path}") })?;
+            match (name.strip_prefix("documents."), name.parse()) {
+                (Some(document), _) => map.documents.push((document.to_owned(), path)),
+                (_, Ok(field)) => map.fields.push((field, path)),
+                _ => return Err(Invalid::new(words::unknown("field", name, Field::VARIANTS.iter().copied()))),
+            }
+        }
+        Ok(map)
+    }
+
+    fn path(&self, field: Field) -> Option<&Path> {
+        self.fields.iter().rfind(|(mapped, _)| *mapped == field).map(|(_, path)| path)
+    }
+
+    pub(crate) fn is_mapped(&self, field: Field) -> bool {
+        self.path(field).is_some()
+    }
+
+    pub(crate) fn object<'r>(&self, record: &'r Value) -> Result<Node<'r>, Invalid> {
+        let is_usable = |root: &Node<'_>| root.kind() == Kind::Object || self.is_mapped(Field::Reply);
+        Some(record.node())
+            .filter(is_usable)
+            .ok_or_else(|| Invalid::new(format!("a record must be an object, not a {}", record.node().type_name())))
+    }
+
+    /// A field, even if it is `null`.
+    fn find<'r>(&self, field: Field, root: Node<'r>) -> Option<Node<'r>> {
+        match self.path(field) {
+            Some(path) => path.select(root).first().copied(),
+            // In a log of another shape, these keys are likely to mean something else.
+            None if self.is_mapped(Field::Reply) && matches!(field, Field::Guard | Field::Schema | Field::Expected) => {
+                None
+            }
+            None if field == Field::Id => root.get("id").or_else(|| root.get("case_id")),
+            None => root.get(field.into()),
+        }
+    }
+
+    /// A field, unless it is absent or `null`.
+    pub fn get<'r>(&self, field: Field, root: Node<'r>) -> Option<Node<'r>> {
+        self.find(field, root).filter(|node| !node.is_null())
+    }
+
+    /// The logged error, if the call failed.
+    pub(crate) fn error(&self, root: Node<'_>) -> Option<String> {
+        let is_error = |error: &Node<'_>| !matches!(&*error.preview(), "" | "false" | "{}" | "[]");
+        self.get(Field::Error, root).filter(is_error).map(|error| error.to_plain().into_owned())
+    }
+
+    pub(crate) fn reply<'r>(&self, root: Node<'r>) -> Result<Option<&'r str>, Invalid> {
+        let selected = self.path(Field::Reply).map(|path| (path, path.select(root)));
+        let reply = selected.as_ref().map_or_else(|| root.get("reply"), |(_, found)| found.first().copied());
+        if let Some(error) = self.error(root).filter(|_| reply.is_none_or(Node::is_null)) {
+            return Err(Invalid::new(format!(
+                "the call failed, so there is no reply to judge: {}",
+                words::clip_to(&error, 200)
+            )));
+        }
+        match (reply, selected) {
+            (_, Some((path, found))) if found.len() > 1 => {
+                Err(Invalid::new(format!("{} selects {} replies, not one", path.as_str(), found.len())))
+            }
+            (Some(reply), _) => super::reply_text(reply),
+            (None, _) if self.get(Field::ToolCalls, root).is_some() => Ok(None),
+            (None, Some((path, _))) => Err(Invalid::new(format!("there is no reply at {}", path.as_str()))),
+            (None, None) => Err(Invalid::new(format!(
+                "the key 'reply' is missing; the record has {}. To read another field, use --map reply=PATH",
+                words::listed(root.children().map(Node::key))
+            ))),
+        }
+    }
+
+    pub(crate) fn documents(&self, record: &Value) -> Result<Option<Documents>, Invalid> {
+        let root = record.node();
+        if self.documents.is_empty() {
+            return self
+                .get(Field::Documents, root)
+                .map(|all| Documents::from_object(&record.part(all)))
+                .transpose()
+                .within("documents");
+        }
+        Ok(Some(
+            self.documents
+                .iter()
+                .filter_map(|(name, path)| Some((name, record.part(*path.select(root).first()?))))
+                .collect(),
+        ))
+    }
+}

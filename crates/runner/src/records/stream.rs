@@ -1,0 +1,93 @@
+//! `check --lines`: a verdict for each line, in order, on all cores.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read, Write};
+
+use guard_core::GuardrailResult;
+use guard_core::json::{Node, quote};
+
+use super::lines::Batch;
+use super::{Checker, Field, Line, batches};
+use crate::parallel::map_in_order;
+
+/// What became of the lines.
+#[derive(Debug, Default)]
+pub struct Counts {
+    /// Replies that passed.
+    pub passed: u64,
+    /// Replies that were blocked, by the code of their first violation.
+    pub blocked: BTreeMap<String, u64>,
+    /// Lines that could not be judged.
+    pub errors: u64,
+    /// The first of those: its number and why.
+    pub first_error: Option<(u64, String)>,
+}
+
+/// Writes one line of JSON for each line that is not blank: its verdict with its `id`, or `{line, error}`.
+pub fn check_lines(checker: &Checker, input: impl Read + Send, mut output: impl Write) -> io::Result<Counts> {
+    let mut total = Counts::default();
+    let judge = |batch: io::Result<Batch>| judge_batch(checker, &batch?);
+    map_in_order(batches(input), judge, |judged| {
+        let (text, counts) = judged?;
+        total.passed += counts.passed;
+        total.errors += counts.errors;
+        total.first_error = total.first_error.take().or(counts.first_error);
+        counts.blocked.into_iter().for_each(|(code, count)| *total.blocked.entry(code).or_default() += count);
+        output.write_all(&text).and_then(|()| output.flush())
+    })?;
+    Ok(total)
+}
+
+fn judge_batch(checker: &Checker, batch: &Batch) -> io::Result<(Vec<u8>, Counts)> {
+    let (mut text, mut counts) = (Vec::with_capacity(batch.len() / 4), Counts::default());
+    let mut writer = VerdictWriter::default();
+    for Line { number, record } in batch.lines() {
+        let id = record.as_ref().ok().and_then(|record| checker.map.get(Field::Id, record.node()));
+        match record.as_ref().map_err(Clone::clone).and_then(|record| checker.read(record)?.check()) {
+            Ok(verdict) => {
+                match verdict.violations.first() {
+                    Some(first) => *counts.blocked.entry(first.code.clone()).or_default() += 1,
+                    None => counts.passed += 1,
+                }
+                writer.write(id, verdict, &mut text)?;
+            }
+            Err(error) => {
+                let id = id.map(|id| format!(r#","id":{id}"#)).unwrap_or_default();
+                writeln!(text, r#"{{"line":{number},"error":{}{id}}}"#, quote(&error.to_string()))?;
+                counts.errors += 1;
+                counts.first_error.get_or_insert_with(|| (number, error.to_string()));
+            }
+        }
+    }
+    Ok((text, counts))
+}
+
+/// Most verdicts are the same clean pass, so its JSON is made once.
+#[derive(Default)]
+struct VerdictWriter {
+    last: Option<GuardrailResult>,
+    json: Vec<u8>,
+}
+
+impl VerdictWriter {
+    fn write(&mut self, id: Option<Node<'_>>, verdict: GuardrailResult, out: &mut Vec<u8>) -> io::Result<()> {
+        let is_clean = |verdict: &GuardrailResult| verdict.passed && verdict.warnings.is_empty();
+        let is_same = |last: &GuardrailResult| {
+            is_clean(last)
+                && is_clean(&verdict)
+                && (&last.guard, last.layers, last.guardrail_type)
+                    == (&verdict.guard, verdict.layers, verdict.guardrail_type)
+        };
+        if !self.last.as_ref().is_some_and(is_same) {
+            self.json.clear();
+            serde_json::to_writer(&mut self.json, &verdict.brief())?;
+            self.last = Some(verdict);
+        }
+        out.extend_from_slice(b"{\"id\":");
+        serde_json::to_writer(&mut *out, &id)?;
+        out.push(b',');
+        out.extend_from_slice(&self.json[1..]);
+        out.push(b'\n');
+        Ok(())
+    }
+}

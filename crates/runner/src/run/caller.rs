@@ -1,0 +1,161 @@
+//! A condition, set up to make requests.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use guard_core::json::Value;
+use guard_core::{Guard, Invalid, LoadError, files};
+use providers::{ApiSchema, Environment, Label, Message, Model, Request, Settings};
+use serde_json::value::{RawValue, to_raw_value};
+
+use super::PlannedRequest;
+use crate::case::Guards;
+use crate::suite::{Options, Prompt};
+use crate::{Case, Condition, Error, Plan, records};
+
+/// The process's environment, and behind it the `.env` file of the folder where the command runs.
+pub fn environment() -> Result<Environment, Error> {
+    let path = Path::new(".env");
+    if !path.is_file() {
+        return Ok(Environment::default());
+    }
+    let text = files::read_text(path)?.replace("\r\n", "\n");
+    // The parser's own message quotes the line, which may hold a key.
+    let faulty = |error| {
+        let line = if let dotenvy::Error::LineParse(line, _) = error { text.find(line.trim()) } else { None };
+        LoadError::at(
+            ".env",
+            guard_core::words::line_and_column(&text, line.unwrap_or(0)),
+            "write NAME=value, with a value that has spaces in quotes",
+        )
+    };
+    Ok(Environment::with_fallback(
+        dotenvy::from_read_iter(text.as_bytes()).collect::<Result<Vec<_>, _>>().map_err(faulty)?,
+    ))
+}
+
+/// Sets up the model that `options` name. A replay file and an agent are found from `folder`.
+pub fn model_for(options: &Options, folder: &Path, environment: &Environment) -> Result<Model, Error> {
+    let name = options
+        .model
+        .as_deref()
+        .ok_or_else(|| Error::usage("no model is named: give the suite a `model`, or pass --model"))?;
+    if let Some(file) = name.strip_prefix("replay:") {
+        let mut replay = providers::Replay::default();
+        records::lines_of(&files::join(folder, file), |line| replay.add(line.to()?).map_err(Invalid::new))?;
+        return Ok(Model::replay(name, replay));
+    }
+    let settings = Settings {
+        temperature: options.temperature,
+        max_tokens: options.max_tokens,
+        max_tokens_field: options.max_tokens_field.clone(),
+        seed: options.seed,
+        extra_body: options.extra_body.as_ref().map(serde_json::to_string).transpose()?,
+        base_url: options.base_url.clone(),
+        api_key_env: options.api_key_env.clone(),
+        timeout: options.timeout.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
+        retries: options.transport_retries,
+        rpm: options.rpm,
+        price: options.price,
+        folder: Some(folder.to_owned()),
+    };
+    Ok(Model::new(name, settings, environment)?)
+}
+
+pub(super) struct Caller {
+    pub condition: Condition,
+    pub model: Model,
+    prompt: Prompt,
+    /// By the guard's fingerprint.
+    schemas: Mutex<HashMap<String, Arc<Adapted>>>,
+}
+
+/// A schema as one model is sent it.
+#[derive(Default)]
+pub(super) struct Adapted {
+    sent: Option<ApiSchema>,
+    /// The same, for the attempt's record, if it went to an API's schema mode.
+    pub stored: Option<Value>,
+    pub notes: Vec<String>,
+}
+
+/// What all requests for one case under one condition share.
+pub(super) struct Opening {
+    pub messages: Vec<Message>,
+    pub schema: Arc<Adapted>,
+    input: Option<Box<RawValue>>,
+}
+
+impl Opening {
+    pub(super) fn request<'a>(&'a self, messages: &'a [Message], label: Label<'a>) -> Request<'a> {
+        Request { messages, schema: self.schema.sent.as_ref(), input: self.input.as_deref(), label }
+    }
+}
+
+impl Caller {
+    pub(super) fn all(plan: &Plan, environment: &Environment) -> Result<Vec<Self>, Error> {
+        let mut callers: Vec<Self> = Vec::new();
+        for condition in &plan.conditions {
+            let mut model = model_for(&condition.options, &condition.folder, environment)?;
+            callers.iter().for_each(|earlier| model.share_pace_with(&earlier.model));
+            let prompt = Prompt::new(condition).map_err(Error::usage)?;
+            callers.push(Self { condition: condition.clone(), model, prompt, schemas: Mutex::default() });
+        }
+        Ok(callers)
+    }
+
+    pub(super) fn require_key(&self) -> Result<(), Error> {
+        Ok(self.model.require_key()?)
+    }
+
+    pub(super) fn uses_schema_mode(&self) -> bool {
+        self.condition.options.api_schema == Some(true)
+    }
+
+    pub(super) fn schema(&self, guard: &Guard) -> Arc<Adapted> {
+        let adapt = || {
+            let Some(schema) = guard.schema().and_then(|schema| to_raw_value(schema).ok()) else {
+                return Adapted {
+                    notes: vec!["a case has no schema, so none is sent for it".to_owned()],
+                    ..Adapted::default()
+                };
+            };
+            let (sent, notes) = self.model.adapt_schema(&schema);
+            let stored = sent
+                .as_ref()
+                .filter(|_| self.uses_schema_mode() && !self.model.is_replay())
+                .and_then(|sent| Value::parse(sent.schema.get()).ok());
+            Adapted { sent, stored, notes }
+        };
+        if !self.uses_schema_mode() && !self.model.is_agent() {
+            return Arc::default();
+        }
+        let mut schemas = self.schemas.lock().unwrap_or_else(PoisonError::into_inner);
+        Arc::clone(schemas.entry(guard.id().fingerprint.clone()).or_insert_with(|| Arc::new(adapt())))
+    }
+
+    pub(super) fn opening(&self, case: &Case, guard: &Guard) -> Result<Opening, Error> {
+        let input = case.input.as_ref().filter(|_| self.model.is_agent()).map(to_raw_value).transpose()?;
+        Ok(Opening {
+            messages: self.prompt.render(case, guard).map_err(Error::usage)?,
+            schema: self.schema(guard),
+            input,
+        })
+    }
+
+    pub(super) fn plan(&self, case: &Case, guards: &Guards) -> Result<PlannedRequest, Error> {
+        let opening = self.opening(case, &guards.with_schema(case.output_schema.as_ref()).map_err(Error::usage)?)?;
+        let label = Label { case_id: &case.id, condition: &self.condition.name, repeat: 1, attempt: 0 };
+        let body = self.model.body(&opening.request(&opening.messages, label)).map_err(Error::usage)?;
+        Ok(PlannedRequest {
+            case_id: case.id.clone(),
+            condition: self.condition.name.clone(),
+            model: self.model.name().to_owned(),
+            address: self.model.address().to_owned(),
+            body: Value::parse_envelope(&String::from_utf8_lossy(&body)).map_err(Error::usage)?,
+            messages: opening.messages,
+        })
+    }
+}

@@ -1,0 +1,265 @@
+//! Turns a table's rows into cases. A cell is text unless its column, or the schema, says otherwise.
+
+use std::path::Path;
+
+use evaluators::Method;
+use guard_core::files::Folder;
+use guard_core::json::{Kind, Node, Value, quote};
+use guard_core::{Invalid, LoadError, words};
+use indexmap::IndexMap;
+use itertools::Itertools;
+
+use super::definition::CaseDefinition;
+use super::table::normal;
+use super::{SuiteDefinition, Table};
+use crate::case::Guards;
+
+pub(super) struct Sheet<'s> {
+    pub suite: &'s SuiteDefinition,
+    pub guards: &'s Guards,
+    /// What the templates read.
+    pub variables: Vec<&'s str>,
+    pub folder: &'s Folder,
+}
+
+/// A case field such as `expected.total`, and the column that holds it.
+struct Column {
+    field: Vec<String>,
+    position: usize,
+}
+
+impl Sheet<'_> {
+    pub(super) fn read(
+        &self,
+        path: &Path,
+        mut add: impl FnMut(&Value) -> Result<(), Invalid>,
+    ) -> Result<(), LoadError> {
+        let table = Table::read(path, self.suite.columns.get("id").map_or("id", String::as_str))?;
+        let columns =
+            self.columns(&table).map_err(|cause| LoadError::at(path.display(), (table.header_line, 1), cause))?;
+        table.rows.iter().try_for_each(|(line, cells)| {
+            self.case(&table, &columns, cells)
+                .and_then(|case| add(&case))
+                .map_err(|cause| LoadError::at(path.display(), (*line, 1), cause))
+        })
+    }
+
+    fn columns(&self, table: &Table) -> Result<Vec<Column>, Invalid> {
+        let split = |field: &str| field.split('.').map(|step| step.trim().to_owned()).collect_vec();
+        let mapped = |(field, heading): (&String, &String)| match table.column(heading) {
+            Some(position) => Ok(Column { field: split(field), position }),
+            None => Err(Invalid::new(format!(
+                "for '{field}' in 'columns': {}",
+                words::unknown("heading", heading, table.headings.iter().map(String::as_str))
+            ))),
+        };
+        let mut columns: Vec<_> = self.suite.columns.iter().map(mapped).try_collect()?;
+        for (position, heading) in table.headings.iter().enumerate().filter(|(_, heading)| !heading.is_empty()) {
+            let mut field = split(heading);
+            let names = CaseDefinition::KEYS.iter().chain(&self.variables);
+            match names.copied().find(|name| normal(name) == normal(&field[0])) {
+                Some(known) => known.clone_into(&mut field[0]),
+                None => field = vec![normal(heading)],
+            }
+            let is_taken = |column: &Column| {
+                column.field.starts_with(&field)
+                    || (column.position == position && !self.variables.contains(&&*field[0]))
+            };
+            if !columns.iter().any(is_taken) {
+                columns.push(Column { field, position });
+            }
+        }
+        Ok(columns)
+    }
+
+    fn case(&self, table: &Table, columns: &[Column], cells: &[String]) -> Result<Value, Invalid> {
+        let cell_of = |name: &str| {
+            columns
+                .iter()
+                .find(|column| column.field == [name])
+                .map(|column| &*cells[column.position])
+                .filter(|cell| !cell.is_empty())
+        };
+        let method = cell_of("grading_method")
+            .and_then(|name| Value::string(&normal(name)).ok()?.to().ok())
+            .or(self.suite.grading.method);
+        let own_schema = cell_of("output_schema")
+            .filter(|_| columns.iter().any(|column| column.field[0] == "expected" && column.field.len() > 1));
+        let own_schema = own_schema.and_then(|cell| {
+            self.guards
+                .base
+                .standalone_schema(&Value::parse(cell).ok().or_else(|| Value::string(cell).ok())?, self.folder)
+                .ok()
+        });
+        let guard = self.guards.with_schema(own_schema.as_ref())?;
+        let schema = guard.schema().map(Value::node);
+        let decimal_comma = table.separator == b';';
+        let mut case = Nested::default();
+        for Column { field, position } in columns {
+            let cell = cells[*position].as_str();
+            let mut field = field.clone();
+            let json = match (field[0].as_str(), field.len()) {
+                ("expected", 2..) => typed(
+                    cell,
+                    &schema.map(|schema| types_at(schema, &mut field[1..])).unwrap_or_default(),
+                    decimal_comma,
+                ),
+                ("documents" | "grading", 2..) if cell.is_empty() => continue,
+                (name, _) if cell.is_empty() && name != "id" => Ok("null".to_owned()),
+                ("expected", _) => whole_answer(cell, method, decimal_comma),
+                ("grading_method", _) => Ok(quote(&normal(cell))),
+                ("output_schema" | "documents" | "grading", _) if looks_like_json(cell) => json_cell(cell),
+                ("grading", _) => typed(cell, &["number", "boolean", "string"], decimal_comma),
+                _ => Ok(quote(cell)),
+            };
+            case.insert(
+                &field,
+                json.map_err(|cause| Invalid::new(format!("column '{}': {cause}", table.headings[*position])))?,
+            )?;
+        }
+        Value::parse(&case.to_json()).map_err(Invalid::new)
+    }
+}
+
+fn looks_like_json(cell: &str) -> bool {
+    cell.starts_with(['{', '['])
+}
+
+fn json_cell(cell: &str) -> Result<String, String> {
+    let advice =
+        "A JSON cell must be in double quotes, with the quotes inside it doubled, or it spills into the next column";
+    Value::parse(cell)
+        .map(|_| cell.to_owned())
+        .map_err(|error| format!("'{}' is not valid JSON ({error}). {advice}", words::clip(cell)))
+}
+
+fn whole_answer(cell: &str, method: Option<Method>, decimal_comma: bool) -> Result<String, String> {
+    match method {
+        None | Some(Method::JsonExact | Method::JsonSubset) if looks_like_json(cell) => json_cell(cell),
+        Some(Method::JsonExact | Method::JsonSubset) => Ok(json_cell(cell).unwrap_or_else(|_| quote(cell))),
+        Some(Method::Contains) if cell.starts_with("[\"") => json_cell(cell),
+        Some(Method::Number) => number(cell, decimal_comma),
+        _ => Ok(quote(cell)),
+    }
+}
+
+/// A cell as one of the types that the schema allows for its field.
+fn typed(cell: &str, types: &[&str], decimal_comma: bool) -> Result<String, String> {
+    let allows = |name| types.contains(&name);
+    let is_numeric = allows("number") || allows("integer");
+    let is_truth = ["true", "false"].contains(&&*cell.to_lowercase());
+    match number(cell, decimal_comma) {
+        _ if cell.is_empty() => Ok("null".to_owned()),
+        _ if looks_like_json(cell) && (!allows("string") || allows("object") || allows("array")) => json_cell(cell),
+        _ if is_truth && allows("boolean") => Ok(cell.to_lowercase()),
+        Ok(number) if is_numeric && (number == cell || !allows("string")) => Ok(number),
+        _ if allows("string") => Ok(quote(cell)),
+        Err(cause) if is_numeric => Err(cause),
+        _ if !types.is_empty() => {
+            Err(format!("'{}' is not of the schema's type, {}", words::clip(cell), types.join(" or ")))
+        }
+        _ if Value::parse(cell).is_ok() => {
+            Err(format!("'{cell}' may be text or not, and no schema gives this field's type"))
+        }
+        _ => Ok(quote(cell)),
+    }
+}
+
+/// A number as a spreadsheet shows it, in JSON's spelling. One that could be read in two ways is refused.
+fn number(cell: &str, decimal_comma: bool) -> Result<String, String> {
+    let bare: String = cell
+        .replace('−', "-")
+        .chars()
+        .filter(|character| !character.is_whitespace() && !"'$€£¥".contains(*character))
+        .collect();
+    let (sign, digits) = bare.strip_prefix('-').map_or(("", bare.trim_start_matches('+')), |digits| ("-", digits));
+    let read = |decimal: char, grouping: char| {
+        let (whole, fraction) = digits
+            .split_once(decimal)
+            .map_or((digits, String::new()), |(whole, fraction)| (whole, format!(".{fraction}")));
+        let groups = whole.split(grouping).collect_vec();
+        let grouped_right = groups.len() == 1
+            || ((1..=3).contains(&groups[0].len())
+                && !groups[0].starts_with('0')
+                && groups[1..].iter().all(|group| group.len() == 3));
+        let whole = groups.concat();
+        let significant = whole.trim_start_matches('0');
+        let json = format!(
+            "{sign}{}{significant}{fraction}",
+            if significant.starts_with(|first: char| first.is_ascii_digit()) { "" } else { "0" }
+        );
+        (grouped_right
+            && !digits.is_empty()
+            && Value::parse(&json).is_ok_and(|value| value.node().kind() == Kind::Number))
+        .then_some(json)
+    };
+    match (read('.', ','), read(',', '.')) {
+        // Where commas separate cells, a point is a decimal point.
+        (Some(one), Some(other)) if one != other && (decimal_comma || digits.contains(',')) => Err(format!(
+            "'{cell}' may be {one} or {other}; write it without a thousands separator, or with another decimal"
+        )),
+        (one, other) => one.or(other).ok_or_else(|| format!("'{}' is not a number", words::clip(cell))),
+    }
+}
+
+/// The types that a schema allows at a field. A step that differs from a property only in case or spacing takes its name.
+fn types_at<'a>(root: Node<'a>, field: &mut [String]) -> Vec<&'a str> {
+    fn alternatives<'a>(root: Node<'a>, schema: Node<'a>, found: &mut Vec<Node<'a>>) {
+        if found.iter().any(|seen| seen.id() == schema.id()) {
+            return;
+        }
+        found.push(schema);
+        let pointer = schema.get("$ref").and_then(Node::as_str).and_then(|reference| reference.strip_prefix('#'));
+        let target = pointer.and_then(|pointer| pointer.split('/').skip(1).try_fold(root, Node::get));
+        let branches =
+            ["anyOf", "oneOf", "allOf"].into_iter().filter_map(|keyword| schema.get(keyword)).flat_map(Node::children);
+        target.into_iter().chain(branches).for_each(|inner| alternatives(root, inner, found));
+    }
+    let mut schemas = Vec::new();
+    alternatives(root, root, &mut schemas);
+    for step in field {
+        let properties = std::mem::take(&mut schemas).into_iter().filter_map(|schema| schema.get("properties"));
+        for property in properties
+            .filter_map(|all| {
+                all.get(step).or_else(|| all.children().find(|property| normal(property.key()) == normal(step)))
+            })
+            .collect_vec()
+        {
+            property.key().clone_into(step);
+            alternatives(root, property, &mut schemas);
+        }
+    }
+    let each = |node: Node<'a>| node.children().chain(Some(node).filter(|node| !node.is_container()));
+    let named = schemas.iter().filter_map(|schema| schema.get("type")).flat_map(each).filter_map(Node::as_str);
+    let listed = schemas.iter().filter_map(|schema| schema.get("enum").or(schema.get("const"))).flat_map(each);
+    let type_of = |value: Node<'_>| match value.kind() {
+        Kind::Number => "number",
+        Kind::Bool => "boolean",
+        Kind::Null => "null",
+        _ => "string",
+    };
+    named.chain(listed.map(type_of)).unique().collect()
+}
+
+/// A JSON object that is put together from dotted fields.
+#[derive(Default)]
+struct Nested {
+    json: Option<String>,
+    members: IndexMap<String, Nested>,
+}
+
+impl Nested {
+    fn insert(&mut self, field: &[String], json: String) -> Result<(), Invalid> {
+        let clash = || Invalid::new(format!("two columns give '{}'", field.join(".")));
+        let leaf = field
+            .iter()
+            .try_fold(self, |node, step| node.json.is_none().then(|| node.members.entry(step.clone()).or_default()))
+            .ok_or_else(clash)?;
+        if leaf.json.replace(json).is_some() || !leaf.members.is_empty() { Err(clash()) } else { Ok(()) }
+    }
+
+    fn to_json(&self) -> String {
+        let member = |(key, value): (&String, &Self)| format!("{}:{}", quote(key), value.to_json());
+        self.json.clone().unwrap_or_else(|| format!("{{{}}}", self.members.iter().map(member).join(",")))
+    }
+}

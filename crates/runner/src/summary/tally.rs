@@ -1,0 +1,233 @@
+//! Counts a run's results in one pass and in flat memory.
+
+use std::collections::{BTreeMap, HashMap};
+
+use guard_core::{FailureType, Layer};
+use indexmap::IndexMap;
+use itertools::Itertools;
+use strum::IntoEnumIterator;
+
+use super::{Figures, Latency, Share};
+use crate::stats::Rate;
+use crate::{Error, Outcome, Row, Run, Spend, State, Store};
+
+/// How many distinct names are counted. Reasons that quote values can all differ.
+const COUNTED_NAMES: usize = 20_000;
+/// How many are reported.
+const REPORTED_NAMES: usize = 50;
+
+pub(super) fn count(store: &Store, run: &Run) -> Result<Vec<Figures>, Error> {
+    let mut tallies: IndexMap<_, _> =
+        run.plan.conditions.iter().map(|condition| (condition.name.clone(), Tally::default())).collect();
+    store.scan(run, |Row { place, outcome }| {
+        tallies.entry(place.condition).or_default().add(place.position, &outcome)
+    })?;
+    Ok(tallies.into_iter().map(|(condition, tally)| tally.finish(condition)).collect())
+}
+
+#[derive(Default)]
+struct Counter(HashMap<String, u64>);
+
+impl Counter {
+    fn add(&mut self, name: &str) {
+        if let Some(count) = self.0.get_mut(name) {
+            *count += 1;
+            return;
+        }
+        if self.0.len() >= COUNTED_NAMES {
+            // The rarest make room, so that a reason that turns common late is still found.
+            let rarest = self.0.values().copied().min();
+            self.0.retain(|_, count| Some(*count) != rarest);
+        }
+        self.0.insert(name.to_owned(), 1);
+    }
+
+    fn commonest(self) -> IndexMap<String, u64> {
+        self.0
+            .into_iter()
+            .sorted_by(|one, other| other.1.cmp(&one.1).then_with(|| one.0.cmp(&other.0)))
+            .take(REPORTED_NAMES)
+            .collect()
+    }
+}
+
+#[derive(Default)]
+struct Latencies(BTreeMap<u64, u64>);
+
+impl Latencies {
+    fn add(&mut self, milliseconds: &[u64]) {
+        milliseconds.iter().for_each(|each| *self.0.entry(*each).or_default() += 1);
+    }
+
+    /// By nearest rank.
+    fn finish(&self) -> Option<Latency> {
+        let percentile = |percent: u64| {
+            let (rank, mut seen) = ((self.0.values().sum::<u64>() * percent).div_ceil(100), 0);
+            self.0.iter().find(|(_, count)| {
+                seen += **count;
+                seen >= rank
+            })
+        };
+        Some(Latency { median: *percentile(50)?.0, p95: *percentile(95)?.0 })
+    }
+}
+
+/// The repeats of the case that is being read.
+#[derive(Default)]
+struct OpenCase {
+    position: u64,
+    id: String,
+    task_type: Option<String>,
+    first_passed: u64,
+    after_repair: Share,
+}
+
+/// One condition's counts. Its results must come case by case.
+#[derive(Default)]
+pub(crate) struct Tally {
+    open: OpenCase,
+    results: u64,
+    states: HashMap<State, u64>,
+    repair_not_tried: u64,
+    first_reply: Rate,
+    after_repair: Rate,
+    inherited: u64,
+    layers_run: u8,
+    stopped_by_layer: BTreeMap<Layer, u64>,
+    first_failure_types: BTreeMap<FailureType, u64>,
+    failure_types: BTreeMap<FailureType, u64>,
+    codes: Counter,
+    reasons: Counter,
+    fields: Counter,
+    warnings: Counter,
+    field_accuracy: IndexMap<String, Share>,
+    task_types: IndexMap<String, Rate>,
+    unsteady_count: u64,
+    unsteady_cases: IndexMap<String, Share>,
+    needless_repairs: u64,
+    harmful_repairs: u64,
+    changed: u64,
+    first_spend: Spend,
+    repair_spend: Spend,
+    latencies: Latencies,
+    repair_latencies: Latencies,
+}
+
+impl Tally {
+    pub(crate) fn add(&mut self, position: u64, outcome: &Outcome) {
+        if self.results == 0 || position != self.open.position {
+            self.close_case();
+            self.open = OpenCase {
+                position,
+                id: outcome.case_id.clone(),
+                task_type: outcome.task_type.clone(),
+                ..OpenCase::default()
+            };
+        }
+        self.results += 1;
+        *self.states.entry(outcome.state).or_default() += 1;
+        self.first_spend = self.first_spend + outcome.first_calls;
+        self.repair_spend = self.repair_spend + outcome.repair_calls;
+        self.latencies.add(&outcome.latencies_ms);
+        self.repair_latencies
+            .add(outcome.latencies_ms.get(usize::from(outcome.first_calls.cache_hits == 0)..).unwrap_or_default());
+        if let Some(failure) = &outcome.failure {
+            *self.failure_types.entry(failure.failure_type).or_default() += 1;
+        }
+        if outcome.has_reply() {
+            self.add_reply(outcome);
+        }
+    }
+
+    fn add_reply(&mut self, outcome: &Outcome) {
+        self.open.after_repair.judged += 1;
+        self.open.after_repair.passed += u64::from(outcome.passed_under_this_guard());
+        self.open.first_passed += u64::from(outcome.first_failure.is_none());
+        self.inherited += u64::from(outcome.passed() && outcome.inherited);
+        self.repair_not_tried += u64::from(outcome.repair_not_tried);
+        self.needless_repairs += outcome.needless_repairs;
+        self.harmful_repairs += outcome.harmful_repairs;
+        self.changed += u64::from(!outcome.changes.is_empty());
+        self.layers_run |= outcome.layers;
+        if let Some(failure) = &outcome.first_failure {
+            *self.first_failure_types.entry(failure.failure_type).or_default() += 1;
+            failure.layer.into_iter().for_each(|layer| *self.stopped_by_layer.entry(layer).or_default() += 1);
+            failure.code.iter().for_each(|code| self.codes.add(code));
+            self.reasons.add(&failure.failure_reason);
+        }
+        outcome.faulty_fields.iter().for_each(|field| self.fields.add(field));
+        outcome.warnings.iter().for_each(|code| self.warnings.add(code));
+        for (field, right) in &outcome.graded_fields {
+            if let Some(share) = bounded_entry(&mut self.field_accuracy, field) {
+                *share = Share { passed: share.passed + u64::from(*right), judged: share.judged + 1 };
+            }
+        }
+    }
+
+    fn close_case(&mut self) {
+        let OpenCase { id, task_type, first_passed, after_repair: share, .. } = std::mem::take(&mut self.open);
+        self.first_reply.add_case(first_passed, share.judged);
+        self.after_repair.add_case(share.passed, share.judged);
+        if let Some(rate) = task_type.and_then(|name| bounded_entry(&mut self.task_types, &name)) {
+            rate.add_case(share.passed, share.judged);
+        }
+        if (1..share.judged).contains(&share.passed) {
+            self.unsteady_count += 1;
+            self.unsteady_cases.extend((self.unsteady_cases.len() < REPORTED_NAMES).then_some((id, share)));
+        }
+    }
+
+    pub(crate) fn finish(mut self, condition: String) -> Figures {
+        self.close_case();
+        for layer in Layer::iter().filter(|layer| self.layers_run & (1 << *layer as u8) != 0) {
+            self.stopped_by_layer.entry(layer).or_default();
+        }
+        self.field_accuracy.sort_by(|_, one, _, other| (one.passed * other.judged).cmp(&(other.passed * one.judged)));
+        self.field_accuracy.truncate(4 * REPORTED_NAMES);
+        let in_state = |state| self.states.get(&state).copied().unwrap_or(0);
+        let spend = self.first_spend + self.repair_spend;
+        Figures {
+            condition,
+            model: None,
+            results: self.results,
+            no_reply: in_state(State::NoReply),
+            repair_failed: in_state(State::RepairFailed),
+            repair_due: in_state(State::RepairDue),
+            repair_not_tried: self.repair_not_tried,
+            first_reply: self.first_reply.into(),
+            after_repair: self.after_repair.into(),
+            passed_by_inherited_repair: self.inherited,
+            stopped_by_layer: self.stopped_by_layer,
+            first_failure_types: self.first_failure_types,
+            failure_types: self.failure_types,
+            codes: self.codes.commonest(),
+            reasons: self.reasons.commonest(),
+            fields: self.fields.commonest(),
+            warnings: self.warnings.commonest(),
+            field_accuracy: self.field_accuracy,
+            task_types: self
+                .task_types
+                .into_iter()
+                .take(REPORTED_NAMES)
+                .map(|(name, rate)| (name, rate.into()))
+                .collect(),
+            unsteady_count: self.unsteady_count,
+            unsteady_cases: self.unsteady_cases,
+            needless_repairs: self.needless_repairs,
+            harmful_repairs: self.harmful_repairs,
+            changed: self.changed,
+            spend,
+            repair_spend: self.repair_spend,
+            cost: spend.cost(),
+            latency_ms: self.latencies.finish(),
+            repair_latency_ms: self.repair_latencies.finish(),
+        }
+    }
+}
+
+fn bounded_entry<'m, T: Default>(map: &'m mut IndexMap<String, T>, name: &str) -> Option<&'m mut T> {
+    if !map.contains_key(name) && map.len() < COUNTED_NAMES {
+        map.insert(name.to_owned(), T::default());
+    }
+    map.get_mut(name)
+}

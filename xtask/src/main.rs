@@ -1,0 +1,43 @@
+//! The project's own tools: `cargo xtask --help`.
+
+mod bench;
+mod conformance;
+mod generate;
+mod wire;
+
+use std::path::{Path, PathBuf};
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Rewrite the generated schemas and the catalogue of codes
+    RegenSchema,
+    /// Run the official JSON Schema and JSONPath suites through the guard
+    Conformance {
+        /// Holds json-schema-test-suite/ and jsonpath-cts/
+        folder: PathBuf,
+    },
+    /// Read recorded provider responses, and compare with the folder's expected.json
+    Wire {
+        /// Holds expected.json and a folder for each API
+        folder: PathBuf,
+    },
+    /// Time the product beside its peers, and print the table of docs/performance.md
+    Bench(bench::Arguments),
+}
+
+/// The workspace's folder.
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies inside the workspace")
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::RegenSchema => generate::write_all(),
+        Task::Conformance { folder } => conformance::run(&folder),
+        Task::Wire { folder } => wire::run(&folder),
+        Task::Bench(arguments) => bench::run(&arguments),
+    }
+}
