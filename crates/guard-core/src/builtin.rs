@@ -1,7 +1,8 @@
 //! The guards that come with replyguard. They are plain guard files, in this crate's `guards` folder.
 
 /// Each name with its file, oldest first.
-const GUARDS: [(&str, &str); 2] = [("insight@1", "insight-1.yaml"), ("insight@2", "insight-2.yaml")];
+const GUARDS: [(&str, &str); 3] =
+    [("insight@1", "insight-1.yaml"), ("insight@2", "insight-2.yaml"), ("insight@3", "insight-3.yaml")];
 
 macro_rules! embedded {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../guards/", $name)))),*] };
@@ -11,6 +12,7 @@ macro_rules! embedded {
 const FILES: &[(&str, &str)] = &embedded!(
     "insight-1.yaml",
     "insight-2.yaml",
+    "insight-3.yaml",
     "insight.schema.json",
     "examples/summary.json",
     "examples/context.json",

@@ -43,6 +43,9 @@ pub struct GuardDefinition {
     /// Cross-field rules.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<RuleDefinition>,
+    /// Which sentences are held to the documents.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub claims: Option<ClaimsDefinition>,
     /// What `replyguard test` runs.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub examples: Vec<Example>,
@@ -63,6 +66,7 @@ impl GuardDefinition {
             unwrap: false,
             evidence: None,
             rules: Vec::new(),
+            claims: None,
             examples: Vec::new(),
             editor_schema: None,
         }
@@ -151,6 +155,41 @@ pub struct RowDefinition {
     pub must_be: Option<Value>,
 }
 
+/// Which sentences' numbers, dates and units are held to the documents.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ClaimsDefinition {
+    /// A JSONPath to each part of the reply that has texts and citations of its own. The default is `$`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub each: Option<String>,
+    /// JSONPaths to the texts, from each such part.
+    pub text: Vec<String>,
+    /// What may support a claim.
+    #[serde(default)]
+    pub against: Against,
+    /// Whether a finding warns, which is the default, or blocks.
+    #[serde(default = "warn")]
+    pub on_fail: OnFail,
+    /// Other names for the documents' keys and values, in any language.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub aliases: BTreeMap<String, Vec<String>>,
+}
+
+fn warn() -> OnFail {
+    OnFail::Warn
+}
+
+/// What may support a claim.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Against {
+    /// Anything in the documents.
+    #[default]
+    Documents,
+    /// Only the records that the same part of the reply cites.
+    Cited,
+}
+
 /// A reply with the verdict that it must get.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -163,6 +202,6 @@ pub struct Example {
     /// The documents, by name. A string is a file's name.
     #[serde(default)]
     pub documents: IndexMap<String, Value>,
-    /// `passed`, or the code that must block the reply. For a rule that only warns, the code of its warning.
+    /// `passed`, or the code that must block the reply. For a rule or claims that only warn, the code of its warning.
     pub expect: String,
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::definition::{Example, OnFail};
+use crate::definition::Example;
 use crate::json::Value;
 use crate::{Documents, Guard, GuardId, GuardrailResult, Invalid, Layer, Within};
 
@@ -130,13 +130,13 @@ impl Guard {
                     .extend(table.maps(&documents)[landing.document].row_of(landing.place).map(|row| (rule, row)));
             }
         }
-        let only_warns =
-            self.rules.iter().any(|rule| rule.options.id == example.expect && rule.options.on_fail == OnFail::Warn);
-        let findings = if only_warns { &verdict.warnings } else { &verdict.violations };
+        // A wrapper that `unwrap` forgave is not what an example with that code expects.
+        let warnings = verdict.warnings.iter().filter(|found| found.layer != Layer::Parse);
+        let mut findings = verdict.violations.iter().chain(warnings);
         let passed = if example.expect == "passed" {
             verdict.passed
         } else {
-            findings.iter().any(|found| found.code == example.expect)
+            findings.any(|found| found.code == example.expect)
         };
         let name = example.name.clone().unwrap_or_else(|| format!("example {}", position + 1));
         Ok(ExampleOutcome { name, expect: example.expect.clone(), passed, verdict })

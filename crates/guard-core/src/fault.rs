@@ -69,6 +69,10 @@ pub(crate) enum Fault {
     #[error("{} fits none of its {count} allowed forms", subject(.key))]
     NoAlternative { key: String, keyword: String, count: usize, reasons: String },
 
+    /// A value does not fit the schema, and finding where would take too much work, as deep in a recursive `anyOf`.
+    #[error("{} does not fit the schema, in too many ways to list", subject(.key))]
+    Unexplained { key: String },
+
     /// A citation's path is not JSONPath.
     #[error("{} is not a valid JSONPath: '{path}'", subject(.key))]
     BadPath { key: String, path: String, cause: String, meant: Option<String> },
@@ -106,10 +110,24 @@ pub(crate) enum Fault {
     /// An expression rule could not be evaluated on this reply. The code is the rule's id.
     #[error("Rule '{rule}' could not be evaluated: {cause}")]
     UnevaluatedRule { rule: String, cause: String, requirement: String },
+
+    /// A sentence holds a number that the documents do not have, or not for what the sentence names.
+    #[error("{} says '{said}', which {among} do not support{}", subject(.key), nearest_is(.nearest))]
+    UnsupportedNumber { key: String, said: String, among: &'static str, nearest: Option<String> },
+    /// A sentence holds a date or a time of day that the documents do not have.
+    #[error("{} says '{said}', which {among} do not support{}", subject(.key), nearest_is(.nearest))]
+    UnsupportedDate { key: String, said: String, among: &'static str, nearest: Option<String> },
+    /// A sentence gives a real number another unit than the documents do.
+    #[error("{} says '{said}', but the value is {real}", subject(.key))]
+    WrongUnit { key: String, said: String, real: String },
 }
 
 fn subject(key: &str) -> String {
     if key == "$" { "JSON output".to_owned() } else { format!("Key '{key}'") }
+}
+
+fn nearest_is(nearest: &Option<String>) -> String {
+    nearest.as_ref().map(|nearest| format!("; the nearest is {nearest}")).unwrap_or_default()
 }
 
 impl Fault {
@@ -144,6 +162,7 @@ impl Fault {
             InvalidJson(_) => (Layer::Parse, "invalid_json"),
             RootNotObject { .. } | WrongType { .. } => (Layer::Schema, "type"),
             MissingKey { .. } => (Layer::Schema, "required"),
+            Unexplained { .. } => (Layer::Schema, "over_limit"),
             UnexpectedKey { keyword, .. }
             | NotAllowed { keyword, .. }
             | Keyword { keyword, .. }
@@ -151,6 +170,9 @@ impl Fault {
             BadPath { .. } | NoPath { .. } | CostlyPath { .. } => (Layer::Evidence, "bad_path"),
             UnknownDocument { .. } | NoDocument { .. } => (Layer::Evidence, "unknown_document"),
             PathNotFound { .. } => (Layer::Evidence, "path_not_found"),
+            UnsupportedNumber { .. } => (Layer::Claims, "unsupported_number"),
+            UnsupportedDate { .. } => (Layer::Claims, "unsupported_date"),
+            WrongUnit { .. } => (Layer::Claims, "wrong_unit"),
             QuoteNotFound { .. } | NoQuote { .. } => (Layer::Evidence, "quote_not_found"),
             Empty { rule, .. } | WrongLabel { rule, .. } | BrokenRule { rule, .. } | UnevaluatedRule { rule, .. } => {
                 (Layer::Rules, rule)
@@ -187,6 +209,7 @@ impl Fault {
             NotAllowed { .. } => "Use an allowed value, exactly as it is spelled.".into(),
             Keyword { found, .. } => format!("Found {found}."),
             NoAlternative { reasons, .. } => format!("Mend one of these: {reasons}."),
+            Unexplained { .. } => "Compare it with the schema, starting with the innermost values.".into(),
             BadPath { meant: Some(meant), .. } => format!("Write {meant}"),
             BadPath { cause, .. } => format!("Write a path such as $.items[0].name; {cause}."),
             NoPath { .. } => "Give the path of what is cited, such as $.items[0].name".into(),
@@ -204,6 +227,10 @@ impl Fault {
                 "This path selects places of different kinds; cite each on its own.".into()
             }
             WrongLabel { wanted, .. } => format!("Write '{wanted}'."),
+            UnsupportedNumber { among, .. } | UnsupportedDate { among, .. } => {
+                format!("Say only what {among} hold for that day and subject, or leave it out.")
+            }
+            WrongUnit { .. } => "Keep the unit that the documents give.".into(),
             BrokenRule { hint, .. } => return hint.clone(),
             UnevaluatedRule { requirement, .. } => format!("The rule requires: {requirement}"),
         })

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
+use crate::claims::Claims;
 use crate::definition::GuardDefinition;
 use crate::evidence::{Evidence, Landing};
 use crate::files::Folder;
@@ -21,6 +22,7 @@ pub struct Guard {
     pub(crate) schema: Option<Arc<Schema>>,
     pub(crate) evidence: Option<Arc<Evidence>>,
     pub(crate) rules: Vec<Entry>,
+    pub(crate) claims: Option<Arc<Claims>>,
     /// False only for [`Guard::none`].
     pub(crate) parses: bool,
 }
@@ -80,7 +82,9 @@ impl Guard {
     /// Tells before any reply exists whether these documents are enough for this guard.
     #[inline]
     pub fn require(&self, documents: &Documents) -> Result<(), MissingDocuments> {
-        if documents.is_empty() && (self.evidence.is_some() || self.rules.iter().any(|rule| rule.reads_documents)) {
+        if documents.is_empty()
+            && (self.evidence.is_some() || self.claims.is_some() || self.rules.iter().any(|rule| rule.reads_documents))
+        {
             return Err(MissingDocuments::None(self.id.to_string()));
         }
         match self.evidence.as_ref().and_then(|evidence| evidence.document.as_ref()) {
@@ -144,7 +148,10 @@ impl Guard {
                 return false;
             }
         }
-        true
+        self.claims.as_ref().is_none_or(|claims| {
+            claims.check(&subject, verdict);
+            verdict.close(Layer::Claims)
+        })
     }
 }
 

@@ -21,6 +21,7 @@
 //! ```
 
 pub mod builtin;
+pub mod claims;
 pub mod definition;
 mod documents;
 mod error;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
+use crate::claims::Claims;
 use crate::definition::GuardDefinition;
 use crate::evidence::Evidence;
 use crate::files::{Folder, Source};
@@ -75,6 +76,12 @@ impl Guard {
         let schema = definition.schema.as_ref().map(resolve).transpose().within("schema")?;
         let evidence = definition.evidence.as_ref().map(Evidence::compile).transpose().within("evidence")?;
         let rules = Entry::compile_all(&definition.rules, evidence.is_some())?;
+        let claims = definition
+            .claims
+            .as_ref()
+            .map(|claims| Claims::compile(claims, evidence.is_some()))
+            .transpose()
+            .within("claims")?;
         if let Some(schema) = &schema {
             definition.schema = Some(schema.given.clone());
             definition.schemas.extend(schema.referenced.clone());
@@ -84,6 +91,7 @@ impl Guard {
             schema: schema.map(Arc::new),
             evidence: evidence.map(Arc::new),
             rules,
+            claims: claims.map(Arc::new),
             ..Self::bare(definition)
         })
     }
@@ -102,6 +110,7 @@ impl Guard {
             schema: None,
             evidence: None,
             rules: Vec::new(),
+            claims: None,
             parses: true,
         }
     }

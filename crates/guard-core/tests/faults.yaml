@@ -85,6 +85,16 @@
     - {name: inside a tagged alternative, reply: {shape: {is: square, side: "2"}}, expect: type}
     - {name: unknown tag, reply: {shape: {is: star}}, expect: enum}
 
+- name: recursive
+  version: 1
+  schema:
+    anyOf:
+      - {type: array, items: {$ref: "#"}, minItems: 1}
+      - {type: array, items: {$ref: "#"}, maxItems: 1}
+      - {type: number}
+  examples:
+    - {name: a fault far down, reply: "[[[[[[[[[[[[[[[[[[[[null]]]]]]]]]]]]]]]]]]]]", expect: over_limit}
+
 - name: evidence
   version: 1
   evidence: {each: "$.sources[*]"}
@@ -137,3 +147,18 @@
       reply: {fields: [{quote: "Total due: 12.5."}]}
       expect: quote_not_found
     - {name: empty quote, documents: *invoice, reply: {fields: [{quote: " "}]}, expect: quote_not_found}
+
+- name: claims
+  version: 1
+  claims: {text: [$], on_fail: block}
+  examples:
+    - name: a value of another day
+      documents: &week
+        week:
+          unit: bpm
+          daily: [{date: 2026-09-21, value: 58}, {date: 2026-09-22, value: 61}]
+          required_observations: 14
+      reply: [On 21 September it was 61 bpm.]
+      expect: unsupported_number
+    - {name: a day outside the data, documents: *week, reply: [９月３０日為 61 bpm。], expect: unsupported_date}
+    - {name: observations become days, documents: *week, reply: [The baseline needs 14 days.], expect: wrong_unit}

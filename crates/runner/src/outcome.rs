@@ -214,6 +214,9 @@ pub struct Outcome {
     /// Whether the reply that stands is a repair that another guard asked for.
     #[serde(skip_serializing_if = "is_default")]
     pub inherited: bool,
+    /// Whether the provider cut the reply that stands at the token limit.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cut: bool,
     /// Whether a repair was due but not tried.
     #[serde(skip_serializing_if = "is_default")]
     pub repair_not_tried: bool,
@@ -269,6 +272,7 @@ impl Outcome {
             inherited: answer.is_some_and(|answer| {
                 history.repairs().any(|(before, after)| std::ptr::eq(after, answer) && is_inherited(before, after))
             }),
+            cut: answer.is_some_and(|step| step.attempt.is_cut()),
             repair_not_tried: history.repair_not_tried,
             needless_repairs: needless().count() as u64,
             harmful_repairs: needless().filter(|(_, after)| !after.is_usable()).count() as u64,

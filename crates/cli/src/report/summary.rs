@@ -124,6 +124,7 @@ impl Lines {
         self.count("no reply", figures.no_reply, ", left out of the rates");
         self.count("repair call failed", figures.repair_failed, "");
         self.count("blocked, repair not tried", figures.repair_not_tried, "");
+        self.count("cut at the token limit", figures.cut, ", and so not repaired");
         let unsteady = figures
             .unsteady_cases
             .iter()

@@ -68,6 +68,11 @@ impl Value {
         self.node().get(key).map(|member| self.part(member))
     }
 
+    /// The node with this [`Node::id`].
+    pub(crate) fn by_id(&self, id: usize) -> Node<'_> {
+        self.tree.node(id)
+    }
+
     /// Reads the value as a Rust type.
     pub fn to<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Invalid> {
         super::from_node(self.node())

@@ -1,6 +1,7 @@
 //! Lets the schema engine read our tree in place.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::collections::HashSet;
 
 use jsonschema::JsonType;
@@ -8,6 +9,29 @@ use jsonschema::json::{self, Json, NodeIdentity};
 use jsonschema_value::LazyInstance;
 
 use crate::json::{Kind, Node, Number, Tree};
+
+thread_local! {
+    /// How many more errors the engine may make before it is stopped.
+    static ERRORS_LEFT: Cell<usize> = const { Cell::new(usize::MAX) };
+}
+
+/// Runs `collect`, unless the engine makes more than `allowed` errors in it.
+///
+/// The engine explains every branch of every union, which is exponential in a recursive schema, and it cannot be
+/// cancelled. So once the errors run out, lists and objects stop opening, and it unwinds.
+pub(super) fn within_errors<T>(allowed: usize, collect: impl FnOnce() -> T) -> Option<T> {
+    struct Restore;
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            ERRORS_LEFT.set(usize::MAX);
+        }
+    }
+
+    let _restore = Restore;
+    ERRORS_LEFT.set(allowed);
+    Some(collect()).filter(|_| ERRORS_LEFT.get() > 0)
+}
 
 #[derive(Debug)]
 pub(crate) struct OurTree;
@@ -36,12 +60,12 @@ impl<'a> json::Node<'a, OurTree> for Node<'a> {
 
     #[inline]
     fn as_object(&self) -> Option<Self> {
-        Some(*self).filter(|node| node.kind() == Kind::Object)
+        Some(*self).filter(|node| node.kind() == Kind::Object && ERRORS_LEFT.get() > 0)
     }
 
     #[inline]
     fn as_array(&self) -> Option<Self> {
-        Some(*self).filter(|node| node.kind() == Kind::Array)
+        Some(*self).filter(|node| node.kind() == Kind::Array && ERRORS_LEFT.get() > 0)
     }
 
     #[inline]
@@ -88,6 +112,7 @@ impl<'a> json::Node<'a, OurTree> for Node<'a> {
     /// Our messages read the tree, and a copy of a large object for each of its errors would be quadratic.
     /// Only a string is kept: `propertyNames` reports a key, which has no place in the tree.
     fn lazy_value(&self) -> LazyInstance<'a> {
+        ERRORS_LEFT.set(ERRORS_LEFT.get().saturating_sub(1));
         LazyInstance::Ready(Cow::Owned(self.as_str().map(crate::words::clip).into()))
     }
 

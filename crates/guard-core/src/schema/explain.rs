@@ -5,11 +5,14 @@ use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as Keyword;
 
 use super::alternatives::{self, Meant};
-use super::engine::OurTree;
+use super::engine::{OurTree, within_errors};
 use super::{Found, follow_pointer};
 use crate::fault::Fault;
 use crate::json::{Kind, Node};
 use crate::words::{self, clip, count};
+
+const ERRORS_FOR_ANY_REPLY: usize = 20_000;
+const ERRORS_FOR_EACH_VALUE: usize = 20;
 
 pub(super) struct Explainer<'a> {
     /// What places are reported from.
@@ -21,8 +24,12 @@ pub(super) struct Explainer<'a> {
 
 impl<'a> Explainer<'a> {
     pub(super) fn explain(&self, validator: &jsonschema::Validator<OurTree>) -> Vec<Found> {
+        let allowed = ERRORS_FOR_ANY_REPLY + ERRORS_FOR_EACH_VALUE * self.value.inner_ids().len();
         let mut found = Vec::new();
-        validator.iter_errors(self.value).for_each(|error| self.add(&error, &mut found));
+        match within_errors(allowed, || validator.iter_errors(self.value).collect_vec()) {
+            Some(errors) => errors.iter().for_each(|error| self.add(error, &mut found)),
+            None => found.push(self.at(self.value, |key| Fault::Unexplained { key })),
+        }
         found
     }
 

@@ -105,6 +105,8 @@ pub struct Figures {
     pub repair_due: u64,
     /// Those that are blocked, and whose repair was not tried.
     pub repair_not_tried: u64,
+    /// Those whose reply the provider cut at the token limit. They are not repaired.
+    pub cut: u64,
     /// Passed on the first reply.
     pub first_reply: PassRate,
     /// Passed on the first reply, or after a repair that this run's guard asked for.

@@ -89,6 +89,7 @@ pub(crate) struct Tally {
     results: u64,
     states: HashMap<State, u64>,
     repair_not_tried: u64,
+    cut: u64,
     first_reply: Rate,
     after_repair: Rate,
     inherited: u64,
@@ -145,6 +146,7 @@ impl Tally {
         self.open.first_passed += u64::from(outcome.first_failure.is_none());
         self.inherited += u64::from(outcome.passed() && outcome.inherited);
         self.repair_not_tried += u64::from(outcome.repair_not_tried);
+        self.cut += u64::from(outcome.cut);
         self.needless_repairs += outcome.needless_repairs;
         self.harmful_repairs += outcome.harmful_repairs;
         self.changed += u64::from(!outcome.changes.is_empty());
@@ -194,6 +196,7 @@ impl Tally {
             repair_failed: in_state(State::RepairFailed),
             repair_due: in_state(State::RepairDue),
             repair_not_tried: self.repair_not_tried,
+            cut: self.cut,
             first_reply: self.first_reply.into(),
             after_repair: self.after_repair.into(),
             passed_by_inherited_repair: self.inherited,

@@ -1,0 +1,120 @@
+//! `revalidate` and `import`. docs/changing-a-guard.md, which `docs.rs` runs, tells the main story.
+
+use serde_json::json;
+
+use crate::mock::{Mock, echo};
+use crate::{Sandbox, column};
+
+#[test]
+fn the_old_run_stays_and_each_repair_names_the_guard_that_asked_for_it() {
+    let sandbox = Sandbox::with_examples();
+    let old = sandbox.run("run cases/wrong-rule.yaml --json").exits(0).json()["run_id"].as_str().unwrap().to_owned();
+    let before = sandbox.run("export latest").out;
+    std::fs::remove_dir_all(sandbox.path("cases/weeks")).unwrap();
+    let outcome = sandbox.run("revalidate latest --guard insight@2 --json").exits(0).json();
+    assert_eq!(
+        (&outcome["needless_repairs"], &outcome["harmful_repairs"], outcome["changed"].as_array().unwrap().len()),
+        (&json!(3), &json!(3), 3)
+    );
+    sandbox.run("run --resume latest --repeat 3").exits(0);
+    let results = sandbox.results("latest");
+    assert!(results.len() == 12 && results.iter().all(|result| result["passed"] == true && result["retry_count"] == 0));
+    let repair = &results[0]["attempts"][1];
+    assert_eq!((&repair["triggered_by"]["version"], &repair["verdict"]["guard"]["version"]), (&json!(1), &json!(2)));
+    assert_eq!(sandbox.run(&format!("export {}", &old[..7])).out, before);
+}
+
+#[test]
+fn a_newly_blocked_reply_is_never_repaired_and_an_inherited_repair_is_counted_apart() {
+    let (sandbox, mock) = (Sandbox::new(), Mock::start(echo));
+    sandbox.echo_suite(&mock, 3, "").run("run suite.yaml").exits(0);
+    sandbox.write("stricter.yaml", "{name: sum, version: 2, schema: {properties: {answer: {minimum: 1}}}}");
+    let figures = &sandbox.run("revalidate latest --guard stricter.yaml --json").exits(0).json()["conditions"][0];
+    assert_eq!(
+        [&figures["after_repair"]["passed"], &figures["passed_by_inherited_repair"], &figures["repair_not_tried"]],
+        [1, 1, 1]
+    );
+    sandbox.run("run --resume latest").exits(0);
+    assert_eq!((mock.seen().len(), &sandbox.results("latest")[0]["note"]), (4, &json!("blocked, repair not tried")));
+}
+
+#[test]
+fn a_suite_corrects_expected_values_and_keeps_this_guards_own_repairs() {
+    let (sandbox, mock) = (Sandbox::new(), Mock::start(echo));
+    sandbox.echo_suite(&mock, 4, "").run("run suite.yaml").exits(0);
+    sandbox.write("cases.jsonl", sandbox.read("cases.jsonl").replace(r#"{"answer":3}"#, r#"{"answer":4}"#));
+    let outcome = sandbox.run("revalidate latest --suite suite.yaml --json").exits(0).json();
+    assert_eq!(
+        (
+            column(outcome["changed"].as_array().unwrap(), "/case_id"),
+            &outcome["conditions"][0]["after_repair"]["passed"]
+        ),
+        (json!(["3"]), &json!(4))
+    );
+}
+
+#[test]
+fn a_changed_guard_with_an_unchanged_version_is_reported() {
+    let (sandbox, mock) = (Sandbox::new(), Mock::start(echo));
+    sandbox.echo_suite(&mock, 1, "");
+    assert!((0..2).all(|_| !sandbox.run("run suite.yaml").err.contains("Raise its version")));
+    sandbox.write("suite.yaml", sandbox.read("suite.yaml").replace("answer: number", "answer: integer"));
+    assert!(sandbox.run("run suite.yaml").exits(0).err.contains("Raise its version"));
+}
+
+#[test]
+fn a_log_of_any_shape_is_imported_and_a_logged_error_is_no_bad_reply() {
+    let sandbox = Sandbox::new();
+    let line =
+        |id, text: &str, finish| json!({"req": id, "out": [{"text": text, "why": finish}], "tag": "t", "failure": ""});
+    let log = [
+        line(1, "{}", "stop"),
+        line(2, "{", "length"),
+        json!({"req": 3, "failure": "timed out"}),
+        line(1, "[]", "stop"),
+        json!({"req": 5}),
+    ];
+    sandbox.write_lines("log.jsonl", log).write("s.json", r#"{"type": "object"}"#);
+    let maps =
+        "--map id=req --map reply=$.out[0].text --map finish_reason=out[0].why --map error=failure --map task_type=tag";
+    let done = sandbox.run(&format!("import log.jsonl --schema s.json {maps}")).exits(2);
+    assert!(done.err.starts_with("error: log.jsonl:5:1: there is no reply at $.out[0].text"), "{}", done.err);
+    let results = sandbox.results("latest");
+    assert_eq!(column(&results, "/failure_type"), json!([null, "format_error", "format_error", "execution_error"]));
+    assert_eq!(
+        (column(&results, "/case_id"), column(&results, "/repeat")),
+        (json!(["1", "1", "2", "3"]), json!([1, 2, 1, 1]))
+    );
+    sandbox.run("run --resume latest").exits(2);
+}
+
+#[test]
+fn a_list_of_results_and_our_own_exports_need_no_map() {
+    let sandbox = Sandbox::with_examples();
+    let schema = json!({"type": "object", "required": {"answer": "number"}});
+    let result = json!({"case_id": "a", "expected": {"answer": 15}, "output_schema": schema, "actual": r#"{"answer": 15}"#, "initial_actual": "15"});
+    sandbox
+        .write(
+            "old.json",
+            json!([result, {"case_id": "b", "actual": null, "status": "error", "error": "429"}]).to_string(),
+        )
+        .run("import old.json")
+        .exits(0);
+    let results = sandbox.results("latest");
+    assert_eq!(
+        (column(&results, "/passed"), &results[0]["initial_failure_reason"]),
+        (json!([true, false]), &json!("JSON output must be an object"))
+    );
+
+    sandbox.run("run cases/wrong-rule.yaml -o a.json -o a.jsonl").exits(0);
+    let original = sandbox.results("latest");
+    for file in ["a.json", "a.jsonl"] {
+        sandbox.run(&format!("import {file}")).exits(0);
+        let mut imported = sandbox.results("latest");
+        imported.iter_mut().for_each(|result| {
+            result["grading"].take().as_object().into_iter().for_each(|options| assert!(options.is_empty()))
+        });
+        assert!(imported.len() == original.len() && imported.iter().all(|result| original.contains(result)), "{file}");
+        assert_eq!(sandbox.run("revalidate latest --guard insight@2 --json").json()["harmful_repairs"], 3);
+    }
+}

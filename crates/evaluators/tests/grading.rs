@@ -1,0 +1,116 @@
+//! What each method forgives, and what it says.
+
+use evaluators::{Grade, Grader, Grading, diff};
+use guard_core::FailureType;
+use guard_core::json::{Step, Value};
+use serde_json::{Value as Plain, json};
+
+fn grade(grading: &str, expected: &str, reply: &str) -> Grade {
+    let grading: Grading = Value::parse(grading).unwrap().to().unwrap();
+    Grader::new(&grading, &Value::parse(expected).unwrap()).unwrap().grade(reply, None)
+}
+
+#[test]
+fn every_failure_reason_is_locked() {
+    let failures = [
+        ("{}", r#""Paris""#, "paris"),
+        ("{}", "42", "42\n"),
+        (r#"{"method": "contains"}"#, r#"["巴黎", "法國"]"#, "是巴黎。"),
+        (r#"{"method": "regex"}"#, r#""^\\d+$""#, "4 2"),
+        (r#"{"method": "number", "tolerance": 0.01}"#, "0.3", "0.32"),
+        (r#"{"method": "number"}"#, "15", "It is 15"),
+        ("{}", r#"{"answer": 15}"#, r#"{"answer": 16}"#),
+        ("{}", r#"{"answer": 15}"#, r#"{"answer": "15"}"#),
+        ("{}", r#"{"ok": true, "id": 12345678901234567890}"#, r#"{"ok": 1, "id": 12345678901234567891}"#),
+        ("{}", r#"{"a": null, "b": [{"c": 1}]}"#, r#"{"b": [{"c": 2}, 3], "d": null}"#),
+        ("{}", "[1]", "{}"),
+        (r#"{"method": "json_subset"}"#, r#"{"a": [1]}"#, r#"{"a": [1, 2]}"#),
+        ("{}", "[1]", "```\n[1]\n```"),
+    ];
+    let describe = |(grading, expected, reply)| {
+        let grade = grade(grading, expected, reply);
+        let others: String = grade
+            .differences
+            .iter()
+            .skip(1)
+            .map(|difference| format!("\n  and: {}", difference.against_expected()))
+            .collect();
+        format!(
+            "{expected} against {reply:?}\n  {}: {}{others}\n",
+            grade.failure_type().unwrap(),
+            grade.failure_reason.unwrap()
+        )
+    };
+    insta::assert_snapshot!(failures.map(describe).concat());
+}
+
+#[test]
+fn each_method_forgives_what_the_docs_say() {
+    for (grading, expected, reply) in [
+        ("{}", "42", "42"),
+        ("{}", r#"{"a": 15, "b": 1}"#, r#" {"b": 1, "a": 15.0} "#),
+        (r#"{"method": "json_exact"}"#, r#""{\"a\": 1}""#, r#"{"a": 1}"#),
+        (r#"{"method": "contains"}"#, r#""Paris""#, "It is Paris."),
+        (r#"{"method": "regex"}"#, r#""(?i)paris""#, "PARIS!"),
+        (r#"{"method": "number", "tolerance": 0.01}"#, "0.3", " 0.31\n"),
+        (r#"{"method": "json_subset"}"#, r#"{"a": [{"b": 1}]}"#, r#"{"a": [{"b": 1, "c": 2}], "d": 3}"#),
+        (r#"{"ignore": ["$..quote"]}"#, r#"[{"quote": "x"}, {}]"#, r#"[{}, {"quote": "y"}]"#),
+        (r#"{"missing_is_null": true}"#, r#"{"a": null}"#, r#"{"b": null}"#),
+    ] {
+        assert_eq!(grade(grading, expected, reply).failure_reason, None, "{expected} against {reply}");
+    }
+}
+
+#[test]
+fn accuracy_is_given_for_each_expected_field() {
+    let grade = grade(
+        r#"{"ignore": ["$.note"]}"#,
+        r#"{"id": 1, "note": 1, "lines": [{"n": 1, "p": 2}, {"n": 3, "p": 4}]}"#,
+        r#"{"id": 1, "x": 0, "lines": [{"n": 1, "p": 2}, {"n": 3, "p": 5}]}"#,
+    );
+    assert_eq!(json!(grade.fields), json!({"$.id": true, "$.lines[*].n": true, "$.lines[*].p": false}));
+    assert_eq!(grade.failure_type(), Some(FailureType::ValueError));
+}
+
+#[test]
+fn an_expected_answer_that_cannot_fail_or_be_used_is_refused() {
+    for (method, expected) in
+        [("contains", r#""""#), ("contains", "[]"), ("regex", r#""(""#), ("number", r#""many""#), ("exact", "{}")]
+    {
+        let grading = Value::of(&json!({"method": method})).unwrap().to().unwrap();
+        assert!(Grader::new(&grading, &Value::parse(expected).unwrap()).is_err(), "{method} {expected}");
+    }
+}
+
+fn value(random: &mut fastrand::Rng, depth: usize) -> Plain {
+    match random.u8(..if depth == 0 { 2 } else { 6 }) {
+        0 => Plain::Null,
+        1 => json!(random.u8(..3)),
+        2 | 3 => (0..random.usize(..4)).map(|_| value(random, depth - 1)).collect(),
+        _ => (0..random.usize(..4)).map(|_| (["a", "b-c", "'"][random.usize(..3)], value(random, depth - 1))).collect(),
+    }
+}
+
+fn apply(target: &mut Plain, steps: &[Step], new: Option<Plain>) {
+    match (steps, target, new) {
+        ([], target, new) => *target = new.unwrap(),
+        ([Step::Key(key)], Plain::Object(members), None) => drop(members.remove(key)),
+        ([Step::Index(index)], Plain::Array(items), None) => items.truncate(*index),
+        ([Step::Index(index)], Plain::Array(items), Some(new)) if *index == items.len() => items.push(new),
+        ([Step::Key(key), rest @ ..], target, new) => apply(&mut target[key], rest, new),
+        ([Step::Index(index), rest @ ..], target, new) => apply(&mut target[index], rest, new),
+    }
+}
+
+#[test]
+fn applying_a_diff_gives_the_other_side() {
+    let mut random = fastrand::Rng::with_seed(4);
+    for _ in 0..5000 {
+        let (mut before, after) = (value(&mut random, 3), value(&mut random, 3));
+        for difference in diff(&Value::of(&before).unwrap(), &Value::of(&after).unwrap()) {
+            assert_ne!(difference.before, difference.after);
+            apply(&mut before, &difference.location().0, difference.after.map(|value| value.node().to_serde()));
+        }
+        assert_eq!(before, after);
+    }
+}

@@ -1,0 +1,182 @@
+//! What a sentence says a number is about: which record, and which day.
+
+use std::ops::Range;
+
+use super::dates::Date;
+use super::index::{Index, Record};
+use super::lexicon::Role;
+use super::numbers::Words;
+use super::reading::{Item, Said};
+use super::terms::{Mention, TermId};
+
+/// The days that a sentence names.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Days {
+    Period(Date, Date),
+    /// One bit for each day, from Monday.
+    Weekdays(u8),
+}
+
+impl Days {
+    /// Whether a record may be of these days. One with no date may.
+    pub(super) fn admit(self, record: &Record) -> bool {
+        match self {
+            Self::Period(first, last) => {
+                record.date.is_none_or(|date| date.compare(first).is_ge() && date.compare(last).is_le())
+            }
+            Self::Weekdays(days) => record.weekdays == 0 || record.weekdays & days != 0,
+        }
+    }
+
+    pub(super) fn is_one_day(self) -> bool {
+        match self {
+            Self::Period(first, last) => first == last && first.day.is_some(),
+            Self::Weekdays(days) => days.count_ones() == 1,
+        }
+    }
+}
+
+/// The days that a sentence binds its numbers to, each with its first token. A date that only bounds a period binds
+/// nothing, and then neither do the others; nor does a date that the documents lack.
+pub(super) fn named_days(words: &Words<'_>, items: &[Item], index: &Index, days: &mut Vec<(usize, Days)>) {
+    days.clear();
+    let of = |item: &Item| match item.said {
+        Said::Date(written) => [Some(written.date), written.or]
+            .into_iter()
+            .flatten()
+            .find(|date| index.dates_like(*date).next().is_some())
+            .map(|date| Days::Period(date, date))
+            .ok_or(true),
+        Said::Quantity(year) if year.unit.is_none() => Date::of_year(year.number.value)
+            .filter(|date| index.dates_like(*date).next().is_some())
+            .map(|date| Days::Period(date, date))
+            .ok_or(false),
+        Said::Weekdays(named) => Ok(Days::Weekdays(named)),
+        _ => Err(false),
+    };
+    let mut rest = items.iter().peekable();
+    while let Some(item) = rest.next() {
+        let first = match of(item) {
+            Ok(first) => first,
+            Err(true) => return days.clear(),
+            Err(false) => continue,
+        };
+        let opener =
+            words.tokens[..item.tokens.start].iter().rev().find(|token| !token.is(Role::Filler) && !token.is_mark("-"));
+        let opens = |role| opener.is_some_and(|token| token.is(role));
+        let is_joined = words.is(item.tokens.end, Role::Range)
+            || (words.is(item.tokens.end, Role::And)
+                && (opens(Role::Between)
+                    || words.tokens.iter().any(|token| token.first == '間' || token.first == '间')));
+        let last = rest
+            .peek()
+            .filter(|next| is_joined && next.tokens.start <= item.tokens.end + 2)
+            .and_then(|next| of(next).ok());
+        let named = match (first, last) {
+            (Days::Period(first, _), Some(Days::Period(_, last))) if first.compare(last).is_le() => {
+                Days::Period(first, last)
+            }
+            (Days::Weekdays(first), Some(Days::Weekdays(last))) => Days::Weekdays(run_of_weekdays(first, last)),
+            (_, Some(_)) => return days.clear(),
+            _ if opens(Role::LooseDate) || words.is(item.tokens.end, Role::LooseDateAfter) => return days.clear(),
+            _ => first,
+        };
+        rest.next_if(|_| last.is_some());
+        // In "Monday, September 21" the date says it all.
+        let is_glossed = |date: &Item| {
+            matches!(date.said, Said::Date(_))
+                && (date.tokens.start.abs_diff(item.tokens.end) <= 1
+                    || date.tokens.end.abs_diff(item.tokens.start) <= 1)
+        };
+        if matches!(named, Days::Period(..)) || !items.iter().any(is_glossed) {
+            days.push((item.tokens.start, named));
+        }
+    }
+}
+
+/// From one day of the week to another, round the week's end if need be.
+fn run_of_weekdays(first: u8, last: u8) -> u8 {
+    let (first, last) = (first.trailing_zeros(), 7 - last.leading_zeros());
+    (0..=(last + 7 - first) % 7).fold(0, |days, step| days | 1 << ((first + step) % 7))
+}
+
+/// The tokens in which the names for the value at `value` stand.
+///
+/// Where names and values take turns, as in "A was 1, B was 2", each value has its own. Anywhere else it has all of the
+/// sentence's, since we cannot tell.
+pub(super) fn reach(
+    value: usize,
+    values: impl Iterator<Item = usize> + Clone,
+    names: impl Iterator<Item = usize> + Clone,
+) -> Range<usize> {
+    let everything = 0..usize::MAX;
+    let (Some(first_name), Some(last_name)) = (names.clone().next(), names.clone().last()) else { return everything };
+    let (first_value, last_value) = (values.clone().next().unwrap_or(value), values.clone().last().unwrap_or(value));
+    let value_before = |name: usize| values.clone().filter(|other| *other < name).last().map_or(0, |other| other + 1);
+    let value_after = |name: usize| values.clone().find(|other| *other > name).unwrap_or(usize::MAX);
+    let own = match (first_name < first_value, last_name < last_value) {
+        (true, true) => names.filter(|name| *name < value).last(),
+        (false, false) => names.clone().find(|name| *name > value),
+        _ => None,
+    };
+    own.map_or(everything, |name| value_before(name)..value_after(name))
+}
+
+/// What one value is said to be about.
+pub(super) struct Binding<'s> {
+    pub words: Words<'s>,
+    pub index: &'s Index,
+    pub mentions: &'s [Mention],
+    pub days: &'s [(usize, Days)],
+    /// The first token of each value in the sentence, and of this one.
+    pub values: &'s [usize],
+    pub value: usize,
+}
+
+impl Binding<'_> {
+    pub(super) fn own_days(&self) -> impl Iterator<Item = Days> + Clone {
+        let reach = reach(self.value, self.values.iter().copied(), self.days.iter().map(|(at, _)| *at));
+        // Days that open the sentence hold for all of it, and others only up to the next "and" or "but".
+        let is_list = |at: usize| self.days.iter().any(|(day, _)| (at + 1..=at + 2).contains(day));
+        let is_cut_off = move |day: usize| {
+            let between = day.min(self.value)..day.max(self.value);
+            (day > 2 || day > self.value)
+                && between.into_iter().any(|at| self.words.is(at, Role::Conjunction) && !is_list(at))
+        };
+        let is_opened = self.days.first().is_some_and(|(first, _)| *first <= 2 && reach.contains(first));
+        self.days
+            .iter()
+            .filter(move |(at, _)| reach.contains(at) && (is_opened || !is_cut_off(*at)))
+            .map(|(_, days)| *days)
+    }
+
+    pub(super) fn admits_day(&self, record: &Record) -> bool {
+        self.own_days().next().is_none() || self.own_days().any(|days| days.admit(record))
+    }
+
+    pub(super) fn names(&self, term: TermId) -> bool {
+        self.mentions.iter().any(|mention| mention.term == term)
+    }
+
+    /// A mention of one of the record's siblings, if the sentence names those and not the record.
+    pub(super) fn rival(&self, record: &Record) -> Option<&Mention> {
+        let of_field = |field: u32| {
+            self.mentions
+                .iter()
+                .filter(move |mention| self.index.terms.all[mention.term as usize].labels.contains(&field))
+        };
+        let own_mentions = |field| {
+            let reach =
+                reach(self.value, self.values.iter().copied(), of_field(field).map(|mention| mention.tokens.start));
+            of_field(field).filter(move |mention| reach.contains(&mention.tokens.start))
+        };
+        if record.labels.iter().any(|(field, term)| own_mentions(*field).any(|mention| mention.term == *term)) {
+            return None;
+        }
+        record
+            .labels
+            .iter()
+            .flat_map(|(field, _)| own_mentions(*field))
+            .min_by_key(|mention| mention.tokens.start.abs_diff(self.value))
+    }
+}

@@ -1,0 +1,396 @@
+//! Builds the [`Index`] in one walk of the documents.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+
+use super::dates::Date;
+use super::index::{Fact, Field, Index, Origin, Place, Record, Series, Shelf};
+use super::lexicon::{Role, Unit};
+use super::numbers::Words;
+use super::reading::{Item, Said};
+use super::terms::{Terms, name_tokens};
+use super::tokens::{Token, read};
+use crate::Documents;
+use crate::json::{Kind, Node};
+
+/// How many keys and labels above a value are kept with it.
+const KEPT_NAMES: usize = 8;
+/// Seconds from 2001 to 2033.
+const TIMESTAMPS: std::ops::Range<f64> = 1e9..2e9;
+
+/// What holds for everything inside a node.
+#[derive(Clone, Copy)]
+struct Context {
+    document: u32,
+    field: u32,
+    record: u32,
+    /// From a `unit` field here or above.
+    unit: Option<Unit>,
+    /// The innermost list, and the record that it lies in.
+    list: Option<(Place, u32)>,
+}
+
+/// What a key says of its value.
+#[derive(Clone, Copy, Default)]
+struct KeyFacts {
+    unit: Option<Unit>,
+    is_generic: bool,
+    is_unit: bool,
+    date: Option<Date>,
+    weekdays: u8,
+}
+
+struct Builder<'d> {
+    index: Index,
+    field_ids: HashMap<(u32, &'d str), u32>,
+    keys: Vec<KeyFacts>,
+    /// By the list, the record round it, and the field.
+    series: IndexMap<(u32, u32, u32), (Place, u32, Series)>,
+    tokens: Vec<Token>,
+    items: Vec<Item>,
+}
+
+pub(super) fn index(documents: &Documents, aliases: &BTreeMap<String, Vec<String>>) -> Index {
+    let index = Index {
+        terms: Terms::new(aliases),
+        fields: vec![Field::default()],
+        records: vec![Record::default()],
+        ..Index::default()
+    };
+    let mut builder = Builder {
+        index,
+        field_ids: HashMap::new(),
+        keys: vec![KeyFacts::default()],
+        series: IndexMap::new(),
+        tokens: Vec::new(),
+        items: Vec::new(),
+    };
+    for (document, (name, value)) in (0..).zip(documents.iter()) {
+        let field = builder.field(0, name, false);
+        builder.visit(value.node(), value.node(), Context { document, field, record: 0, unit: None, list: None });
+    }
+    builder.finish()
+}
+
+fn place(context: Context, node: Node<'_>, parent: Node<'_>) -> Place {
+    Place { document: context.document, node: node.id() as u32, parent: parent.id() as u32 }
+}
+
+/// The texts that may tell a record from its siblings: its own, and those of an object inside it, such as `player.name`.
+fn label_candidates(record: Node<'_>) -> impl Iterator<Item = ((&str, &str), &str)> {
+    let members = record.children().filter(move |_| record.kind() == Kind::Object);
+    let inner = members
+        .clone()
+        .filter(|member| member.kind() == Kind::Object)
+        .filter_map(|member| Some(((member.key(), "name"), member.get("name")?.as_str()?)));
+    members.filter_map(|member| Some(((member.key(), ""), member.as_str()?))).chain(inner)
+}
+
+/// Whether an object is a table stored column by column, `{"column": {"0": …, "1": …}}`, as data frames write it.
+fn is_columns(object: Node<'_>) -> bool {
+    let is_column = |column: Node<'_>| {
+        column.kind() == Kind::Object
+            && column.child_count() > 1
+            && column.children().all(|cell| !cell.is_container() && cell.key().parse::<u32>().is_ok())
+    };
+    object.child_count() > 1 && object.children().all(is_column)
+}
+
+impl<'d> Builder<'d> {
+    /// The field for a key under another field. The items of a list have the key `[]`.
+    fn field(&mut self, parent: u32, key: &'d str, is_named: bool) -> u32 {
+        if let Some(known) = self.field_ids.get(&(parent, key)) {
+            return *known;
+        }
+        let own_term = is_named.then(|| self.index.terms.term(key)).flatten();
+        let above = &self.index.fields[parent as usize];
+        let terms = own_term.into_iter().chain(above.terms.iter().copied()).take(KEPT_NAMES).collect();
+        let own_term = if key == "[]" { above.own_term } else { own_term };
+        self.index.fields.push(Field { terms, own_term, in_list: above.in_list || key == "[]" });
+        let facts = if key == "[]" { self.keys[parent as usize] } else { self.key_facts(key) };
+        self.keys.push(facts);
+        *self.field_ids.entry((parent, key)).or_insert(self.keys.len() as u32 - 1)
+    }
+
+    fn key_facts(&mut self, key: &str) -> KeyFacts {
+        let tokens = name_tokens(key);
+        let Some(last) = tokens.last() else { return KeyFacts::default() };
+        let is_generic = last.is(Role::Generic);
+        let is_rate = tokens.iter().any(|token| token.is(Role::ScaleName));
+        KeyFacts {
+            unit: last.meaning.unit.filter(|unit| unit.is_telling() && !is_rate && last.end - last.start > 1),
+            is_generic,
+            is_unit: last.is(Role::UnitKey),
+            date: self.whole_date(key),
+            weekdays: if tokens.len() == 1 && last.meaning.weekdays.count_ones() == 1 {
+                last.meaning.weekdays
+            } else {
+                0
+            },
+        }
+    }
+
+    fn read(&mut self, text: &str) {
+        read(text, &mut self.tokens);
+        Words { text, tokens: &self.tokens }.items(None, &mut self.items);
+    }
+
+    /// The date that a short text starts with.
+    fn whole_date(&mut self, text: &str) -> Option<Date> {
+        self.read(Some(text).filter(|text| text.len() <= 40 && text.contains(|digit: char| digit.is_ascii_digit()))?);
+        match self.items.first().filter(|item| item.tokens.start == 0)?.said {
+            Said::Date(written)
+                if written.or.is_none_or(|other| other == written.date) && written.date.year.is_some() =>
+            {
+                Some(written.date)
+            }
+            Said::Quantity(year) if text.len() == 4 => Date::of_year(year.number.value),
+            _ => None,
+        }
+    }
+
+    fn visit(&mut self, node: Node<'d>, parent: Node<'d>, context: Context) {
+        match node.kind() {
+            Kind::Object if is_columns(node) => self.columns(node, parent, context),
+            Kind::Object => self.object(node, context),
+            Kind::Array => self.list(node, parent, context),
+            Kind::Number => self.number(
+                node.as_number().map_or(0.0, |number| number.as_f64()),
+                None,
+                place(context, node, parent),
+                context,
+            ),
+            Kind::String => self.text(node.as_str().unwrap_or_default(), place(context, node, parent), context),
+            _ => {}
+        }
+    }
+
+    fn object(&mut self, object: Node<'d>, mut context: Context) {
+        let fields = object.children().map(|member| self.field(context.field, member.key(), true)).collect_vec();
+        if let Some((member, _)) = object.children().zip(&fields).find(|(_, field)| self.keys[**field as usize].is_unit)
+        {
+            context.unit = member.as_str().and_then(Words::unit_named).filter(Unit::is_telling);
+        }
+        for (member, field) in object.children().zip(fields) {
+            let KeyFacts { date, weekdays, .. } = self.keys[field as usize];
+            let mut inner = Context { field, ..context };
+            if date.is_some() || weekdays != 0 {
+                inner.record = self.record(context.record, |record| {
+                    (record.date, record.weekdays) = (date, weekdays | date.map_or(0, Date::weekday))
+                });
+            }
+            if member.key().contains(|digit: char| digit.is_ascii_digit()) {
+                self.loose_text(member.key(), place(context, member, object), inner);
+            }
+            self.visit(member, object, inner);
+        }
+    }
+
+    fn record(&mut self, around: u32, fill: impl FnOnce(&mut Record)) -> u32 {
+        let mut record = self.index.records[around as usize].clone();
+        fill(&mut record);
+        record.labels.drain(..record.labels.len().saturating_sub(KEPT_NAMES));
+        self.index.records.push(record);
+        self.index.records.len() as u32 - 1
+    }
+
+    fn list(&mut self, list: Node<'d>, parent: Node<'d>, context: Context) {
+        self.index.longest_list = self.index.longest_list.max(list.child_count());
+        let inner = Context {
+            field: self.field(context.field, "[]", false),
+            list: Some((place(context, list, parent), context.record)),
+            ..context
+        };
+        let rows = list.children().map(|item| label_candidates(item).collect()).collect_vec();
+        for (item, record) in list.children().zip(self.rows(&rows, inner)) {
+            self.visit(item, list, Context { record, ..inner });
+        }
+    }
+
+    fn columns(&mut self, table: Node<'d>, parent: Node<'d>, context: Context) {
+        let mut rows = IndexMap::<&str, Vec<_>>::new();
+        for (column, cell) in table.children().flat_map(|column| column.children().map(move |cell| (column, cell))) {
+            rows.entry(cell.key()).or_default().extend(cell.as_str().map(|text| ((column.key(), ""), text)));
+        }
+        self.index.longest_list = self.index.longest_list.max(rows.len());
+        let inner = Context {
+            field: self.field(context.field, "[]", false),
+            list: Some((place(context, table, parent), context.record)),
+            ..context
+        };
+        let records = self.rows(&rows.values().cloned().collect_vec(), inner);
+        for column in table.children() {
+            let field = self.field(inner.field, column.key(), true);
+            for (cell, row) in column.children().filter_map(|cell| Some((cell, rows.get_index_of(cell.key())?))) {
+                self.visit(cell, column, Context { field, record: records[row], ..inner });
+            }
+        }
+    }
+
+    /// A record for each row of a list. A text field labels the rows if most of its values differ.
+    fn rows(&mut self, rows: &[Vec<((&'d str, &'d str), &'d str)>], context: Context) -> Vec<u32> {
+        let mut values = HashMap::<_, HashSet<&str>>::new();
+        rows.iter().flatten().for_each(|(key, text)| _ = values.entry(*key).or_default().insert(text));
+        let first_record = self.index.records.len();
+        let record_of = |row: &Vec<((&'d str, &'d str), &'d str)>| {
+            let (mut labels, mut date) = (Vec::new(), None);
+            for (key, text) in row.iter().filter(|(key, _)| values[key].len() > 1) {
+                let field = self.field(context.field, key.0, true);
+                if let Some(found) = self.whole_date(text) {
+                    date.get_or_insert(found);
+                } else if values[key].len() * 4 > rows.len() * 3
+                    && !self.keys[field as usize].is_unit
+                    && labels.len() < KEPT_NAMES
+                {
+                    labels.extend(self.label(field, text));
+                }
+            }
+            if labels.is_empty() && date.is_none() {
+                return context.record;
+            }
+            self.record(context.record, |record| {
+                record.labels.extend(labels);
+                date.into_iter().for_each(|date| (record.date, record.weekdays) = (Some(date), date.weekday()));
+            })
+        };
+        let records = rows.iter().map(record_of).collect();
+        let own = &mut self.index.records[first_record..];
+        let shares_days =
+            !own.iter().filter(|record| record.date.is_some()).map(|record| (record.date, &record.labels)).all_unique();
+        let has_times = rows
+            .iter()
+            .flatten()
+            .any(|(_, text)| text.starts_with(|first: char| first.is_ascii_digit()) && text.contains(':'));
+        own.iter_mut().for_each(|record| record.is_part_of_day |= shares_days && has_times);
+        records
+    }
+
+    fn label(&mut self, field: u32, text: &str) -> Option<(u32, u32)> {
+        let term = Some(text)
+            .filter(|text| text.starts_with(char::is_alphabetic))
+            .and_then(|text| self.index.terms.term(text))?;
+        let labels = &mut self.index.terms.all[term as usize].labels;
+        if !labels.contains(&field) && labels.len() < KEPT_NAMES {
+            labels.push(field);
+            self.index.terms.spell_parts(text, term);
+        }
+        Some((field, term))
+    }
+
+    fn shelve(&mut self, fact: Fact, unit: Option<Unit>, is_guess: bool) {
+        let shelves = &mut self.index.shelves;
+        match shelves.iter_mut().find(|shelf| (shelf.unit, shelf.is_guess) == (unit, is_guess)) {
+            Some(shelf) => shelf.facts.push(fact),
+            None => shelves.push(Shelf { unit, is_guess, facts: vec![fact] }),
+        }
+    }
+
+    /// `written` is the unit that stood with the number in its own text.
+    fn number(&mut self, value: f64, written: Option<Unit>, place: Place, context: Context) {
+        let fact = Fact { value, place, origin: Origin::Field, field: context.field, record: context.record };
+        let key = self.keys[context.field as usize];
+        // `min` and `hr` end many keys that are not about time.
+        let is_doubtful = |unit: &Unit| key.is_generic || unit.name == "h";
+        let sure = written.or(key.unit.filter(|unit| !is_doubtful(unit))).or(context.unit.filter(|_| key.is_generic));
+        self.shelve(fact, sure, false);
+        let guess = key.unit.or(context.unit).filter(|_| sure.is_none());
+        guess.into_iter().for_each(|unit| self.shelve(fact, Some(unit), true));
+        if let Some((list, around)) = context.list {
+            let series = self.series.entry((list.document, list.node, context.field));
+            series.or_insert_with(|| (list, around, Series { unit: sure, facts: Vec::new() })).2.facts.push(fact);
+            self.index.fields[context.field as usize]
+                .own_term
+                .into_iter()
+                .for_each(|term| self.index.terms.all[term as usize].is_measure = true);
+        }
+        if let Some(seconds) = [value, value / 1000.0].into_iter().find(|seconds| TIMESTAMPS.contains(seconds)) {
+            self.index.has_timestamps = true;
+            // The date depends on the time zone.
+            self.index.dates.extend(
+                [-43_200.0, 50_400.0].into_iter().filter_map(|zone| Some((Date::of_timestamp(seconds + zone)?, place))),
+            );
+        }
+    }
+
+    fn text(&mut self, text: &str, place: Place, context: Context) {
+        self.read(text);
+        match &self.items[..] {
+            [Item { said: Said::Quantity(only), tokens }]
+                if tokens.len() == self.tokens.len() && !only.number.in_words =>
+            {
+                self.number(only.number.value, only.unit.filter(Unit::is_telling), place, context);
+            }
+            _ => self.loose_text(text, place, context),
+        }
+    }
+
+    /// Every reading of every run of digits supports a claim, since we cannot tell what a text means by it.
+    fn loose_text(&mut self, text: &str, place: Place, context: Context) {
+        self.read(text);
+        let fact = |value| Fact { value, place, origin: Origin::Text, field: context.field, record: context.record };
+        let is_only_dates = self.items.iter().all(|item| !matches!(item.said, Said::Quantity(_))) && text.len() <= 40;
+        let words = Words { text, tokens: &self.tokens };
+        let mut numbers = (0..self.tokens.len())
+            .filter(|_| !is_only_dates)
+            .filter_map(|at| Some((words.digits(at)?.0, None)))
+            .collect_vec();
+        for item in &self.items {
+            match item.said {
+                Said::Quantity(quantity) => numbers.extend(
+                    [None, quantity.unit.filter(Unit::is_telling)]
+                        .into_iter()
+                        .dedup()
+                        .map(|unit| (quantity.number.value, unit)),
+                ),
+                Said::Date(written) => self
+                    .index
+                    .dates
+                    .extend([Some(written.date), written.or].into_iter().flatten().map(|date| (date, place))),
+                Said::Time(time) => self.index.times.push(fact(time.minutes.into())),
+                Said::Weekdays(_) => {}
+            }
+        }
+        numbers.into_iter().for_each(|(value, unit)| self.shelve(fact(value), unit, unit.is_some()));
+    }
+
+    fn finish(mut self) -> Index {
+        for (list, record, series) in
+            std::mem::take(&mut self.series).into_values().filter(|(.., series)| series.facts.len() > 1)
+        {
+            let derived = |value, origin| Fact { value, place: list, origin, record, field: series.facts[0].field };
+            let sorted = series.facts.iter().map(|fact| fact.value).sorted_by(f64::total_cmp).collect_vec();
+            let (sum, count) = (sorted.iter().sum::<f64>(), sorted.len());
+            let median = f64::midpoint(sorted[(count - 1) / 2], sorted[count / 2]);
+            for fact in
+                [derived(sum, Origin::Sum), derived(sum / count as f64, Origin::Mean), derived(median, Origin::Mean)]
+            {
+                self.shelve(fact, series.unit, false);
+            }
+            self.shelve(derived(count as f64, Origin::Count), None, false);
+            self.index.series.push(series);
+        }
+        let mut index = self.index;
+        index.shelves.iter_mut().for_each(|shelf| shelf.facts.sort_by(|one, other| one.value.total_cmp(&other.value)));
+        index.times.sort_by(|one, other| one.value.total_cmp(&other.value));
+        index.dates.sort_by_key(|(date, _)| *date);
+        for (position, (date, _)) in (0..).zip(&index.dates) {
+            let Date { year, month, day } = *date;
+            let parts = [
+                (year, month, day),
+                (None, month, day),
+                (year, month, None),
+                (None, month, None),
+                (year, None, None),
+                (None, None, day),
+            ];
+            for (year, month, day) in parts.into_iter().unique() {
+                index.dates_by_part.entry(Date { year, month, day }).or_default().push(position);
+            }
+        }
+        let ordinals = index.dates.iter().filter(|(date, _)| date.year.is_some()).map(|(date, _)| date.ordinal(0));
+        index.days_spanned = ordinals.minmax().into_option().map_or(0.0, |(first, last)| last - first + 1.0);
+        index
+    }
+}

@@ -1,0 +1,154 @@
+//! The documents' own names for things: their keys, the values that tell records apart, and the guard's aliases.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::lexicon::{Phrases, Role};
+use super::tokens::{Class, Token, chain, read};
+
+/// A longer text is prose, not a name.
+const LONGEST_NAME_TOKENS: usize = 12;
+
+pub(super) type TermId = u32;
+
+/// What the documents use a term for.
+#[derive(Debug, Default)]
+pub(super) struct Term {
+    /// The fields whose records it tells apart, as `rmssd` does for `$.metrics[*].name`.
+    pub labels: Vec<u32>,
+    /// Whether it is the key of numbers in a list of records, as `steps` is.
+    pub is_measure: bool,
+}
+
+#[derive(Debug, Default)]
+struct Spelling {
+    terms: Vec<TermId>,
+    continues: bool,
+    /// A part of a proper name counts only with its capital.
+    needs_capital: bool,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Terms {
+    pub all: Vec<Term>,
+    ids: HashMap<Vec<u64>, TermId>,
+    spellings: Phrases<Spelling>,
+    /// By a name's tokens.
+    aliases: HashMap<Vec<u64>, Vec<String>>,
+}
+
+/// A term in a sentence.
+#[derive(Debug, Clone)]
+pub(super) struct Mention {
+    pub term: TermId,
+    pub tokens: std::ops::Range<usize>,
+}
+
+/// A name's words. `restingHr`, `resting_hr` and `Resting HR` have the same.
+pub(super) fn name_tokens(name: &str) -> Vec<Token> {
+    let mut spaced = String::with_capacity(name.len() + 4);
+    for (character, before) in name.chars().zip(std::iter::once(' ').chain(name.chars())) {
+        spaced.extend((character.is_uppercase() && before.is_lowercase()).then_some(' '));
+        spaced.push(character);
+    }
+    plain_tokens(&spaced)
+}
+
+fn plain_tokens(name: &str) -> Vec<Token> {
+    let mut tokens = Vec::new();
+    read(name, &mut tokens);
+    tokens.retain(|token| !token.is_mark("-."));
+    tokens
+}
+
+fn hashes(tokens: &[Token]) -> Vec<u64> {
+    tokens.iter().map(|token| token.hash).collect()
+}
+
+impl Terms {
+    pub(super) fn new(aliases: &BTreeMap<String, Vec<String>>) -> Self {
+        Self {
+            aliases: aliases.iter().map(|(name, others)| (hashes(&name_tokens(name)), others.clone())).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// The term for a key or a value, unless it is too long or too plain to name anything.
+    pub(super) fn term(&mut self, name: &str) -> Option<TermId> {
+        let tokens = Some(name).filter(|name| name.len() <= 80).map(name_tokens)?;
+        let key = hashes(&tokens);
+        if let Some(id) = self.ids.get(&key) {
+            return Some(*id);
+        }
+        let aliases = self.aliases.get(&key).cloned().unwrap_or_default();
+        let is_telling = |token: &Token| {
+            matches!(token.class, Class::Word | Class::Han) && !token.is(Role::Generic) && !token.is(Role::Stop)
+        };
+        if aliases.is_empty()
+            && (tokens.len() > LONGEST_NAME_TOKENS || !tokens.iter().any(is_telling) || name.len() < 2)
+        {
+            return None;
+        }
+        let id = self.all.len() as TermId;
+        self.all.push(Term::default());
+        self.ids.insert(key, id);
+        let other_number = name.strip_suffix('s').map_or_else(|| format!("{name}s"), str::to_owned);
+        self.spell(&tokens, id, false);
+        [name, &other_number]
+            .into_iter()
+            .chain(aliases.iter().map(String::as_str))
+            .for_each(|spelling| self.spell(&plain_tokens(spelling), id, false));
+        Some(id)
+    }
+
+    /// Lets each long word of a label stand for it: `sleep` for `sleep_duration`, a surname for a full name.
+    pub(super) fn spell_parts(&mut self, name: &str, id: TermId) {
+        let tokens = name_tokens(name);
+        let is_long_word =
+            |token: &&Token| token.class == Class::Word && token.end - token.start >= 4 && !token.meaning.is_phrase;
+        for part in tokens.iter().filter(is_long_word).filter(|_| tokens.len() <= 3) {
+            self.spell(std::slice::from_ref(part), id, part.first.is_uppercase());
+        }
+    }
+
+    fn spell(&mut self, tokens: &[Token], id: TermId, needs_capital: bool) {
+        let mut hash = 0;
+        for (position, token) in tokens.iter().enumerate() {
+            hash = chain(hash, token.hash);
+            let spelling = self.spellings.entry(hash).or_default();
+            if position + 1 < tokens.len() {
+                spelling.continues = true;
+            } else if spelling.terms.last() != Some(&id) {
+                spelling.needs_capital = needs_capital && (spelling.terms.is_empty() || spelling.needs_capital);
+                spelling.terms.push(id);
+            }
+        }
+    }
+
+    /// Replaces `mentions` with the terms that a sentence names. The longest spelling wins.
+    pub(super) fn find(&self, tokens: &[Token], mentions: &mut Vec<Mention>) {
+        // A word that many labels share names none of them.
+        const MOST_SHARED: usize = 8;
+        mentions.clear();
+        let mut start = 0;
+        while start < tokens.len() {
+            let (mut hash, mut longest) = (0, None);
+            for (token, end) in
+                tokens[start..].iter().zip(start + 1..).filter(|(token, end)| *end == start + 1 || !token.is_mark("-."))
+            {
+                hash = chain(hash, token.hash);
+                let Some(spelling) = self.spellings.get(&hash) else { break };
+                if (1..=MOST_SHARED).contains(&spelling.terms.len())
+                    && (!spelling.needs_capital || tokens[start].first.is_uppercase())
+                {
+                    longest = Some((spelling, end));
+                }
+                if !spelling.continues {
+                    break;
+                }
+            }
+            let (terms, end) = longest.map_or((&[][..], start + 1), |(spelling, end)| (&spelling.terms, end));
+            mentions.extend(terms.iter().map(|term| Mention { term: *term, tokens: start..end }));
+            start = end;
+        }
+    }
+}
