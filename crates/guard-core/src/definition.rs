@@ -46,6 +46,9 @@ pub struct GuardDefinition {
     /// Which sentences are held to the documents.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub claims: Option<ClaimsDefinition>,
+    /// The tools that a model may call. Any other is blocked.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub tools: BTreeMap<String, ToolDefinition>,
     /// What `replyguard test` runs.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub examples: Vec<Example>,
@@ -67,6 +70,7 @@ impl GuardDefinition {
             evidence: None,
             rules: Vec::new(),
             claims: None,
+            tools: BTreeMap::new(),
             examples: Vec::new(),
             editor_schema: None,
         }
@@ -190,6 +194,24 @@ pub enum Against {
     Cited,
 }
 
+/// A tool that a model may call.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct ToolDefinition {
+    /// The schema of its arguments, or a file's name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arguments: Option<Value>,
+    /// Rules on its arguments.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<RuleDefinition>,
+    /// The schema of its result, or a file's name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<Value>,
+    /// How many times it may be called.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_calls: Option<usize>,
+}
+
 /// A reply with the verdict that it must get.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -198,7 +220,11 @@ pub struct Example {
     #[serde(default)]
     pub name: Option<String>,
     /// The reply's text, or a value that stands for its JSON.
-    pub reply: Value,
+    #[serde(default)]
+    pub reply: Option<Value>,
+    /// Tool calls, in OpenAI's shape.
+    #[serde(default)]
+    pub tool_calls: Option<Value>,
     /// The documents, by name. A string is a file's name.
     #[serde(default)]
     pub documents: IndexMap<String, Value>,

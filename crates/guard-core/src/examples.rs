@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::definition::Example;
 use crate::json::Value;
-use crate::{Documents, Guard, GuardId, GuardrailResult, Invalid, Layer, Within};
+use crate::{Documents, Guard, GuardId, GuardrailResult, Invalid, Layer, ToolCall, Within};
 
 /// What a guard's examples showed.
 #[derive(Debug, Serialize)]
@@ -98,6 +98,7 @@ impl Guard {
             unreached_rules: self
                 .rules
                 .iter()
+                .chain(self.tools.rules())
                 .map(|rule| &rule.options.id)
                 .filter(|id| !broken.contains(id))
                 .cloned()
@@ -119,8 +120,11 @@ impl Guard {
         reached_rows: &mut HashSet<(&'g str, usize)>,
     ) -> Result<ExampleOutcome, Invalid> {
         let documents = Documents::from_files(&example.documents, &self.folder).within("documents")?;
-        let text = Some(example.reply.node()).filter(|reply| !reply.is_null()).map(|reply| reply.to_plain());
-        let verdict = self.check(text.as_deref(), &documents).map_err(Invalid::new)?;
+        let text = example.reply.as_ref().map(|reply| reply.node().to_plain());
+        let calls =
+            example.tool_calls.as_ref().map(|calls| ToolCall::list(calls.node())).transpose().within("tool_calls")?;
+        let verdict =
+            self.check_message(text.as_deref(), &calls.unwrap_or_default(), &documents).map_err(Invalid::new)?;
         let rules_ran = verdict.layer.is_none_or(|layer| layer >= Layer::Rules);
         if let Some(reply) = text.filter(|_| rules_ran).and_then(|text| Guard::read_leniently(&text)) {
             for (landing, (rule, table)) in

@@ -73,6 +73,10 @@ pub(crate) enum Fault {
     #[error("{} does not fit the schema, in too many ways to list", subject(.key))]
     Unexplained { key: String },
 
+    /// The model called a tool that the guard does not list.
+    #[error("Tool '{name}' may not be called")]
+    UnknownTool { name: String, known: String },
+
     /// A citation's path is not JSONPath.
     #[error("{} is not a valid JSONPath: '{path}'", subject(.key))]
     BadPath { key: String, path: String, cause: String, meant: Option<String> },
@@ -110,6 +114,10 @@ pub(crate) enum Fault {
     /// An expression rule could not be evaluated on this reply. The code is the rule's id.
     #[error("Rule '{rule}' could not be evaluated: {cause}")]
     UnevaluatedRule { rule: String, cause: String, requirement: String },
+
+    /// The model called a tool more often than `max_calls` allows.
+    #[error("Tool '{name}' may be called at most {}", crate::words::count(*.most, "time"))]
+    TooManyCalls { name: String, most: usize },
 
     /// A sentence holds a number that the documents do not have, or not for what the sentence names.
     #[error("{} says '{said}', which {among} do not support{}", subject(.key), nearest_is(.nearest))]
@@ -163,6 +171,8 @@ impl Fault {
             RootNotObject { .. } | WrongType { .. } => (Layer::Schema, "type"),
             MissingKey { .. } => (Layer::Schema, "required"),
             Unexplained { .. } => (Layer::Schema, "over_limit"),
+            UnknownTool { .. } => (Layer::Schema, "unknown_tool"),
+            TooManyCalls { .. } => (Layer::Rules, "too_many_calls"),
             UnexpectedKey { keyword, .. }
             | NotAllowed { keyword, .. }
             | Keyword { keyword, .. }
@@ -231,6 +241,9 @@ impl Fault {
                 format!("Say only what {among} hold for that day and subject, or leave it out.")
             }
             WrongUnit { .. } => "Keep the unit that the documents give.".into(),
+            UnknownTool { known, .. } if known.is_empty() => "Answer without a tool.".into(),
+            UnknownTool { known, .. } => format!("Call only these tools: {known}."),
+            TooManyCalls { .. } => "Leave this call out.".into(),
             BrokenRule { hint, .. } => return hint.clone(),
             UnevaluatedRule { requirement, .. } => format!("The rule requires: {requirement}"),
         })

@@ -9,7 +9,10 @@ use crate::files::Folder;
 use crate::json::Value;
 use crate::rules::{Entry, Subject};
 use crate::schema::Schema;
-use crate::{Cited, Documents, GuardId, GuardrailResult, GuardrailType, Invalid, Layer, MissingDocuments, parse};
+use crate::tools::{ToolCall, Tools};
+use crate::{
+    Cited, Documents, GuardId, GuardrailResult, GuardrailType, Invalid, Layer, MissingDocuments, Violation, parse,
+};
 
 /// Decides whether a reply may be used. Build it once; a clone is cheap, and threads can share it.
 #[derive(Clone)]
@@ -23,6 +26,7 @@ pub struct Guard {
     pub(crate) evidence: Option<Arc<Evidence>>,
     pub(crate) rules: Vec<Entry>,
     pub(crate) claims: Option<Arc<Claims>>,
+    pub(crate) tools: Arc<Tools>,
     /// False only for [`Guard::none`].
     pub(crate) parses: bool,
 }
@@ -79,6 +83,49 @@ impl Guard {
         Ok(self.judge(reply.into(), documents))
     }
 
+    /// Judges a message that may call tools. Text beside the calls must pass as a reply too. No tool is ever run.
+    pub fn check_message(
+        &self,
+        reply: Option<&str>,
+        calls: &[ToolCall<'_>],
+        documents: &Documents,
+    ) -> Result<GuardrailResult, MissingDocuments> {
+        if calls.is_empty() || self.is_none() {
+            return self.check(reply, documents);
+        }
+        self.require_for_tools(documents)?;
+        let mut verdict = GuardrailResult::new(&self.id, GuardrailType::Tool);
+        self.tools.check(calls, documents, &mut verdict);
+        let text = reply.filter(|text| verdict.passed && !text.trim().is_empty());
+        Ok(text.map(|text| self.check(text, documents)).transpose()?.filter(|beside| !beside.passed).unwrap_or(verdict))
+    }
+
+    /// What is wrong with a tool's result, by its `result` schema. Text that is not JSON counts as one string.
+    pub fn check_tool_result(&self, tool: &str, result: &str) -> Vec<Violation> {
+        self.tools.check_result(tool, result)
+    }
+
+    /// [`Guard::require`], for a message that may also call tools.
+    pub fn require_for_messages(&self, documents: &Documents) -> Result<(), MissingDocuments> {
+        self.require(documents).and_then(|()| self.require_for_tools(documents))
+    }
+
+    fn require_for_tools(&self, documents: &Documents) -> Result<(), MissingDocuments> {
+        let lacks = documents.is_empty() && self.tools.rules().any(|rule| rule.reads_documents);
+        if lacks { Err(MissingDocuments::None(self.id.to_string())) } else { Ok(()) }
+    }
+
+    /// Whether replies must be JSON. With a guard that only lists tools, the model may answer in prose.
+    #[inline]
+    fn reads_replies(&self) -> bool {
+        self.parses
+            && (self.tools.is_empty()
+                || self.schema.is_some()
+                || self.evidence.is_some()
+                || self.claims.is_some()
+                || !self.rules.is_empty())
+    }
+
     /// Tells before any reply exists whether these documents are enough for this guard.
     #[inline]
     pub fn require(&self, documents: &Documents) -> Result<(), MissingDocuments> {
@@ -115,7 +162,7 @@ impl Guard {
     }
 
     fn judge(&self, reply: Option<&str>, documents: &Documents) -> GuardrailResult {
-        if self.is_none() {
+        if !self.reads_replies() {
             return GuardrailResult::new(&self.id, GuardrailType::None);
         }
         let mut verdict = GuardrailResult::new(&self.id, GuardrailType::JsonSchema);

@@ -38,6 +38,7 @@ mod parse;
 mod path;
 pub mod rules;
 mod schema;
+mod tools;
 mod verdict;
 pub mod words;
 
@@ -46,6 +47,8 @@ pub use error::{Invalid, LoadError, MissingDocuments, Within};
 pub use evidence::Cited;
 pub use fault::FaultKind;
 pub use guard::{Guard, validate_json_schema};
+pub use parse::Located;
 pub use path::{Path, PathError};
 pub use schema::schema_of;
+pub use tools::ToolCall;
 pub use verdict::{FailureType, GuardId, GuardrailResult, GuardrailType, Layer, LayerStatus, Layers, Violation};

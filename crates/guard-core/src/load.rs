@@ -13,6 +13,7 @@ use crate::files::{Folder, Source};
 use crate::json::{Kind, Node, Value};
 use crate::rules::{Entry, Rule, RuleOptions};
 use crate::schema::{Named, Schema};
+use crate::tools::Tools;
 use crate::{Guard, GuardId, Invalid, LoadError, Within, builtin, schema_of, words};
 
 /// The name of a guard that is only a schema.
@@ -82,6 +83,7 @@ impl Guard {
             .map(|claims| Claims::compile(claims, evidence.is_some()))
             .transpose()
             .within("claims")?;
+        let tools = Arc::new(Tools::compile(&mut definition, folder).within("tools")?);
         if let Some(schema) = &schema {
             definition.schema = Some(schema.given.clone());
             definition.schemas.extend(schema.referenced.clone());
@@ -92,6 +94,7 @@ impl Guard {
             evidence: evidence.map(Arc::new),
             rules,
             claims: claims.map(Arc::new),
+            tools,
             ..Self::bare(definition)
         })
     }
@@ -111,6 +114,7 @@ impl Guard {
             evidence: None,
             rules: Vec::new(),
             claims: None,
+            tools: Arc::default(),
             parses: true,
         }
     }
@@ -128,8 +132,7 @@ impl Guard {
     /// Turns a schema that a file gives, which may be a file's name and may refer to files, into one that
     /// [`Guard::with_schema`] takes.
     pub fn standalone_schema(&self, schema: &Value, folder: &Folder) -> Result<Value, Invalid> {
-        let schema = Schema::resolve(schema, folder, &self.definition.schemas, self.definition.formats)?;
-        Ok(if schema.referenced.is_empty() { &schema.given } else { schema.standalone() }.clone())
+        Ok(Schema::resolve(schema, folder, &self.definition.schemas, self.definition.formats)?.without_files().clone())
     }
 
     fn replace_schema(&self, schema: Schema) -> Self {

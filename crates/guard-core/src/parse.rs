@@ -104,7 +104,7 @@ fn what_came_instead(text: &str) -> Fault {
 }
 
 /// A reply made ready for finding the bytes that its violations are about.
-pub(crate) struct Located<'r> {
+pub struct Located<'r> {
     reply: &'r str,
     /// Where the JSON starts in the reply.
     start: usize,
@@ -112,7 +112,8 @@ pub(crate) struct Located<'r> {
 }
 
 impl<'r> Located<'r> {
-    pub(crate) fn new(reply: &'r str) -> Self {
+    /// A fence or a reasoning block round the JSON is looked through.
+    pub fn new(reply: &'r str) -> Self {
         let body = unwrapped(reply, |_, _| ());
         Self { reply, start: body.start, value: Value::parse(&reply[body]).ok() }
     }
@@ -125,15 +126,26 @@ impl<'r> Located<'r> {
         if let (Some(line), Some(column)) = (violation.line, violation.column) {
             return self.word_at(line, column);
         }
+        self.bytes(&violation.location(), violation.span, violation.code.ends_with("Properties"))
+    }
+
+    /// The bytes of the reply that hold these code points of the string at `location`. In a reply that is not JSON,
+    /// they count from its start.
+    pub fn bytes_of_span(&self, location: &Location, span: [usize; 2]) -> Range<usize> {
+        let byte = |position| self.reply.char_indices().nth(position).map_or(self.reply.len(), |(byte, _)| byte);
+        if self.value.is_some() { self.bytes(location, Some(span), false) } else { byte(span[0])..byte(span[1]) }
+    }
+
+    fn bytes(&self, location: &Location, span: Option<[usize; 2]>, with_key: bool) -> Range<usize> {
         let Some(value) = &self.value else { return 0..0 };
-        let (node, arrived) = value.node().nearest(&violation.location());
-        let span = match violation.span {
+        let (node, arrived) = value.node().nearest(location);
+        let span = match span {
             Some([from, to]) if arrived && node.as_str().is_some() => {
                 node.offset() + byte_in_string(node.source(), from)..node.offset() + byte_in_string(node.source(), to)
             }
             // The key is missing, so the mark goes on the bracket that should hold it.
             _ if !arrived && node.is_container() => node.offset()..node.offset() + 1,
-            _ if violation.code.ends_with("Properties") => node.key_offset()..node.span().end,
+            _ if with_key => node.key_offset()..node.span().end,
             _ => node.span(),
         };
         self.start + span.start..self.start + span.end

@@ -162,3 +162,22 @@
       expect: unsupported_number
     - {name: a day outside the data, documents: *week, reply: [９月３０日為 61 bpm。], expect: unsupported_date}
     - {name: observations become days, documents: *week, reply: [The baseline needs 14 days.], expect: wrong_unit}
+
+- name: tools
+  version: 1
+  tools:
+    refund:
+      arguments: {type: object, required: {amount: number}}
+      rules: [{id: small_refund, require: this.amount <= 100}]
+      result: {type: object}
+      max_calls: 1
+  examples:
+    - {name: unlisted tool, tool_calls: [{function: {name: refunds, arguments: "{}"}}], expect: unknown_tool}
+    - {name: cut arguments, tool_calls: [{function: {name: refund, arguments: '{"amount'}}], expect: truncated}
+    - {name: wrong argument, tool_calls: [{function: {name: refund, arguments: '{"amount": "5"}'}}], expect: type}
+    - {name: wrong result, tool_calls: [{function: {name: refund, arguments: '{"amount": 5}'}, result: done}], expect: type}
+    - name: too much and too often
+      tool_calls:
+        - {function: {name: refund, arguments: '{"amount": 500}'}}
+        - {function: {name: refund, arguments: '{"amount": 5}'}}
+      expect: too_many_calls

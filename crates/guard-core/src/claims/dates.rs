@@ -40,12 +40,6 @@ impl Date {
         jiff::civil::Date::new(self.year? as i16, self.month? as i8, self.day? as i8).ok()
     }
 
-    /// The day before, this day, and the day after.
-    pub(super) fn with_neighbours(self) -> impl Iterator<Item = Self> {
-        let neighbours = self.civil().into_iter().flat_map(|date| [date.yesterday(), date.tomorrow()]).flatten();
-        neighbours.filter_map(Self::of_civil).chain([self])
-    }
-
     fn of_civil(date: jiff::civil::Date) -> Option<Self> {
         Self::new(u32::try_from(date.year()).ok(), Some(date.month() as u32), Some(date.day() as u32))
     }

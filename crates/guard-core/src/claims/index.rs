@@ -55,9 +55,6 @@ pub(super) struct Record {
     pub labels: Vec<(u32, TermId)>,
     /// Its date, if its siblings have others.
     pub date: Option<Date>,
-    /// Whether siblings share its date and differ in the time of day. Which day a night belongs to, and in which time
-    /// zone, is then the writer's choice, so the days on either side may be meant too.
-    pub is_part_of_day: bool,
     pub weekdays: u8,
 }
 
@@ -116,6 +113,17 @@ impl Index {
             .map(|position| &self.dates[*position as usize])
             .filter(|(known, _)| known.year.is_none());
         fitting.chain(yearless).map(|(_, place)| *place)
+    }
+
+    /// Whether a date that the documents lack may still be fair to name. A series may skip days, and a long one's ends
+    /// are often rounded to a month's.
+    pub(super) fn may_leave_out(&self, date: Date) -> bool {
+        const ROUNDED_SHARE: f64 = 0.05;
+        let Some(((first, _), (last, _))) = self.dates.first().zip(self.dates.last()) else { return false };
+        let is_near = |end: &Date| {
+            (date.ordinal(end.year.unwrap_or(0)) - end.ordinal(0)).abs() <= self.days_spanned * ROUNDED_SHARE
+        };
+        (date.compare(*first).is_ge() && date.compare(*last).is_le()) || is_near(first) || is_near(last)
     }
 
     pub(super) fn record(&self, fact: &Fact) -> &Record {

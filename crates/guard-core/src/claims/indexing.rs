@@ -28,6 +28,8 @@ struct Context {
     record: u32,
     /// From a `unit` field here or above.
     unit: Option<Unit>,
+    /// From a table of units that lists this key or one above.
+    listed_unit: Option<Unit>,
     /// The innermost list, and the record that it lies in.
     list: Option<(Place, u32)>,
 }
@@ -46,6 +48,8 @@ struct Builder<'d> {
     index: Index,
     field_ids: HashMap<(u32, &'d str), u32>,
     keys: Vec<KeyFacts>,
+    /// From objects such as `"units": {"wind": "m/s"}`.
+    listed_units: HashMap<&'d str, Unit>,
     /// By the list, the record round it, and the field.
     series: IndexMap<(u32, u32, u32), (Place, u32, Series)>,
     tokens: Vec<Token>,
@@ -63,13 +67,18 @@ pub(super) fn index(documents: &Documents, aliases: &BTreeMap<String, Vec<String
         index,
         field_ids: HashMap::new(),
         keys: vec![KeyFacts::default()],
+        listed_units: HashMap::new(),
         series: IndexMap::new(),
         tokens: Vec::new(),
         items: Vec::new(),
     };
     for (document, (name, value)) in (0..).zip(documents.iter()) {
         let field = builder.field(0, name, false);
-        builder.visit(value.node(), value.node(), Context { document, field, record: 0, unit: None, list: None });
+        builder.visit(
+            value.node(),
+            value.node(),
+            Context { document, field, record: 0, unit: None, listed_unit: None, list: None },
+        );
     }
     builder.finish()
 }
@@ -171,11 +180,14 @@ impl<'d> Builder<'d> {
         let fields = object.children().map(|member| self.field(context.field, member.key(), true)).collect_vec();
         if let Some((member, _)) = object.children().zip(&fields).find(|(_, field)| self.keys[**field as usize].is_unit)
         {
-            context.unit = member.as_str().and_then(Words::unit_named).filter(Unit::is_telling);
+            let unit = |name: Node<'_>| name.as_str().and_then(Words::unit_named).filter(Unit::is_telling);
+            context.unit = unit(member);
+            self.listed_units.extend(member.children().filter_map(|listed| Some((listed.key(), unit(listed)?))));
         }
         for (member, field) in object.children().zip(fields) {
             let KeyFacts { date, weekdays, .. } = self.keys[field as usize];
-            let mut inner = Context { field, ..context };
+            let listed_unit = self.listed_units.get(member.key()).copied().or(context.listed_unit);
+            let mut inner = Context { field, listed_unit, ..context };
             if date.is_some() || weekdays != 0 {
                 inner.record = self.record(context.record, |record| {
                     (record.date, record.weekdays) = (date, weekdays | date.map_or(0, Date::weekday))
@@ -233,7 +245,7 @@ impl<'d> Builder<'d> {
     fn rows(&mut self, rows: &[Vec<((&'d str, &'d str), &'d str)>], context: Context) -> Vec<u32> {
         let mut values = HashMap::<_, HashSet<&str>>::new();
         rows.iter().flatten().for_each(|(key, text)| _ = values.entry(*key).or_default().insert(text));
-        let first_record = self.index.records.len();
+
         let record_of = |row: &Vec<((&'d str, &'d str), &'d str)>| {
             let (mut labels, mut date) = (Vec::new(), None);
             for (key, text) in row.iter().filter(|(key, _)| values[key].len() > 1) {
@@ -255,16 +267,7 @@ impl<'d> Builder<'d> {
                 date.into_iter().for_each(|date| (record.date, record.weekdays) = (Some(date), date.weekday()));
             })
         };
-        let records = rows.iter().map(record_of).collect();
-        let own = &mut self.index.records[first_record..];
-        let shares_days =
-            !own.iter().filter(|record| record.date.is_some()).map(|record| (record.date, &record.labels)).all_unique();
-        let has_times = rows
-            .iter()
-            .flatten()
-            .any(|(_, text)| text.starts_with(|first: char| first.is_ascii_digit()) && text.contains(':'));
-        own.iter_mut().for_each(|record| record.is_part_of_day |= shares_days && has_times);
-        records
+        rows.iter().map(record_of).collect()
     }
 
     fn label(&mut self, field: u32, text: &str) -> Option<(u32, u32)> {
@@ -293,7 +296,10 @@ impl<'d> Builder<'d> {
         let key = self.keys[context.field as usize];
         // `min` and `hr` end many keys that are not about time.
         let is_doubtful = |unit: &Unit| key.is_generic || unit.name == "h";
-        let sure = written.or(key.unit.filter(|unit| !is_doubtful(unit))).or(context.unit.filter(|_| key.is_generic));
+        let sure = written
+            .or(key.unit.filter(|unit| !is_doubtful(unit)))
+            .or(context.listed_unit)
+            .or(context.unit.filter(|_| key.is_generic));
         self.shelve(fact, sure, false);
         let guess = key.unit.or(context.unit).filter(|_| sure.is_none());
         guess.into_iter().for_each(|unit| self.shelve(fact, Some(unit), true));

@@ -173,12 +173,7 @@ impl<'s> Sentence<'s> {
         let clause = self.words.clause(&item.tokens);
         let is_about_absence = self.words.has(clause.clone(), Role::Not)
             && !self.scratch.values.iter().any(|value| clause.contains(value));
-        // A series may leave days out, so only a date beyond its ends is surely not in it.
-        let is_within = |(first, last): (&(Date, Place), &(Date, Place))| {
-            written.date.compare(first.0).is_ge() && written.date.compare(last.0).is_le()
-        };
-        let is_in_gap =
-            self.cited.is_none() && self.index.dates.first().zip(self.index.dates.last()).is_some_and(is_within);
+        let is_in_gap = self.cited.is_none() && self.index.may_leave_out(written.date);
         if is_in_gap || (stance.is_advice && !tells_a_value) || is_about_absence || stance.hedge == Hedge::About {
             return None;
         }

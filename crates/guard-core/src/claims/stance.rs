@@ -70,13 +70,16 @@ impl Words<'_> {
             (is_dash(joint) && is_number(self.before(tokens.start - 1)))
                 || self.has(tokens.start.saturating_sub(5)..tokens.start, Role::Between)
         });
+        let is_worked_out =
+            self.before(tokens.start).is_some_and(|sign| sign.is_mark("=") && is_number(self.before(tokens.start - 1)));
         let first_word = self.tokens.iter().find(|token| token.class != Class::Mark);
         let is_modal =
             |token: &Token| token.is(Role::Advice) && !(token.meaning.month.is_some() && token.first.is_uppercase());
         Stance {
             hedge,
             is_change: leading().find(|token| !is_hedge(token)).is_some_and(|token| token.is(Role::Change))
-                || after(Role::ChangeAfter),
+                || after(Role::ChangeAfter)
+                || is_worked_out,
             is_denied: self.has(clause.start..tokens.start, Role::Not),
             is_advice: self.tokens[..tokens.start].iter().any(is_modal)
                 || first_word.is_some_and(|word| word.is(Role::Imperative)),

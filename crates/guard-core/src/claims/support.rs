@@ -9,6 +9,7 @@ use super::lexicon::{Role, Unit};
 use super::numbers::{Numeral, Quantity, Words};
 use super::scope::Cited;
 use super::stance::{Hedge, Stance};
+use super::terms::Mention;
 
 /// How many facts are looked at for one claim. Among more, one is likely to fit, and the work must stay linear.
 pub(super) const MOST_CANDIDATES: usize = 2000;
@@ -43,7 +44,9 @@ impl<'s> Claim<'s> {
     pub(super) fn judge(&self) -> Outcome<'s> {
         let Stance { is_change, is_denied, is_advice, .. } = self.stance;
         let number = self.quantity.number;
+        // Data often leaves a field out where it would be zero.
         if is_change
+            || number.value == 0.0
             || self.is_count_of_records()
             || (number.in_words && self.unit().is_none() && (number.value < 11.0 || number.value % 100.0 == 0.0))
         {
@@ -54,7 +57,9 @@ impl<'s> Claim<'s> {
             return Outcome::Stands(found);
         }
         let is_about_one_day = self.binding.own_days().any(Days::is_one_day);
-        let is_statement = !is_denied && !self.quantity.is_adjective && (!is_advice || is_about_one_day);
+        // "A 30-day average" names a method, not a value.
+        let is_method = self.quantity.is_adjective && self.unit().is_some_and(|unit| unit.measures == "time");
+        let is_statement = !is_denied && !is_method && (!is_advice || is_about_one_day);
         // In advice, a number is held to a field's unit only if the field is named.
         if let Some((fact, unit)) = self.in_other_unit().filter(|(fact, _)| !is_advice || self.names_field_of(fact)) {
             return Outcome::WrongUnit(fact, unit);
@@ -165,7 +170,8 @@ impl<'s> Claim<'s> {
 
     /// A field with this very number, in a unit that the claim's is not.
     fn in_other_unit(&self) -> Option<(&'s Fact, Unit)> {
-        let (own, (low, high)) = (self.unit()?, self.interval(Hedge::Exact));
+        let Numeral { value, step, .. } = self.quantity.number;
+        let (own, low, high) = (self.unit()?, value - step / 2.0, value + step / 2.0);
         let others = self
             .binding
             .index
@@ -209,20 +215,21 @@ impl<'s> Claim<'s> {
                 || self.stance.is_compared
                 || (has_its_unit && !self.is_in_clause(&rival.tokens));
         }
-        if self.cited.is_none()
-            || has_its_unit
-            || !index.field(fact).in_list
-            || self.names_field_of(fact)
-            || record.labels.iter().any(|(_, term)| self.binding.names(*term))
-        {
+        let is_named = || self.names_field_of(fact) || record.labels.iter().any(|(_, term)| self.binding.names(*term));
+        // That the clause names something else is too weak a sign, unless citations narrow things too.
+        if self.cited.is_none() || has_its_unit || !index.field(fact).in_list || is_named() {
             return true;
         }
-        let is_subject = |term: &super::terms::Term| term.is_measure || !term.labels.is_empty();
-        !self.binding.mentions.iter().any(|mention| {
-            is_subject(&index.terms.all[mention.term as usize])
-                && self.is_in_clause(&mention.tokens)
-                && !is_told(mention.term)
-        })
+        let is_subject = |mention: &&Mention| {
+            let term = &index.terms.all[mention.term as usize];
+            term.is_measure || !term.labels.is_empty()
+        };
+        !self
+            .binding
+            .mentions
+            .iter()
+            .filter(is_subject)
+            .any(|mention| self.is_in_clause(&mention.tokens) && !is_told(mention.term))
     }
 
     fn admits_day(&self, fact: &Fact) -> bool {

@@ -62,6 +62,11 @@ impl Schema {
         self.standalone.get_or_init(|| references::embed(&self.standard, &self.referenced))
     }
 
+    /// The schema in a form that names no file: as it was given, if it names none.
+    pub(crate) fn without_files(&self) -> &Value {
+        if self.referenced.is_empty() { &self.given } else { self.standalone() }
+    }
+
     /// Checks `value`, which is `root` or lies inside it.
     #[inline]
     pub(crate) fn check(&self, root: Node<'_>, value: Node<'_>, found: &mut Vec<Violation>) {

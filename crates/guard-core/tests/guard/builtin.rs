@@ -31,7 +31,7 @@ fn their_passing_examples_cite_every_real_path() {
             cited.extend(
                 Guard::load(name)
                     .unwrap()
-                    .citations(&example.reply, &documents)
+                    .citations(example.reply.as_ref().unwrap(), &documents)
                     .into_iter()
                     .map(|place| (file(&place.document), place.path)),
             );
