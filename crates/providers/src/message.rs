@@ -158,6 +158,21 @@ pub struct ToolCall {
     pub name: String,
     /// Its arguments, as the text that the model wrote.
     pub arguments: String,
+    /// What the tool returned, where a log says so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result: Option<String>,
+}
+
+impl ToolCall {
+    pub(crate) fn new(name: Option<&str>, arguments: Option<&RawValue>) -> Self {
+        // One API sends the arguments as a string, and the others as an object.
+        let raw = arguments.map_or("{}", RawValue::get);
+        Self {
+            name: name.unwrap_or_default().to_owned(),
+            arguments: serde_json::from_str(raw).unwrap_or_else(|_| raw.to_owned()),
+            result: None,
+        }
+    }
 }
 
 /// A model's answer, as it came.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use guard_core::GuardId;
 use guard_core::json::Value;
-use providers::{Call, Finish, Message, ToolCall, TransportRetry, Usage};
+use providers::{Call, Finish, Message, Model, ToolCall, TransportRetry, Usage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -86,6 +86,17 @@ impl Attempt {
                 trace: reply.trace.and_then(|json| Value::parse(&json).ok().or_else(|| Value::string(&json).ok())),
                 ..called
             },
+        }
+    }
+
+    /// [`Attempt::answered`], with the model's name and what the call cost.
+    pub(crate) fn answered_by(self, model: &Model, call: Call) -> Self {
+        let answered = self.answered(call);
+        Self {
+            model: Some(model.name().to_owned()),
+            cost: answered.usage.and_then(|usage| model.cost(&usage)),
+            latency_ms: answered.latency_ms.filter(|_| !model.is_replay()),
+            ..answered
         }
     }
 

@@ -63,15 +63,14 @@ impl Inputs {
 }
 
 impl Case {
+    /// A case for a reply that exists already.
+    pub fn new(id: impl Into<String>, output_schema: Option<Value>, documents: Documents) -> Self {
+        Self { id: id.into(), output_schema, inputs: Inputs::new(documents), ..Self::default() }
+    }
+
     /// What the reply may cite.
     pub fn documents(&self) -> Documents {
         self.inputs.as_ref().map(|inputs| inputs.documents.clone()).unwrap_or_default()
-    }
-
-    /// This case with these documents.
-    #[must_use]
-    pub fn with_documents(self, documents: Documents) -> Self {
-        Self { inputs: Inputs::new(documents), ..self }
     }
 
     /// The grading method, if the case has an expected answer.

@@ -2,7 +2,7 @@
 //! that a resumed run goes on exactly where a broken one stopped.
 
 use evaluators::{Grade, Grader};
-use guard_core::{Documents, Guard, GuardrailResult, MissingDocuments};
+use guard_core::{Documents, Guard, GuardrailResult, GuardrailType, MissingDocuments, ToolCall};
 use providers::Message;
 
 use crate::{Attempt, State};
@@ -13,13 +13,44 @@ pub struct Judge {
     guard: Guard,
     documents: Documents,
     grader: Option<Grader>,
+    /// A second guard that a reply must pass too.
+    also: Option<Guard>,
+    /// The names of the tools that were called earlier in the same task.
+    earlier_tools: Vec<String>,
 }
 
 impl Judge {
     /// Fails now, before any call is paid for, if the guard lacks documents.
     pub fn new(guard: Guard, documents: Documents) -> Result<Self, MissingDocuments> {
-        guard.require(&documents)?;
-        Ok(Self { guard, documents, grader: None })
+        guard.require_for_messages(&documents)?;
+        Ok(Self { guard, documents, grader: None, also: None, earlier_tools: Vec::new() })
+    }
+
+    /// For a chat under way: a second guard for the reply's text, and the tools that were called already.
+    #[must_use]
+    pub fn in_chat(self, also: Option<Guard>, earlier_tools: Vec<String>) -> Self {
+        Self { also, earlier_tools, ..self }
+    }
+
+    fn verdict(&self, attempt: &Attempt) -> Option<GuardrailResult> {
+        let earlier_calls = |name: &str| self.earlier_tools.iter().filter(|earlier| *earlier == name).count();
+        let calls = attempt.tool_calls.iter().map(|call| ToolCall {
+            name: &call.name,
+            arguments: &call.arguments,
+            result: call.result.as_deref(),
+            earlier_calls: earlier_calls(&call.name),
+        });
+        let (reply, calls) = (attempt.reply.as_deref(), calls.collect::<Vec<_>>());
+        let verdict = self.guard.check_message(reply, &calls, &self.documents).ok()?;
+        let has_text = calls.is_empty() || reply.is_some_and(|text| !text.trim().is_empty());
+        let second = self
+            .also
+            .as_ref()
+            .filter(|_| verdict.passed && has_text)
+            .map(|guard| guard.check(reply, &self.documents))
+            .transpose()
+            .ok()?;
+        Some(second.filter(|second| !second.passed || verdict.guardrail_type == GuardrailType::None).unwrap_or(verdict))
     }
 
     pub(crate) fn with_grader(self, grader: Option<Grader>) -> Self {
@@ -34,7 +65,7 @@ impl Judge {
     /// Guards an attempt's reply, and grades it if it passes. A failed call or a refusal has nothing to judge.
     pub fn judge(&self, attempt: Attempt) -> Step {
         let has_reply = attempt.error.is_none() && !attempt.is_refusal();
-        let verdict = has_reply.then(|| self.guard.check(attempt.reply.as_deref(), &self.documents).ok()).flatten();
+        let verdict = has_reply.then(|| self.verdict(&attempt)).flatten();
         let passed = verdict.as_ref().filter(|verdict| verdict.passed);
         let grade = passed
             .zip(self.grader.as_ref())
@@ -57,6 +88,11 @@ pub struct Step {
 }
 
 impl Step {
+    /// An attempt that a guard has judged already.
+    pub fn judged(attempt: Attempt, verdict: GuardrailResult) -> Self {
+        Self { attempt, verdict: Some(verdict), grade: None, row: None }
+    }
+
     /// The verdict that blocks the reply: the guard's, or a JSON method's on text that is not JSON.
     pub fn blocked(&self) -> Option<&GuardrailResult> {
         self.verdict.as_ref().filter(|verdict| !verdict.passed).or_else(|| self.grade.as_ref()?.not_json.as_deref())
@@ -92,10 +128,17 @@ impl Turn<'_> {
     /// What a repair adds to the first request: the blocked reply, and what is wrong with it.
     pub fn follow_up(&self) -> Vec<Message> {
         let turns = |(attempt, verdict): (&Attempt, &GuardrailResult)| {
-            vec![
-                Message::assistant(attempt.reply.clone().unwrap_or_default()),
-                Message::user(verdict.repair_prompt().unwrap_or_default()),
-            ]
+            // Told as text: an API wants a result for each real tool call, and these were never run.
+            let calls = attempt.tool_calls.iter().map(|call| format!("(Called {} with {})", call.name, call.arguments));
+            let said = attempt
+                .reply
+                .clone()
+                .filter(|text| !text.is_empty())
+                .into_iter()
+                .chain(calls)
+                .collect::<Vec<_>>()
+                .join("\n");
+            vec![Message::assistant(said), Message::user(verdict.repair_prompt().unwrap_or_default())]
         };
         self.mends.map(turns).unwrap_or_default()
     }

@@ -2,9 +2,14 @@
 //!
 //! This crate never edits a reply and never decides whether one is valid: `guard-core` and `evaluators` do. It knows
 //! nothing of terminals or of serving HTTP.
+//!
+//! [`Ask`] is one guarded call from a program. [`suite::Suite`] and [`run::Runner`] run a whole suite into a [`Store`].
 
+mod ask;
 mod attempt;
+pub mod browse;
 mod case;
+pub mod compare;
 mod error;
 pub mod export;
 mod history;
@@ -16,12 +21,14 @@ pub mod records;
 mod repair_diff;
 mod result;
 pub mod revalidate;
+pub mod review;
 pub mod run;
 pub mod stats;
 mod store;
 pub mod suite;
 pub mod summary;
 
+pub use ask::{Answer, Ask, AskError};
 pub use attempt::Attempt;
 pub use case::Case;
 pub use error::Error;

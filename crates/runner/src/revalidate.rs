@@ -181,9 +181,8 @@ pub fn each_changed(
     run: &Run,
     mut visit: impl FnMut(&Place, Changed) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let mut visited = Ok(());
-    store.scan(run, |crate::Row { place, outcome }| {
-        if !outcome.changes.is_empty() && visited.is_ok() {
+    store.scan_until(run, |crate::Row { place, outcome, .. }| {
+        if !outcome.changes.is_empty() {
             let changed = Changed {
                 passed: outcome.passed(),
                 needless_repair: outcome.needless_repairs > 0,
@@ -194,10 +193,10 @@ pub fn each_changed(
                 repeat: place.repeat,
                 attempts: outcome.changes,
             };
-            visited = visit(&place, changed);
+            visit(&place, changed)?;
         }
-    })?;
-    visited
+        Ok(false)
+    })
 }
 
 /// Writes a revalidation as `{run_id, …, needless_repairs, harmful_repairs, changed: […]}`, as a stream.
@@ -230,11 +229,10 @@ pub fn repair_diffs(store: &Store, run: &Run, record: &Record) -> Result<Vec<Rep
             (after.row, before.blocked().map(|verdict| verdict.violations.clone()).unwrap_or_default())
         }));
         if let Some(older) = parent.take().map(|id| store.find(&id)).transpose()? {
-            history = store
-                .records_at(&older, record.place.position)?
-                .into_iter()
-                .find(|old| old.place == record.place)
-                .map(|old| old.history);
+            history = match store.record(&older, &record.place) {
+                Err(Error::NotFound(_)) => None,
+                found => Some(found?.history),
+            };
             parent = older.plan.parent;
         }
     }

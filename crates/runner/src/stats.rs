@@ -58,7 +58,9 @@ impl Rate {
             return least;
         }
         let spread = (passed_squared - 2.0 * share * mixed + share * share * judged_squared).max(0.0);
-        let variance = cases / (cases - 1.0) * spread / (judged * judged);
+        // A small sample often lacks the rare case that always fails, or always passes, so one of each is added.
+        let unseen = judged_squared / cases * (share * share + (1.0 - share) * (1.0 - share));
+        let variance = cases / (cases - 1.0) * (spread + unseen) / (judged * judged);
         ((share * (1.0 - share) / variance).min(judged) * (Z / student.inverse_cdf(0.975)).powi(2)).max(least)
     }
 }

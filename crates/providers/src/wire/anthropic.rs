@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::{Body, Facts, arguments_text, joined, split_system};
+use super::{Body, Facts, joined, split_system};
 use crate::{ApiSchema, Finish, Reply, Request, Settings, ToolCall, Usage};
 
 pub(super) const FACTS: Facts = Facts {
@@ -61,10 +61,7 @@ pub(super) fn read(body: &str) -> serde_json::Result<Option<Reply>> {
     // The API says to discard the output after `schema_enforcement_failed`.
     let Some(blocks) = answer.content.filter(|_| reason != "schema_enforcement_failed") else { return Ok(None) };
     let of_kind = |kind| blocks.iter().filter(move |block| block.kind == kind);
-    let call = |block: &Block<'_>| ToolCall {
-        name: block.name.clone().unwrap_or_default(),
-        arguments: arguments_text(block.input),
-    };
+    let call = |block: &Block<'_>| ToolCall::new(block.name.as_deref(), block.input);
     Ok(Some(Reply {
         text: Some(of_kind("text").filter_map(|block| block.text.as_deref()).collect()),
         reasoning: joined(of_kind("thinking").filter_map(|block| block.thinking.as_deref()), "\n"),

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use super::{Body, Facts, arguments_text, joined, or_default, split_system};
+use super::{Body, Facts, joined, or_default, split_system};
 use crate::{Finish, Reply, Request, Role, Settings, ToolCall, Usage};
 
 pub(super) const FACTS: Facts = Facts {
@@ -100,8 +100,7 @@ pub(super) fn read(body: &str) -> serde_json::Result<Option<Reply>> {
         joined(parts.iter().filter(|part| part.thought == thought).filter_map(|part| part.text.as_deref()), "")
     };
     let functions = parts.iter().filter_map(|part| part.function_call.as_ref());
-    let tool_calls: Vec<_> =
-        functions.map(|call| ToolCall { name: call.name.clone(), arguments: arguments_text(call.args) }).collect();
+    let tool_calls: Vec<_> = functions.map(|call| ToolCall::new(Some(&call.name), call.args)).collect();
     let finish = match Finish::from_word(finish_reason.as_deref().unwrap_or_default()) {
         Finish::Stop if !tool_calls.is_empty() => Finish::ToolCalls,
         // `MALFORMED_RESPONSE` and its like, with nothing said: the call failed.

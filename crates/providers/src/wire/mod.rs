@@ -147,9 +147,3 @@ fn joined<'a>(parts: impl Iterator<Item = &'a str>, separator: &str) -> Option<S
 fn or_default<'de, D: serde::Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }
-
-/// Tool arguments as text, whether the API sends them as a string or as an object.
-fn arguments_text(arguments: Option<&RawValue>) -> String {
-    let raw = arguments.map_or("{}", RawValue::get);
-    serde_json::from_str(raw).unwrap_or_else(|_| raw.to_owned())
-}

@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Body, Facts, arguments_text, joined, or_default};
+use super::{Body, Facts, joined, or_default};
 use crate::{ApiSchema, Finish, Reply, Request, Settings, ToolCall, Usage};
 
 pub(super) const FACTS: Facts = Facts {
@@ -122,9 +122,7 @@ fn reply(choice: Choice<'_>) -> Option<Reply> {
         },
         raw_finish: choice.finish_reason,
         refusal,
-        tool_calls: functions
-            .map(|call| ToolCall { name: call.name.unwrap_or_default(), arguments: arguments_text(call.arguments) })
-            .collect(),
+        tool_calls: functions.map(|call| ToolCall::new(call.name.as_deref(), call.arguments)).collect(),
         ..Reply::default()
     })
 }

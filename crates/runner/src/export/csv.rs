@@ -38,6 +38,11 @@ pub(crate) fn text_cell(text: &str) -> Cow<'_, str> {
     if needs_escape(text) { format!("'{cell}").into() } else { cell }
 }
 
+/// Undoes the apostrophe of [`text_cell`], which a spreadsheet may or may not have kept.
+pub(crate) fn unescape_cell(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|text| needs_escape(text)).unwrap_or(cell)
+}
+
 type Column = (&'static str, fn(&CaseResult<'_>, crate::Spend) -> Option<String>);
 
 fn plain(value: Option<&Value>) -> Option<String> {

@@ -15,6 +15,8 @@ use strum::VariantNames;
 use crate::summary::Summary;
 use crate::{CaseResult, Error, Record, Run, Store};
 
+pub(crate) use csv::{sheet_writer, text_cell, unescape_cell};
+
 /// The version of the `json` export's layout.
 const FORMAT_VERSION: u32 = 1;
 

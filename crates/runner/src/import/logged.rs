@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::Logged;
 use crate::case::{Guards, Inputs};
-use crate::records::{Field, FieldMap, reply_text};
+use crate::records::{Field, FieldMap, owned_call, reply_text};
 use crate::{Attempt, Case, History, Step};
 
 pub(super) struct Reader {
@@ -81,6 +81,7 @@ impl Reader {
             error,
             finish_reason,
             raw_finish_reason: finish,
+            tool_calls: self.map.tool_calls(root)?.iter().map(owned_call).collect(),
             ..Attempt::default()
         };
         let history = History { steps: self.judged(&case, vec![attempt], number)?, ..History::default() };

@@ -33,16 +33,11 @@ impl Batch {
         let lines = memchr::memchr_iter(b'\n', &self.bytes)
             .map(move |end| &self.bytes[std::mem::replace(&mut start, end + 1)..end]);
         lines.zip(self.first_number..).filter_map(|(bytes, number)| {
-            let record = match simdutf8::basic::from_utf8(bytes) {
-                _ if (self.starts_too_long && number == self.first_number) || bytes.len() > limits::LINE_BYTES => {
-                    Err(Invalid::new(format!("the line is longer than the limit of {} MiB", limits::LINE_BYTES >> 20)))
-                }
-                Ok(text) if text.trim_start().is_empty() => return None,
-                // Files that were joined end to end each bring their own byte order mark.
-                Ok(text) => super::parse(text.trim_start_matches('\u{feff}')),
-                Err(_) => Err(Invalid::new("the line is not UTF-8 text; save the file as UTF-8")),
-            };
-            Some(Line { number, record })
+            if (self.starts_too_long && number == self.first_number) || bytes.len() > limits::LINE_BYTES {
+                let cause = format!("the line is longer than the limit of {} MiB", limits::LINE_BYTES >> 20);
+                return Some(Line { number, record: Err(Invalid::new(cause)) });
+            }
+            (!bytes.trim_ascii().is_empty()).then(|| Line { number, record: super::parse_bytes(bytes) })
         })
     }
 }

@@ -1,7 +1,7 @@
 //! Finds a record's fields in JSON of any shape.
 
 use guard_core::json::{Kind, Node, Value};
-use guard_core::{Documents, Invalid, Path, Within, words};
+use guard_core::{Documents, Invalid, Path, ToolCall, Within, words};
 use strum::VariantNames;
 
 /// A field of a record. Without a mapping it is the key of the same name.
@@ -111,6 +111,11 @@ impl FieldMap {
                 words::listed(root.children().map(Node::key))
             ))),
         }
+    }
+
+    pub(crate) fn tool_calls<'r>(&self, root: Node<'r>) -> Result<Vec<ToolCall<'r>>, Invalid> {
+        self.get(Field::ToolCalls, root)
+            .map_or_else(|| Ok(Vec::new()), |calls| ToolCall::list(calls).within("tool_calls"))
     }
 
     pub(crate) fn documents(&self, record: &Value) -> Result<Option<Documents>, Invalid> {

@@ -5,8 +5,9 @@ mod map;
 mod stream;
 
 use guard_core::json::{Kind, Node, SyntaxCause, Value};
-use guard_core::{Documents, Guard, GuardrailResult, Invalid, Within, words};
+use guard_core::{Documents, Guard, GuardrailResult, Invalid, ToolCall, Within, words};
 
+use crate::Attempt;
 use crate::case::Guards;
 pub use lines::lines_of;
 pub(crate) use lines::{Batch, Line, batches};
@@ -17,6 +18,8 @@ pub use stream::{Counts, check_lines};
 #[derive(Debug)]
 pub struct Checker {
     guards: Vec<Guards>,
+    /// The guards of schemas that come alone.
+    schemas: Guards,
     documents: Documents,
     map: FieldMap,
 }
@@ -24,7 +27,12 @@ pub struct Checker {
 impl Checker {
     /// `documents` serve the records that bring none.
     pub fn new(guards: Vec<Guard>, documents: Documents, map: FieldMap) -> Self {
-        Self { guards: guards.into_iter().map(Guards::new).collect(), documents, map }
+        Self {
+            guards: guards.into_iter().map(Guards::new).collect(),
+            schemas: Guards::new(Guard::none()),
+            documents,
+            map,
+        }
     }
 
     /// The guards.
@@ -50,6 +58,11 @@ impl Checker {
         }
     }
 
+    /// The guard of a schema alone. It is compiled once.
+    pub fn schema_guard(&self, schema: &Value) -> Result<Guard, Invalid> {
+        self.schemas.with_schema(Some(schema))
+    }
+
     /// A record's documents laid over the usual ones.
     pub fn documents(&self, own: Option<Documents>) -> Documents {
         own.map_or_else(|| self.documents.clone(), |own| own.over(&self.documents))
@@ -62,6 +75,7 @@ impl Checker {
         Ok(Request {
             id: self.map.get(Field::Id, root),
             reply: self.map.reply(root)?,
+            tool_calls: self.map.tool_calls(root)?,
             guard: self.guard(self.map.get(Field::Guard, root), schema.as_ref())?,
             documents: self.documents(self.map.documents(record)?),
             schema,
@@ -76,6 +90,8 @@ pub struct Request<'r> {
     pub id: Option<Node<'r>>,
     /// The reply's text; `None` if the record says `null`.
     pub reply: Option<&'r str>,
+    /// The tools that the model called.
+    pub tool_calls: Vec<ToolCall<'r>>,
     /// Its own schema.
     pub schema: Option<Value>,
     /// The guard that judges it.
@@ -87,12 +103,24 @@ pub struct Request<'r> {
 impl Request<'_> {
     /// The verdict.
     pub fn check(&self) -> Result<GuardrailResult, Invalid> {
-        self.guard.check(self.reply, &self.documents).map_err(Invalid::new)
+        self.guard.check_message(self.reply, &self.tool_calls, &self.documents).map_err(Invalid::new)
+    }
+
+    /// The record as an attempt, to be stored.
+    pub fn attempt(&self) -> Attempt {
+        Attempt {
+            reply: self.reply.map(str::to_owned),
+            tool_calls: self.tool_calls.iter().map(owned_call).collect(),
+            ..Attempt::default()
+        }
     }
 }
 
 /// Parses one record. Half a surrogate pair in its reply is the reply's fault, so it does not spoil the record.
-pub fn parse(text: &str) -> Result<Value, Invalid> {
+pub fn parse_bytes(bytes: &[u8]) -> Result<Value, Invalid> {
+    let text = simdutf8::basic::from_utf8(bytes).map_err(|_| Invalid::new("not UTF-8 text; save it as UTF-8"))?;
+    // Files that were joined end to end each bring their own byte order mark.
+    let text = text.trim_start_matches('\u{feff}');
     let parsed = match Value::parse_envelope(text) {
         Err(error) if error.cause == SyntaxCause::LoneSurrogate => {
             Value::parse_envelope(&providers::spell_out_lone_surrogates(text))
@@ -115,5 +143,13 @@ pub(crate) fn reply_text(reply: Node<'_>) -> Result<Option<&str>, Invalid> {
             reply.type_name(),
             reply.preview()
         ))),
+    }
+}
+
+pub(crate) fn owned_call(call: &ToolCall<'_>) -> providers::ToolCall {
+    providers::ToolCall {
+        name: call.name.to_owned(),
+        arguments: call.arguments.to_owned(),
+        result: call.result.map(str::to_owned),
     }
 }

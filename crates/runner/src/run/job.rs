@@ -81,7 +81,7 @@ impl Job {
         while let Some(turn) = history.next_turn().filter(|_| !shared.stop.is_cancelled()) {
             let sent = Attempt {
                 id: format!("{}-{}.{}.{}.{}", shared.run_id, place.position, rank, place.repeat, history.steps.len()),
-                model: Some(caller.model.name().to_owned()),
+
                 api_schema: opening.schema.stored.clone(),
                 ..turn.attempt(&opening.messages)
             };
@@ -103,12 +103,7 @@ impl Job {
                         }
                         let is_unrecorded_repair =
                             sent.number > 0 && failure.is_some_and(|error| error.kind == ErrorKind::NotRecorded);
-                        let mut answered = sent.answered(call);
-                        answered.latency_ms.take_if(|_| caller.model.is_replay());
-                        (!is_unrecorded_repair).then(|| Attempt {
-                            cost: answered.usage.and_then(|usage| caller.model.cost(&usage)),
-                            ..answered
-                        })
+                        (!is_unrecorded_repair).then(|| sent.answered_by(&caller.model, call))
                     }
                 };
             let is_new_reply = attempt.as_ref().is_some_and(|attempt| attempt.error.is_none() && !attempt.cached);

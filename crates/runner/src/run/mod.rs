@@ -270,7 +270,7 @@ async fn dispatch(
                 None => History::new(condition.repairs()),
             };
             let slot = gate.enter().await;
-            let place = Place { position: stored.position, condition: condition.name.clone(), repeat, variant: 0 };
+            let place = Place::new(stored.position, condition.name.clone(), repeat);
             jobs.spawn(
                 Job { shared: Arc::clone(shared), case: Arc::clone(&stored.case), rank, place, history }.run(slot),
             );

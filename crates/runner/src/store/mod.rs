@@ -1,5 +1,6 @@
 //! The store: one SQLite file that only grows. Several processes may write to it and read it at once.
 
+mod labels;
 mod lock;
 mod read;
 mod runs;
@@ -47,6 +48,13 @@ pub struct Place {
     pub(crate) variant: u32,
 }
 
+impl Place {
+    /// The place to look a result up by.
+    pub fn new(position: u64, condition: String, repeat: u32) -> Self {
+        Self { position, condition, repeat, variant: 0 }
+    }
+}
+
 /// A result in brief.
 #[derive(Debug, Clone)]
 pub struct Row {
@@ -54,6 +62,8 @@ pub struct Row {
     pub place: Place,
     /// What came of it.
     pub outcome: Outcome,
+    /// Its row in `results`.
+    pub(crate) row: i64,
 }
 
 /// A result, whole.

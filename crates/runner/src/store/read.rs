@@ -38,10 +38,10 @@ fn json<T: DeserializeOwned>(row: &rusqlite::Row<'_>, column: usize) -> Stored<T
     Ok(serde_json::from_slice(row.get_ref(column)?.as_bytes().map_err(rusqlite::Error::from)?)?)
 }
 
-/// The first five columns of `results` as they are selected below.
+/// The first six columns of `results` as they are selected below.
 fn brief(row: &rusqlite::Row<'_>) -> Stored<Row> {
     let place = Place { position: row.get(0)?, condition: row.get(1)?, repeat: row.get(2)?, variant: row.get(3)? };
-    Ok(Row { place, outcome: json(row, 4)? })
+    Ok(Row { place, outcome: json(row, 4)?, row: row.get(5)? })
 }
 
 /// Keeps the last of each run of items for one place, which is the newest.
@@ -63,17 +63,49 @@ impl Store {
     pub fn scan(&self, run: &Run, mut visit: impl FnMut(Row)) -> Result<(), Error> {
         self.scan_until(run, |row| {
             visit(row);
-            false
+            Ok(false)
         })
     }
 
     /// [`Store::scan`], until `is_done` says so.
-    pub fn scan_until(&self, run: &Run, mut is_done: impl FnMut(Row) -> bool) -> Result<(), Error> {
+    pub fn scan_until(&self, run: &Run, mut is_done: impl FnMut(Row) -> Result<bool, Error>) -> Result<(), Error> {
         self.with(|connection| {
-            let query = "SELECT position, condition, repeat, variant, outcome FROM results WHERE run = ? ORDER BY position, condition, repeat, row";
+            let query = "SELECT position, condition, repeat, variant, outcome, row FROM results
+                         WHERE run = ? ORDER BY position, condition, repeat, row";
             let mut statement = connection.prepare(query)?;
             let rows = newest(statement.query_and_then([run.row], brief)?, |row| &row.place);
-            rows.process_results(|mut rows| _ = rows.any(&mut is_done))
+            rows.process_results(|rows| rows.map(&mut is_done).find(|done| !matches!(done, Ok(false))))
+        })?
+        .transpose()
+        .map(drop)
+    }
+
+    /// Whether a prompt, a reply or an error of a result holds a match.
+    pub(crate) fn texts_match(&self, result: &Row, needle: &regex::Regex) -> Result<bool, Error> {
+        use serde::de::IgnoredAny;
+        // Text that JSON does not escape can be looked for in the stored form first, which spares parsing it.
+        let is_plain = !needle.as_str().contains(|character: char| character == '"' || character.is_control())
+            && !needle.as_str().contains("\\\\");
+        let matches = |row: &rusqlite::Row<'_>| -> Stored<bool> {
+            let stored = row.get_ref(0)?.as_bytes().map_err(rusqlite::Error::from)?;
+            if is_plain && simdutf8::basic::from_utf8(stored).is_ok_and(|text| !needle.is_match(text)) {
+                return Ok(false);
+            }
+            let Attempt { reply, error, messages, .. } = serde_json::from_slice(stored)?;
+            Ok(reply
+                .into_iter()
+                .chain(error)
+                .chain(messages.into_iter().map(|message| message.content))
+                .any(|text| needle.is_match(&text)))
+        };
+        self.with(|connection| {
+            let history: StoredHistory<IgnoredAny, IgnoredAny> =
+                one(connection, "SELECT history FROM results WHERE row = ?", result.row, |row| json(row, 0))?;
+            let found = history
+                .steps
+                .iter()
+                .map(|(row, ..)| one(connection, "SELECT json FROM attempts WHERE row = ?", *row, matches));
+            found.process_results(|mut found| found.contains(&true))
         })
     }
 
@@ -119,11 +151,42 @@ impl Store {
         Ok(self.group(run, position..position.saturating_add(1))?.records)
     }
 
+    /// The results of the case at this position in brief, at most `limit` of them.
+    pub fn rows_at(&self, run: &Run, position: u64, limit: usize) -> Result<Vec<Row>, Error> {
+        self.with(|connection| {
+            let query = "SELECT position, condition, repeat, variant, outcome, row FROM results
+                         WHERE run = ? AND position = ? ORDER BY condition, repeat, row";
+            let mut statement = connection.prepare_cached(query)?;
+            let mut rows: Vec<_> =
+                newest(statement.query_and_then(params![run.row, position], brief)?, |row| &row.place)
+                    .take(limit)
+                    .try_collect()?;
+            rows.sort_by_key(|row| run.plan.rank(&row.place.condition));
+            Ok(rows)
+        })
+    }
+
     /// One result.
     pub fn record(&self, run: &Run, place: &Place) -> Result<Record, Error> {
-        let is_it =
-            |record: &Record| (&record.place.condition, record.place.repeat) == (&place.condition, place.repeat);
-        let found = self.records_at(run, place.position)?.into_iter().find(is_it);
+        let found = self.with(|connection| {
+            let mut results = connection.prepare_cached(
+                "SELECT position, condition, repeat, variant, outcome, row, history FROM results
+                 WHERE run = ? AND position = ? AND condition = ? AND repeat = ? ORDER BY row DESC",
+            )?;
+            let mut cases = connection.prepare_cached(
+                "SELECT position, variant, documents, json FROM cases WHERE run = ? AND position = ? AND variant = ?",
+            )?;
+            let read = |row: &rusqlite::Row<'_>| -> Stored<Record> {
+                let Row { place, outcome, .. } = brief(row)?;
+                let case =
+                    cases.query_row(params![run.row, place.position, place.variant], |row| Ok(self.case(row)))??.case;
+                Ok(Record { place, case, history: whole_history(connection, json(row, 6)?)?, outcome })
+            };
+            results
+                .query_and_then(params![run.row, place.position, place.condition, place.repeat], read)?
+                .next()
+                .transpose()
+        })?;
         found.ok_or_else(|| Error::NotFound(format!("run {} has no such result", run.id)))
     }
 
@@ -144,11 +207,11 @@ impl Store {
                 let bounds = params![run.row, positions.start, positions.end];
                 let cases = self.cases(run, &positions)?;
                 let mut results = connection.prepare_cached(
-                    "SELECT position, condition, repeat, variant, outcome, history FROM results
+                    "SELECT position, condition, repeat, variant, outcome, row, history FROM results
                      WHERE run = ? AND position >= ? AND position < ? ORDER BY position, condition, repeat, row",
                 )?;
-                let results = results.query_and_then(bounds, |row| Ok((brief(row)?, json(row, 5)?)))?;
-                let record = |(Row { place, outcome }, history)| {
+                let results = results.query_and_then(bounds, |row| Ok((brief(row)?, json(row, 6)?)))?;
+                let record = |(Row { place, outcome, .. }, history)| {
                     let found = cases.binary_search_by_key(&(place.position, place.variant), |stored| {
                         (stored.position, stored.variant)
                     });
@@ -213,12 +276,22 @@ fn pages(cases: u64) -> impl Iterator<Item = Range<u64>> {
     (0..cases).step_by(PAGE as usize).map(|start| start..start + PAGE)
 }
 
-fn attempt(connection: &Connection, row: i64) -> Stored<Attempt> {
-    let mut statement = connection.prepare_cached("SELECT json FROM attempts WHERE row = ?")?;
+/// Reads the row that another refers to.
+fn one<T>(
+    connection: &Connection,
+    query: &str,
+    row: i64,
+    read: impl FnMut(&rusqlite::Row<'_>) -> Stored<T>,
+) -> Stored<T> {
+    let mut statement = connection.prepare_cached(query)?;
     statement
-        .query_and_then([row], |row| json(row, 0))?
+        .query_and_then([row], read)?
         .next()
-        .ok_or_else(|| Fault::Other(format!("attempt {row} is missing")))?
+        .ok_or_else(|| Fault::Other("it is damaged: a record is missing".to_owned()))?
+}
+
+fn attempt(connection: &Connection, row: i64) -> Stored<Attempt> {
+    one(connection, "SELECT json FROM attempts WHERE row = ?", row, |row| json(row, 0))
 }
 
 fn whole_history(

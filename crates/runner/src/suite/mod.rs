@@ -19,7 +19,7 @@ use crate::{Case, Condition, Error, Kind, Plan};
 use cases::CaseReader;
 pub use definition::{Options, SuiteDefinition};
 pub(crate) use prompt::Prompt;
-use table::Table;
+pub(crate) use table::{Table, normal};
 
 /// What flags change in a suite. They override every condition.
 #[derive(Debug, Clone, Default)]

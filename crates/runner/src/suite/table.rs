@@ -19,7 +19,7 @@ pub(crate) struct Table {
 }
 
 /// A heading with its letter case and spacing taken away: `Task Type` is `task_type`.
-pub(super) fn normal(heading: &str) -> String {
+pub(crate) fn normal(heading: &str) -> String {
     heading
         .to_lowercase()
         .split(|character: char| character.is_whitespace() || "-_".contains(character))

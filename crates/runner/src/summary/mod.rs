@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize};
 use crate::stats::Rate;
 use crate::{Error, Kind, Run, Spend, Store};
 
+pub(crate) use tally::Tally;
+
 /// Where a run stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -222,6 +224,9 @@ impl Summary {
             && !conditions.is_empty()
         {
             notes.push("No guard or schema was given, so no layer ran. Judge these replies with `replyguard revalidate RUN --guard G`.".to_owned());
+        }
+        if conditions.iter().any(|figures| figures.stopped_by_layer.contains_key(&Layer::Claims)) {
+            notes.push(guard_core::claims::BLIND_SPOTS.to_owned());
         }
         Self {
             run_id: run.id.clone(),

@@ -19,7 +19,7 @@ const REPORTED_NAMES: usize = 50;
 pub(super) fn count(store: &Store, run: &Run) -> Result<Vec<Figures>, Error> {
     let mut tallies: IndexMap<_, _> =
         run.plan.conditions.iter().map(|condition| (condition.name.clone(), Tally::default())).collect();
-    store.scan(run, |Row { place, outcome }| {
+    store.scan(run, |Row { place, outcome, .. }| {
         tallies.entry(place.condition).or_default().add(place.position, &outcome)
     })?;
     Ok(tallies.into_iter().map(|(condition, tally)| tally.finish(condition)).collect())

@@ -1,0 +1,116 @@
+//! One guarded call from a Rust program: the runner's own repair loop, with no suite and no store.
+
+use guard_core::{Documents, Guard, MissingDocuments};
+use providers::{Gate, Label, Message, Model, Request};
+use serde::de::DeserializeOwned;
+
+use crate::{History, Judge, Step};
+
+/// Asks a model, guards its reply, repairs it, and reads it as a type.
+///
+/// ```
+/// use guard_core::Guard;
+/// use providers::{Message, Model, Replay, ReplayLine};
+///
+/// #[derive(serde::Deserialize, schemars::JsonSchema)]
+/// struct Sum {
+///     answer: i64,
+/// }
+///
+/// # tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+/// # let mut replay = Replay::default();
+/// # replay.add(ReplayLine::new("", r#"{"answer": "15"}"#))?;
+/// # replay.add(ReplayLine { attempt: 1, ..ReplayLine::new("", r#"{"answer": 15}"#) })?;
+/// # let model = Model::replay("replay:example", replay);
+/// let guard = Guard::for_type::<Sum>()?;
+/// let sum = runner::Ask::new(&model, &guard).send::<Sum>(&[Message::user("10 + 5, as JSON")]).await?;
+/// assert_eq!((sum.value.answer, sum.attempts.len()), (15, 2));
+/// # Ok::<(), Box<dyn std::error::Error>>(()) })?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Ask<'a> {
+    /// The model.
+    pub model: &'a Model,
+    /// What its reply must pass.
+    pub guard: &'a Guard,
+    /// What the reply may cite. The model sees only the messages, so put the documents there too.
+    pub documents: Documents,
+    /// How many times a blocked reply may be repaired. The default is 1.
+    pub repairs: u32,
+    /// Whether the API's own schema mode is used as well.
+    pub api_schema: bool,
+    /// What a replay file is searched for, and an agent is told.
+    pub case_id: &'a str,
+}
+
+/// A reply that passed.
+#[derive(Debug)]
+pub struct Answer<T> {
+    /// Its value.
+    pub value: T,
+    /// Every call that it took, with its verdict.
+    pub attempts: Vec<Step>,
+}
+
+/// Why there is no answer.
+#[derive(Debug, thiserror::Error)]
+pub enum AskError {
+    /// No call was made.
+    #[error(transparent)]
+    Documents(#[from] MissingDocuments),
+    /// A call failed.
+    #[error("the call failed: {error}")]
+    Call {
+        /// Why.
+        error: providers::CallError,
+        /// Every call, this one included.
+        attempts: Vec<Step>,
+    },
+    /// The last reply was blocked, refused, or not of the type.
+    #[error("no reply could be used: {reason}")]
+    Unusable {
+        /// Its first message.
+        reason: String,
+        /// Every call, with its verdict.
+        attempts: Vec<Step>,
+    },
+}
+
+impl<'a> Ask<'a> {
+    /// With no documents and one repair. Change the fields for anything else.
+    pub fn new(model: &'a Model, guard: &'a Guard) -> Self {
+        Self { model, guard, documents: Documents::new(), repairs: 1, api_schema: false, case_id: "" }
+    }
+
+    /// Makes the call, and the repairs that it needs.
+    pub async fn send<T: DeserializeOwned>(&self, messages: &[Message]) -> Result<Answer<T>, AskError> {
+        let judge = Judge::new(self.guard.clone(), self.documents.clone())?;
+        let schema = self.guard.schema().filter(|_| self.api_schema || self.model.is_agent());
+        let schema =
+            schema.and_then(|schema| self.model.adapt_schema(&serde_json::value::to_raw_value(schema).ok()?).0);
+        let (mut history, mut slot) = (History::new(self.repairs), Gate::new(1).enter().await);
+        while let Some(turn) = history.next_turn() {
+            let sent = turn.attempt(messages);
+            let label = Label { case_id: self.case_id, repeat: 1, attempt: sent.number, ..Label::default() };
+            let call = self
+                .model
+                .call(&Request { schema: schema.as_ref(), label, ..Request::new(&sent.messages) }, &mut slot)
+                .await;
+            let failure = call.outcome.as_ref().err().cloned();
+            history.steps.push(judge.judge(sent.answered_by(self.model, call)));
+            if let Some(error) = failure {
+                return Err(AskError::Call { error, attempts: history.steps });
+            }
+        }
+        let answer = history.answer();
+        let value = match answer.and_then(|step| step.verdict.as_ref()) {
+            Some(verdict) => verdict.output().map_err(|invalid| invalid.to_string()),
+            None => Err(answer.and_then(Step::failure).map(|failure| failure.failure_reason).unwrap_or_default()),
+        };
+        match value {
+            Ok(value) => Ok(Answer { value, attempts: history.steps }),
+            Err(reason) => Err(AskError::Unusable { reason, attempts: history.steps }),
+        }
+    }
+}

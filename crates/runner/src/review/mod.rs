@@ -1,0 +1,215 @@
+//! Sentence-by-sentence labels, for what no program can decide. A label never changes a verdict.
+
+mod by_model;
+mod report;
+mod rubric;
+mod sheet;
+
+use std::collections::BTreeSet;
+
+use guard_core::claims::sentence_ranges;
+use guard_core::json::{Location, Node, Value};
+use guard_core::{Guard, words};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Record, Run, Store};
+pub use by_model::{Labelled, label_by_model};
+pub use report::{Report, ReviewerCounts};
+pub use rubric::{Rubric, RubricDefinition};
+pub use sheet::{read_sheet, write_sheet};
+
+/// How many cited values are shown beside a sentence.
+const SHOWN_CITATIONS: usize = 20;
+
+/// What a reviewer said of one sentence.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Label {
+    /// The rubric's name.
+    pub rubric: String,
+    /// The text field, as JSONPath; `$` for a plain-text reply.
+    pub path: String,
+    /// The sentence's start and end, in code points of that text.
+    pub span: [usize; 2],
+    /// One of the rubric's labels, `ok` or `ambiguous`.
+    pub label: String,
+    /// The person's name, or the model's.
+    pub by: String,
+    /// Whether a model made it.
+    pub model_labelled: bool,
+    /// The reviewer's remark.
+    pub note: Option<String>,
+}
+
+impl Label {
+    /// Who made it, as reports say it.
+    pub fn reviewer(&self) -> String {
+        format!("{} by {}", if self.model_labelled { "model-labelled" } else { "labelled" }, self.by)
+    }
+}
+
+/// One sentence of a first reply.
+#[derive(Debug, Clone, Serialize)]
+pub struct Sentence {
+    /// The attempt's id, the field and the span.
+    pub id: String,
+    /// The case's id.
+    pub case_id: String,
+    /// The condition's name.
+    pub condition: String,
+    /// The round.
+    pub repeat: u32,
+    /// The text field, as JSONPath.
+    pub path: String,
+    /// Its start and end in that text, in code points.
+    pub span: [usize; 2],
+    /// The sentence.
+    pub text: String,
+    /// Each value that its part of the reply cites, one a line.
+    pub cited: String,
+    /// The object that holds the field, since a sibling such as `kind` may bear on it.
+    pub context: String,
+    /// Whether the rubric's patterns pick it.
+    pub is_candidate: bool,
+    /// Its labels under this rubric.
+    pub labels: Vec<Label>,
+    #[serde(skip)]
+    attempt_row: i64,
+}
+
+impl Sentence {
+    fn label(
+        &self,
+        rubric: &Rubric,
+        label: String,
+        by: String,
+        model_labelled: bool,
+        note: Option<String>,
+    ) -> (i64, Label) {
+        (
+            self.attempt_row,
+            Label {
+                rubric: rubric.name().to_owned(),
+                path: self.path.clone(),
+                span: self.span,
+                label,
+                by,
+                model_labelled,
+                note,
+            },
+        )
+    }
+}
+
+/// A run under a rubric.
+pub struct Review {
+    rubric: Rubric,
+    run_id: String,
+    /// Every sentence of the fields that the rubric names.
+    pub sentences: Vec<Sentence>,
+    /// The other rubrics that this run has labels under.
+    other_rubrics: BTreeSet<String>,
+}
+
+impl Review {
+    /// Splits the run's first replies into sentences, with the labels that they have so far.
+    pub fn open(store: &Store, run: &Run, rubric: Rubric) -> Result<Self, Error> {
+        let guard = run.plan.load_guard()?;
+        let mut review = Self { rubric, run_id: run.id.clone(), sentences: Vec::new(), other_rubrics: BTreeSet::new() };
+        store.each_record(run, |record| review.add(store, &guard, record))?;
+        Ok(review)
+    }
+
+    /// The sentences that are to be read.
+    pub fn candidates(&self) -> impl Iterator<Item = &Sentence> {
+        self.sentences.iter().filter(|sentence| sentence.is_candidate)
+    }
+
+    fn add(&mut self, store: &Store, guard: &Guard, record: &Record) -> Result<(), Error> {
+        let Some((step, reply)) =
+            record.history.answered().next().and_then(|step| Some((step, step.attempt.reply.as_deref()?)))
+        else {
+            return Ok(());
+        };
+        let (labels, others): (Vec<_>, Vec<_>) =
+            store.labels(step)?.into_iter().partition(|label| label.rubric == self.rubric.name());
+        self.other_rubrics.extend(others.into_iter().map(|label| label.rubric));
+        for TextField { path, text, cited, context } in text_fields(&self.rubric, guard, record, reply) {
+            let (mut byte, mut code_point) = (0, 0);
+            for bytes in sentence_ranges(&text) {
+                let start = code_point + text[byte..bytes.start].chars().count();
+                (byte, code_point) = (bytes.end, start + text[bytes.clone()].chars().count());
+                let span = [start, code_point];
+                self.sentences.push(Sentence {
+                    id: format!("{} {path} {start}-{code_point}", step.attempt.id),
+                    case_id: record.case.id.clone(),
+                    condition: record.place.condition.clone(),
+                    repeat: record.place.repeat,
+                    is_candidate: self.rubric.picks(&text[bytes.clone()]),
+                    text: text[bytes].to_owned(),
+                    labels: labels.iter().filter(|label| label.path == path && label.span == span).cloned().collect(),
+                    path: path.clone(),
+                    span,
+                    cited: cited.clone(),
+                    context: context.clone(),
+                    attempt_row: step.row.unwrap_or_default(),
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+struct TextField {
+    path: String,
+    text: String,
+    cited: String,
+    context: String,
+}
+
+/// A reply that is not JSON is one text.
+fn text_fields(rubric: &Rubric, guard: &Guard, record: &Record, reply: &str) -> Vec<TextField> {
+    let Some(value) = Guard::read_leniently(reply) else {
+        return vec![TextField {
+            path: "$".to_owned(),
+            text: reply.to_owned(),
+            cited: String::new(),
+            context: String::new(),
+        }];
+    };
+    let root = value.node();
+    let citations = guard
+        .citations(&value, &record.case.documents())
+        .into_iter()
+        .map(|cited| (Location::parse(&cited.citation).unwrap_or_default(), cited))
+        .collect_vec();
+    let field = |node: Node<'_>| {
+        let location = root.locate(node);
+        let above = |depth: usize| Location(location.0[..depth].to_vec());
+        // Its part of the reply is the smallest that has citations, short of a list, whose other items are other parts.
+        let parts = (0..location.0.len()).rev().map(above).take_while(|part| {
+            root.nearest(part).0.kind() == guard_core::json::Kind::Object || part.0.len() + 1 == location.0.len()
+        });
+        let part = parts.into_iter().find(|part| citations.iter().any(|(citation, _)| part.contains(citation)));
+        let own = citations.iter().filter(|(citation, _)| part.as_ref().is_some_and(|part| part.contains(citation)));
+        let line = |(_, cited): &(_, guard_core::Cited)| {
+            format!("{} {} = {}", cited.document, cited.path, clipped(&cited.value))
+        };
+        let context = location
+            .0
+            .len()
+            .checked_sub(1)
+            .map(|depth| words::clip_to(&root.nearest(&above(depth)).0.to_string(), 2000).into_owned());
+        Some(TextField {
+            path: location.to_string(),
+            text: node.as_str()?.to_owned(),
+            cited: own.take(SHOWN_CITATIONS).map(line).join("\n"),
+            context: context.unwrap_or_default(),
+        })
+    };
+    rubric.texts(root).into_iter().filter_map(field).collect()
+}
+
+fn clipped(value: &Value) -> String {
+    words::clip_to(&value.to_string(), 600).into_owned()
+}

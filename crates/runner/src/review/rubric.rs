@@ -1,0 +1,95 @@
+//! What a reviewer looks for, and where.
+
+use guard_core::files::Source;
+use guard_core::json::Node;
+use guard_core::{Invalid, LoadError, Path, Within};
+use indexmap::IndexMap;
+use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// Labels that every rubric has.
+const STANDING_LABELS: [(&str, &str); 2] =
+    [("ok", "None of these faults."), ("ambiguous", "It can be read either way.")];
+
+/// A rubric file.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RubricDefinition {
+    /// Labels are kept apart by this name.
+    pub name: String,
+    /// Each label with what it means. `ok` and `ambiguous` are always there too.
+    pub labels: IndexMap<String, String>,
+    /// JSONPaths to the texts to read. The default is every text in the reply.
+    #[serde(default)]
+    pub fields: Vec<String>,
+    /// Regular expressions. If there are any, only the sentences that one of them matches are read.
+    #[serde(default)]
+    pub patterns: Vec<String>,
+}
+
+/// A rubric, compiled.
+#[derive(Debug)]
+pub struct Rubric {
+    definition: RubricDefinition,
+    fields: Vec<Path>,
+    patterns: Vec<regex::Regex>,
+}
+
+impl Rubric {
+    /// Loads a rubric file, or without one the general rubric, which reads every text.
+    pub fn load(file: Option<&std::path::Path>) -> Result<Self, LoadError> {
+        let general = || {
+            Source::parse(
+                "general.yaml",
+                "{name: general, labels: {wrong: It says something that the input does not support.}}".to_owned(),
+            )
+        };
+        let source = file.map_or_else(general, Source::read)?;
+        Self::compile(source.to()?).map_err(|invalid| source.explain(invalid))
+    }
+
+    fn compile(mut definition: RubricDefinition) -> Result<Self, Invalid> {
+        for (label, meaning) in STANDING_LABELS {
+            definition.labels.entry(label.to_owned()).or_insert_with(|| meaning.to_owned());
+        }
+        let fields = definition
+            .fields
+            .iter()
+            .enumerate()
+            .map(|(position, path)| Path::parse(path).map_err(Invalid::from).within(position));
+        let patterns = definition
+            .patterns
+            .iter()
+            .enumerate()
+            .map(|(position, pattern)| regex::Regex::new(pattern).map_err(|error| Invalid::at(position, error)));
+        let (fields, patterns) = (
+            fields.collect::<Result<_, _>>().within("fields")?,
+            patterns.collect::<Result<_, _>>().within("patterns")?,
+        );
+        Ok(Self { definition, fields, patterns })
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.definition.name
+    }
+
+    /// Each label with what it means.
+    pub fn labels(&self) -> &IndexMap<String, String> {
+        &self.definition.labels
+    }
+
+    pub(super) fn picks(&self, sentence: &str) -> bool {
+        self.patterns.is_empty() || self.patterns.iter().any(|pattern| pattern.is_match(sentence))
+    }
+
+    /// The strings at or inside the fields, each once, in the order of the reply.
+    pub(super) fn texts<'a>(&self, reply: Node<'a>) -> Vec<Node<'a>> {
+        let mut texts = Vec::new();
+        let fields =
+            self.fields.iter().flat_map(|path| path.select(reply)).chain(self.fields.is_empty().then_some(reply));
+        fields.for_each(|field| field.walk(&mut |node| texts.extend(node.as_str().map(|_| node))));
+        texts.into_iter().sorted_by_key(|text| text.offset()).dedup_by(|one, other| one.id() == other.id()).collect()
+    }
+}
