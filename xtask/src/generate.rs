@@ -22,6 +22,7 @@ fn generated() -> Result<Vec<(&'static str, String)>> {
         ("crates/guard-core/guards/insight.schema.json", insight),
         ("fixtures/schemas/guard.schema.json", schema_of::<GuardDefinition>()?),
         ("fixtures/schemas/suite.schema.json", schema_of::<runner::suite::SuiteDefinition>()?),
+        ("fixtures/schemas/rubric.schema.json", schema_of::<runner::review::RubricDefinition>()?),
         ("fixtures/schemas/result.schema.json", schema_of::<runner::CaseResult<'_>>()?),
     ];
     Ok(schemas
@@ -65,7 +66,7 @@ fn catalogue() -> Result<String> {
         for (kind, example) in examples.filter(|(_, example)| example.layer == layer) {
             let when = kind.get_documentation().unwrap_or_default().trim();
             let code = match when {
-                _ if layer == Layer::Rules => "the rule's `id`".to_owned(),
+                _ if layer == Layer::Rules && kind != FaultKind::TooManyCalls => "the rule's `id`".to_owned(),
                 _ if kind == FaultKind::Keyword => "the keyword".to_owned(),
                 _ => format!("`{}`", example.code),
             };

@@ -16,6 +16,9 @@ Examples:
   replyguard show latest late_parcel                 one case's attempts
   replyguard check reply.json --schema answer.schema.json
   replyguard revalidate latest --guard guard.yaml    judge stored replies again
+  replyguard compare latest:prompt_only latest:api_schema
+  replyguard view                                    the dashboard
+  replyguard serve --guard guard.yaml --upstream https://api.openai.com/v1
 
 RUN is a run's id, a unique prefix of one, or `latest`.
 
@@ -81,6 +84,18 @@ pub(crate) enum Command {
         #[command(flatten)]
         documents: DocumentFiles,
     },
+    /// Tell whether B really beats A
+    Compare(Compare),
+    /// Label a run's sentences, in a spreadsheet or by a model
+    Review(Review),
+    /// Open the dashboard
+    View {
+        /// The port on 127.0.0.1; 0 takes a free one
+        #[arg(long, default_value = "8710")]
+        port: u16,
+    },
+    /// Judge replies over HTTP, or stand before a model as a proxy
+    Serve(Serve),
     /// Write a starter suite, or a built-in guard's files to edit
     Init {
         /// Where to write
@@ -208,6 +223,83 @@ pub(crate) struct Revalidate {
     /// Also export the results; the extension gives the format
     #[arg(short, long, value_name = "FILE")]
     pub output: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct Compare {
+    /// The baseline: RUN, RUN:CONDITION, or an exported .json
+    pub a: String,
+    /// What is compared with it, in the same forms
+    pub b: String,
+    /// Exit with 1 if B is worse, with p under 0.05
+    #[arg(long)]
+    pub fail_on_regression: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Review {
+    /// A run's id, a unique prefix of one, or `latest`
+    pub run: String,
+    /// What to look for, and where [default: anything wrong, in every text]
+    #[arg(long, value_name = "FILE")]
+    pub rubric: Option<PathBuf>,
+    /// Write the sentences as CSV, for a person to label
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Store the labels of a filled-in CSV
+    #[arg(long, value_name = "FILE", requires = "by")]
+    pub labels: Option<PathBuf>,
+    /// The person who made those labels
+    #[arg(long, value_name = "NAME", requires = "labels")]
+    pub by: Option<String>,
+    /// Have this model label the sentences
+    #[arg(long, short)]
+    pub model: Option<String>,
+    /// How many calls may be in flight
+    #[arg(short, long, value_name = "N", default_value = "8")]
+    pub jobs: NonZeroUsize,
+    /// The most tokens that a reply may take
+    #[arg(long, value_name = "N", requires = "model")]
+    pub max_tokens: Option<u32>,
+    /// The most requests a minute
+    #[arg(long, value_name = "N", requires = "model")]
+    pub rpm: Option<f64>,
+}
+
+#[derive(Args)]
+pub(crate) struct Serve {
+    /// A guard file or a built-in guard; several may be given
+    #[arg(long, num_args = 1..)]
+    pub guard: Vec<PathBuf>,
+    #[command(flatten)]
+    pub documents: DocumentFiles,
+    /// The port; 0 takes a free one
+    #[arg(long, default_value = "8711")]
+    pub port: u16,
+    /// The address to listen on. Any but loopback needs a token
+    #[arg(long, default_value = "127.0.0.1")]
+    pub host: std::net::IpAddr,
+    /// What callers must send as `Authorization: Bearer`. Prefer REPLYGUARD_TOKEN, which other users cannot see
+    #[arg(long)]
+    pub token: Option<String>,
+    /// The base URL of an OpenAI-compatible API to stand before
+    #[arg(long, value_name = "URL")]
+    pub upstream: Option<String>,
+    /// The variable that holds the service's own key for the upstream. It needs a token
+    #[arg(long, value_name = "NAME", requires = "upstream")]
+    pub api_key_env: Option<String>,
+    /// How many times the proxy may repair a reply
+    #[arg(long, value_name = "N", default_value = "1")]
+    pub repairs: u32,
+    /// The time limit of one request, repairs included
+    #[arg(long, value_name = "SECONDS", default_value = "300")]
+    pub timeout: f64,
+    /// How many requests may be worked on at once
+    #[arg(long, value_name = "N", default_value = "256")]
+    pub max_requests: NonZeroUsize,
+    /// Keep the traffic in the store
+    #[arg(long)]
+    pub record: bool,
 }
 
 #[derive(Args)]

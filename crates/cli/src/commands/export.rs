@@ -25,7 +25,10 @@ pub(super) fn export(arguments: &Export, common: &Common, screen: &mut Screen) -
 }
 
 fn write(store: &Store, run: &Run, format: Format, out: &mut dyn Write) -> Result<(), runner::Error> {
-    export::write(store, run, format, out)
+    match format {
+        Format::Html => server::dashboard::write_report(store, run, out),
+        _ => export::write(store, run, format, out),
+    }
 }
 
 /// Files to export to. Their names are checked before the work that fills them.

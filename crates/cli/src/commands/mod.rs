@@ -1,11 +1,14 @@
 //! One function for each command.
 
 mod check;
+mod compare;
 mod export;
 mod guards;
 mod init;
 mod judge_again;
+mod review;
 mod run;
+mod servers;
 mod show;
 
 use std::io::Write;
@@ -29,6 +32,10 @@ pub(crate) fn run(Arguments { command, common }: Arguments, screen: &mut Screen)
         Command::Revalidate(arguments) => judge_again::revalidate(&arguments, &common, screen),
         Command::Test { guard, documents } => guards::test(&guard, &documents.load()?, &common, screen),
         Command::Init { folder, guard } => init::init(&folder, guard.as_deref(), &common, screen),
+        Command::Compare(arguments) => compare::compare(&arguments, &common, screen),
+        Command::Review(arguments) => review::review(&arguments, &common, screen),
+        Command::View { port } => servers::view(port, &common, screen),
+        Command::Serve(arguments) => servers::serve(&arguments, &common, screen),
         Command::Completions { shell } => {
             // The generator panics if a write fails, so it does not get the screen itself.
             let mut script = Vec::new();
@@ -49,15 +56,29 @@ impl From<Status> for Exit {
     }
 }
 
-/// Completes on Ctrl-C or SIGTERM.
-async fn termination() {
-    #[cfg(unix)]
-    if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
+/// Calls are mostly waiting, so one thread serves them with the least overhead.
+fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()
+}
+
+/// Completes on Ctrl-C or SIGTERM. It listens from this call on, which must be made inside a runtime.
+#[cfg(unix)]
+fn termination() -> impl Future<Output = ()> + Send {
+    use tokio::signal::unix::{SignalKind, signal};
+    let signals =
+        signal(SignalKind::interrupt()).and_then(|interrupt| Ok((interrupt, signal(SignalKind::terminate())?)));
+    async move {
+        let Ok((mut interrupt, mut terminate)) = signals else { return std::future::pending().await };
         tokio::select! {
-            Ok(()) = tokio::signal::ctrl_c() => return,
-            _ = terminate.recv() => return,
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
         }
     }
+}
+
+/// Completes on Ctrl-C.
+#[cfg(not(unix))]
+async fn termination() {
     if tokio::signal::ctrl_c().await.is_err() {
         std::future::pending().await
     }

@@ -59,8 +59,8 @@ pub(super) fn run(arguments: &Run, common: &Common, screen: &mut Screen) -> Resu
         bar.inc(1);
     };
     let options = RunOptions { concurrency: arguments.jobs.get(), cache: arguments.cache };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let ending = runtime.block_on(runner.finish(&options, super::termination(), progress));
+    let runtime = super::runtime()?;
+    let ending = runtime.block_on(async { runner.finish(&options, super::termination(), progress).await });
     // A look-up of a host's name cannot be cancelled, and must not hold up the exit.
     runtime.shutdown_background();
     bar.finish_and_clear();

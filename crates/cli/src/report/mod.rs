@@ -1,8 +1,10 @@
 //! Results as a person reads them in a terminal.
 
 mod case;
+mod comparison;
 mod guard_test;
 mod revalidation;
+mod review;
 mod summary;
 mod verdict;
 
@@ -17,7 +19,9 @@ use runner::summary::Summary;
 
 use crate::screen::{BAD, FAINT, GOOD, NOTE, PLAIN, STRONG, Screen, Span, span};
 pub(crate) use case::case;
+pub(crate) use comparison::comparison;
 pub(crate) use guard_test::guard_test;
+pub(crate) use review::review;
 pub(crate) use summary::summary;
 pub(crate) use verdict::verdict;
 

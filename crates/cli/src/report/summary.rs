@@ -47,10 +47,10 @@ fn results(screen: &mut Screen, store: &Store, run: &Run, summary: &Summary) -> 
     let mut listed = Vec::new();
     store.scan_until(run, |row| {
         listed.extend((lists_all || !row.outcome.passed()).then_some(row));
-        listed.len() >= LISTED_RESULTS
+        Ok(listed.len() >= LISTED_RESULTS)
     })?;
     let has_rounds = run.plan.repeat > 1 || listed.iter().any(|row| row.place.repeat > 1);
-    let cells = |Row { place, outcome }: &Row| -> Result<Vec<Span>> {
+    let cells = |Row { place, outcome, .. }: &Row| -> Result<Vec<Span>> {
         let mut cells = vec![outcome_word(outcome), span(PLAIN, clip_to(&outcome.case_id, 40))];
         cells.extend((summary.conditions.len() > 1).then(|| span(FAINT, &place.condition)));
         cells.extend(has_rounds.then(|| span(FAINT, format!("#{}", place.repeat))));

@@ -25,6 +25,9 @@ pub(crate) fn verdict(screen: &mut Screen, name: &str, reply: &str, verdict: &Gu
     if hidden > 0 {
         screen.text(format!("… and {hidden} more; --json lists them all"))?;
     }
+    if verdict.passed && verdict.layers.claims == LayerStatus::Passed {
+        screen.styled(FAINT, guard_core::claims::BLIND_SPOTS)?;
+    }
     let with_status =
         |wanted| verdict.layers.iter().filter(|(_, status)| *status == wanted).map(|(layer, _)| layer).join(", ");
     let outcome = match verdict.layer {

@@ -1,0 +1,187 @@
+//! One run: its figures as charts, and its results. Every bar and count is a link to the results behind it.
+
+use guard_core::words::clip_to;
+use indexmap::IndexMap;
+use minijinja::{Value, context};
+use runner::browse::{Filter, Show};
+use runner::summary::{Figures, Status, Summary};
+use runner::{Record, Store};
+use strum::IntoEnumIterator;
+
+use super::pages::{Paging, data, query_string, render};
+use super::runs::rate;
+use super::{Page, query};
+
+/// How many bars a chart has at most.
+const BARS: usize = 6;
+const CELL_CHARACTERS: usize = 160;
+
+pub(super) fn page(store: &Store, id: &str, parameters: &str) -> Page {
+    let (run, filter, paging) = (store.find(id)?, query::<Filter>(parameters)?, query::<Paging>(parameters)?);
+    let summary = Summary::of(store, &run)?;
+    let (records, has_more) = filter.page(store, &run, paging.skip(), Paging::SIZE)?;
+    let parts: Vec<(String, String)> =
+        serde_urlencoded::from_str(query_string(&filter).trim_start_matches('?')).unwrap_or_default();
+    let without = |(name, value): &(String, String)| context! { name, value, href => query_string(parts.iter().filter(|(other, _)| other != name).collect::<Vec<_>>()) };
+    let to_page = |page: usize| {
+        query_string(parts.iter().cloned().chain([("page".to_owned(), page.to_string())]).collect::<Vec<_>>())
+    };
+    render(
+        "run.html",
+        context! {
+            rows => Value::from_iter(records.iter().map(row)),
+            filter => data(&filter),
+            filters => Value::from_iter(parts.iter().map(without)),
+            shows => Value::from_iter(Show::iter().map(<&str>::from)),
+            first_row => paging.skip() + 1,
+            previous => (paging.number() > 1).then(|| to_page(paging.number() - 1)),
+            next => has_more.then(|| to_page(paging.number() + 1)),
+            compare_link => summary.conditions.get(..2).map(|two| query_string([("a", &two[0]), ("b", &two[1])].map(|(side, figures)| (side, format!("{}:{}", run.id, figures.condition))))),
+            is_live => summary.status == Status::Running,
+            ..overview(&summary)
+        },
+    )
+}
+
+pub(super) fn overview(summary: &Summary) -> Value {
+    let revalidation = context! {
+        changed => summary.total(|figures| figures.changed),
+        needless => summary.total(|figures| figures.needless_repairs),
+        harmful => summary.total(|figures| figures.harmful_repairs),
+    };
+    context! { summary => data(summary), revalidation, conditions => Value::from_iter(summary.conditions.iter().map(condition)) }
+}
+
+pub(super) fn row(record: &Record) -> Value {
+    let Record { place, case, history, outcome } = record;
+    let cell = |text: &str| clip_to(text, CELL_CHARACTERS).into_owned();
+    context! {
+        position => place.position,
+        link => query_string([("condition", place.condition.clone()), ("repeat", place.repeat.to_string())]),
+        case_id => &case.id,
+        condition => &place.condition,
+        repeat => place.repeat,
+        word => outcome.word(),
+        expected => case.expected.as_ref().map(|expected| cell(&expected.node().to_plain())),
+        actual => history.answer().and_then(|step| step.attempt.reply.as_deref()).map(cell),
+        reason => history.error().filter(|_| !outcome.has_reply()).or(outcome.reason().map(|failure| &*failure.failure_reason)).map(cell),
+        code => outcome.reason().and_then(|failure| failure.code.as_deref()),
+        note => history.note().or((outcome.harmful_repairs > 0).then_some("harmful repair")).or((outcome.needless_repairs > 0).then_some("needless repair")),
+        was => outcome.changes.first().map(|change| change.before.as_ref().map_or_else(|| "passed".to_owned(), |failure| cell(&failure.failure_reason))),
+        warnings => outcome.warnings.len(),
+    }
+}
+
+/// Makes the bars and links of one condition.
+struct Charts<'f>(&'f Figures);
+
+impl Charts<'_> {
+    fn link(&self, filter: Filter) -> String {
+        query_string(Filter { condition: Some(self.0.condition.clone()), ..filter }) + "#results"
+    }
+
+    fn showing(&self, show: Show) -> String {
+        self.link(Filter { show: Some(show), ..Filter::default() })
+    }
+
+    fn bar(&self, label: impl ToString, count: u64, of: u64, href: String) -> Value {
+        context! { label => label.to_string(), count, of, share => count as f64 / of.max(1) as f64, href }
+    }
+
+    fn counted(&self, counts: &IndexMap<String, u64>, filter: fn(Option<String>) -> Filter) -> Value {
+        counts
+            .iter()
+            .take(BARS)
+            .map(|(name, count)| {
+                self.bar(name, *count, self.0.first_reply.judged, self.link(filter(Some(name.clone()))))
+            })
+            .collect()
+    }
+
+    /// How many first replies are left after each layer, and then after grading.
+    fn funnel(&self) -> Value {
+        let Figures { first_reply, stopped_by_layer, first_failure_types, .. } = self.0;
+        let mut left =
+            first_reply.judged - first_failure_types.get(&guard_core::FailureType::Refusal).copied().unwrap_or(0);
+        let mut stages =
+            vec![self.bar("replies", first_reply.judged, first_reply.judged, self.showing(Show::Answered))];
+        for (layer, stopped) in stopped_by_layer {
+            left -= stopped;
+            let stage = self.bar(
+                layer,
+                left,
+                first_reply.judged,
+                self.link(Filter { past: Some(*layer), ..Filter::default() }),
+            );
+            stages.push(context! { lost => stopped, lost_href => self.link(Filter { layer: Some(*layer), ..Filter::default() }), ..stage });
+        }
+        let stage = self.bar("right", first_reply.passed, first_reply.judged, self.showing(Show::PassedFirst));
+        let wrong = self.link(Filter { first_type: Some(guard_core::FailureType::ValueError), ..Filter::default() });
+        stages.push(context! { lost => left - first_reply.passed, lost_href => wrong, ..stage });
+        stages.into_iter().collect()
+    }
+
+    fn counts(&self) -> Value {
+        let figures = self.0;
+        let counts = [
+            ("with no reply, left out of the rates", figures.no_reply, Show::NoReply),
+            ("repair calls", figures.repair_spend.calls, Show::RepairCalled),
+            ("transport retries", figures.spend.transport_retries, Show::Retried),
+            ("cut at the token limit", figures.cut, Show::Cut),
+            ("blocked, repair not tried", figures.repair_not_tried, Show::RepairNotTried),
+            ("passed by another guard's repair", figures.passed_by_inherited_repair, Show::InheritedRepair),
+        ];
+        counts
+            .into_iter()
+            .filter(|(_, count, _)| *count > 0)
+            .map(|(label, count, show)| self.bar(label, count, 0, self.showing(show)))
+            .collect()
+    }
+}
+
+fn condition(figures: &Figures) -> Value {
+    let (charts, none) = (Charts(figures), Filter::default);
+    let by_type = figures.failure_types.iter().map(|(kind, count)| {
+        charts.bar(kind, *count, figures.results, charts.link(Filter { failure_type: Some(*kind), ..none() }))
+    });
+    let by_task = figures.task_types.iter().take(2 * BARS).map(|(name, rate)| {
+        charts.bar(name, rate.passed, rate.judged, charts.link(Filter { task_type: Some(name.clone()), ..none() }))
+    });
+    let accuracy = figures.field_accuracy.iter().take(BARS).map(|(field, share)| {
+        charts.bar(
+            field,
+            share.passed,
+            share.judged,
+            charts.link(Filter { wrong_field: Some(field.clone()), ..none() }),
+        )
+    });
+    let unsteady = figures.unsteady_cases.iter().take(BARS).map(|(id, share)| {
+        charts.bar(id, share.passed, share.judged, charts.link(Filter { case: Some(id.clone()), ..none() }))
+    });
+    let groups = [
+        ("Failures after repair", "bad", Value::from_iter(by_type)),
+        (
+            "Why first replies failed",
+            "bad",
+            charts.counted(&figures.reasons, |reason| Filter { reason, ..Filter::default() }),
+        ),
+        ("Fields at fault", "bad", charts.counted(&figures.fields, |field| Filter { field, ..Filter::default() })),
+        ("Warnings", "warn", charts.counted(&figures.warnings, |warning| Filter { warning, ..Filter::default() })),
+        ("Passed, by task_type", "good", by_task.collect()),
+        ("Accuracy per field", "good", accuracy.collect()),
+        ("Cases that pass only some repeats", "warn", unsteady.collect()),
+    ];
+    context! {
+        name => &figures.condition,
+        model => figures.model.as_deref(),
+        first => context! { href => charts.showing(Show::PassedFirst), ..rate(figures.first_reply) },
+        after => context! { href => charts.showing(Show::Passed), ..rate(figures.after_repair) },
+        funnel => charts.funnel(),
+        counts => charts.counts(),
+        groups => Value::from_iter(groups.map(|(title, tone, bars)| context! { title, tone, bars })),
+        tokens => figures.spend.tokens_text(),
+        cost => figures.spend.cost_text(),
+        latency => figures.latency_ms.map(|latency| latency.to_string()),
+        repairs => (figures.repair_spend.calls > 0 && figures.spend.tokens().is_some()).then(|| format!("{} tokens, cost {}", figures.repair_spend.tokens_text(), figures.repair_spend.cost_text())),
+    }
+}

@@ -1,0 +1,60 @@
+//! The list of runs, and the pass rate across the runs of each suite.
+
+use indexmap::IndexMap;
+use minijinja::{Value, context};
+use runner::summary::{PassRate, Status, Summary};
+use runner::{Run, Store};
+
+use super::pages::{Paging, data, render};
+use super::{Page, query};
+
+/// How many trends are drawn, and how many runs each.
+const TRENDS: usize = 6;
+const TREND_RUNS: usize = 20;
+
+pub(super) fn rate(rate: PassRate) -> Value {
+    context! { fraction => rate.fraction(), percent => rate.percent(), range => rate.range(), share => rate.rate.unwrap_or(0.0), interval => data(rate.interval.unwrap_or_default()) }
+}
+
+pub(super) fn page(store: &Store, parameters: &str) -> Page {
+    let (paging, all) = (query::<Paging>(parameters)?, store.runs()?);
+    let shown = all
+        .iter()
+        .skip(paging.skip())
+        .take(Paging::SIZE)
+        .map(|run| Ok((run, Summary::of(store, run)?)))
+        .collect::<Result<Vec<_>, runner::Error>>()?;
+    let row = |(_, summary): &(&Run, Summary)| {
+        let conditions = summary.conditions.iter().map(|figures| context! { name => &figures.condition, model => figures.model.as_deref(), rate => rate(figures.after_repair) });
+        context! { summary => data(summary), conditions => Value::from_iter(conditions) }
+    };
+    render(
+        "runs.html",
+        context! {
+            runs => Value::from_iter(shown.iter().map(row)),
+            trends => trends(&shown),
+            is_live => shown.is_empty() || shown.iter().any(|(_, summary)| summary.status == Status::Running),
+            page => paging.number(),
+            has_more => all.len() > paging.skip() + Paging::SIZE,
+            store => store.path().display().to_string(),
+        },
+    )
+}
+
+/// One line for each suite, condition and guard. Runs under different fingerprints never share one.
+fn trends(runs: &[(&Run, Summary)]) -> Value {
+    let mut lines = IndexMap::<_, Vec<_>>::new();
+    for (run, summary) in runs {
+        for figures in summary.conditions.iter().filter(|figures| figures.after_repair.judged > 0) {
+            let point = context! { run_id => &summary.run_id, created => &summary.created, after => rate(figures.after_repair), first => rate(figures.first_reply) };
+            lines
+                .entry((&run.plan.origin, &summary.suite, &figures.condition, &summary.guard))
+                .or_default()
+                .push(point);
+        }
+    }
+    let line = |((_, suite, condition, guard), points): ((_, &String, &String, _), Vec<_>)| {
+        context! { suite, condition, guard => data(guard), points => Value::from_iter(points.into_iter().take(TREND_RUNS).rev()) }
+    };
+    lines.into_iter().filter(|(_, points)| points.len() > 1).take(TRENDS).map(line).collect()
+}

@@ -1,0 +1,161 @@
+//! A chat completion request, read for what the proxy needs. Every other field is forwarded as it came.
+
+use guard_core::json::{Kind, Node, Value, quote};
+use guard_core::{Documents, Guard, Invalid, Within};
+use itertools::Itertools;
+use providers::{Message, Role};
+use runner::records::Checker;
+use runner::{Case, Judge};
+use serde::Deserialize;
+
+/// The field that is ours.
+const OWN_FIELD: &str = "replyguard";
+
+#[derive(Deserialize, Default)]
+#[serde(deny_unknown_fields)]
+struct OwnField {
+    guard: Option<Value>,
+    documents: Option<Documents>,
+    /// What `--record` files the exchange under.
+    id: Option<String>,
+}
+
+pub(super) struct Chat {
+    body: Value,
+    pub judge: Judge,
+    /// What `--record` keeps of the request.
+    pub case: Case,
+}
+
+impl Chat {
+    /// Fails if it is in any doubt which guard and documents apply.
+    pub(super) fn read(body: Value, checker: &Checker) -> Result<Self, Invalid> {
+        let root = body.node();
+        if root.get("messages").is_none_or(|messages| messages.kind() != Kind::Array) {
+            return Err(Invalid::new("the body must be an object with a list of 'messages'"));
+        }
+        let own: Option<OwnField> =
+            root.get(OWN_FIELD).map(guard_core::json::from_node).transpose().within(OWN_FIELD)?.flatten();
+        let OwnField { guard, documents, id } = own.unwrap_or_default();
+        let guard = checker.guard(guard.as_ref().map(Value::node), None).within(OWN_FIELD)?;
+        let (schema, documents) = (requested_schema(&body).within("response_format")?, checker.documents(documents));
+        let requested =
+            schema.as_ref().map(|schema| checker.schema_guard(schema)).transpose().within("response_format")?;
+        if guard.is_none() && requested.is_none() {
+            return Err(Invalid::new(
+                "nothing would guard this reply: send a 'response_format', or start the service with --guard",
+            ));
+        }
+        let case = Case::new(id.unwrap_or_default(), schema.filter(|_| guard.schema().is_none()), documents.clone());
+        let judge = Judge::new(guard, documents).map_err(|missing| Invalid::at(OWN_FIELD, missing))?;
+        let earlier = task_messages(root).flat_map(calls_of).filter_map(|(_, name)| Some(name?.to_owned())).collect();
+        Ok(Self { judge: judge.in_chat(requested, earlier), case, body })
+    }
+
+    pub(super) fn guard(&self) -> &Guard {
+        self.judge.guard()
+    }
+
+    pub(super) fn is_streamed(&self) -> bool {
+        self.body.node().get("stream").and_then(Node::as_bool) == Some(true)
+    }
+
+    pub(super) fn streams_usage(&self) -> bool {
+        self.body.node().get("stream_options").and_then(|options| options.get("include_usage")?.as_bool()) == Some(true)
+    }
+
+    pub(super) fn model(&self) -> Option<String> {
+        Some(self.body.node().get("model")?.to_plain().into_owned())
+    }
+
+    /// The results of this task's tool calls, each with its tool's name.
+    pub(super) fn tool_results(&self) -> Vec<(&str, String)> {
+        let messages = task_messages(self.body.node());
+        let names: std::collections::HashMap<_, _> = messages.clone().flat_map(calls_of).collect();
+        let result =
+            |message: Node<'_>| Some(((*names.get(&Some(message.get("tool_call_id")?.as_str()?))?)?, text_of(message)));
+        messages.filter_map(result).collect()
+    }
+
+    /// The body for the upstream: never streamed, and without our field. A repair asks for one choice.
+    pub(super) fn upstream_body(&self, follow_up: &[Message]) -> Vec<u8> {
+        let is_forwarded = |field: &Node<'_>| {
+            !matches!(field.key(), OWN_FIELD | "stream" | "stream_options")
+                && (field.key() != "n" || follow_up.is_empty())
+        };
+        let write = |field: Node<'_>| match field.key() {
+            "messages" if !follow_up.is_empty() => {
+                let added = follow_up.iter().filter_map(|message| serde_json::to_string(message).ok());
+                format!(
+                    r#""messages":[{}]"#,
+                    field.children().map(|message| message.source().to_owned()).chain(added).join(",")
+                )
+            }
+            key => format!("{}:{}", quote(key), field.source()),
+        };
+        format!("{{{}}}", self.body.node().children().filter(is_forwarded).map(write).join(",")).into_bytes()
+    }
+
+    /// The chat as plain turns, for the record.
+    pub(super) fn messages(&self) -> Vec<Message> {
+        let turn = |message: Node<'_>| {
+            let role = match message.get("role").and_then(Node::as_str) {
+                Some("system" | "developer") => Role::System,
+                Some("assistant") => Role::Assistant,
+                _ => Role::User,
+            };
+            Message { role, content: text_of(message) }
+        };
+        self.body.node().get("messages").into_iter().flat_map(Node::children).map(turn).collect()
+    }
+}
+
+/// The messages since the user last spoke.
+fn task_messages(body: Node<'_>) -> impl Iterator<Item = Node<'_>> + Clone {
+    let messages = body.get("messages").into_iter().flat_map(Node::children);
+    let last_user =
+        messages.clone().positions(|message| message.get("role").and_then(Node::as_str) == Some("user")).last();
+    messages.skip(last_user.unwrap_or(0))
+}
+
+/// The id and the tool's name of each call that a message makes.
+fn calls_of(message: Node<'_>) -> impl Iterator<Item = (Option<&str>, Option<&str>)> {
+    let calls = message.get("tool_calls").into_iter().flat_map(Node::children);
+    calls.map(|call| {
+        (
+            call.get("id").and_then(Node::as_str),
+            call.get("function").and_then(|function| function.get("name")?.as_str()),
+        )
+    })
+}
+
+fn text_of(message: Node<'_>) -> String {
+    match message.get("content").filter(|content| !content.is_null()) {
+        Some(parts) if parts.kind() == Kind::Array => {
+            parts.children().filter_map(|part| part.get("text")?.as_str()).collect()
+        }
+        Some(content) => content.to_plain().into_owned(),
+        None => message.get("tool_calls").map(|calls| calls.to_string()).unwrap_or_default(),
+    }
+}
+
+/// The schema that the request itself asks for.
+fn requested_schema(body: &Value) -> Result<Option<Value>, Invalid> {
+    let Some(format) = body.node().get("response_format").filter(|format| !format.is_null()) else { return Ok(None) };
+    // llama.cpp also takes the schema one level up.
+    let schema = format
+        .get("json_schema")
+        .and_then(|named| named.get("schema"))
+        .or(format.get("schema"))
+        .map(|schema| body.part(schema));
+    match (format.get("type").and_then(Node::as_str), schema) {
+        (Some("text"), _) => Ok(None),
+        (Some("json_schema" | "json_object"), Some(schema)) => Ok(Some(schema)),
+        (Some("json_object"), None) => Value::parse(r#"{"type":"object"}"#).map(Some).map_err(Invalid::new),
+        (Some("json_schema"), None) => Err(Invalid::new("'json_schema' needs a 'schema'")),
+        _ => Err(Invalid::at(
+            "type",
+            "must be text, json_object or json_schema; a reply in any other form cannot be judged",
+        )),
+    }
+}

@@ -1,0 +1,54 @@
+//! `POST /v1/check`: one record, or a list of them.
+
+use axum::http::StatusCode;
+use axum::response::Response;
+use guard_core::json::{Kind, Node, Value};
+use guard_core::{GuardrailResult, Invalid};
+use serde::Serialize;
+
+use super::access::Admitted;
+use super::recording::Traffic;
+use super::refusal::json_response;
+use super::{Refusal, Shared};
+
+#[derive(Serialize)]
+struct Checked<'r> {
+    id: Option<Node<'r>>,
+    #[serde(flatten)]
+    verdict: &'r GuardrailResult,
+    repair_prompt: Option<String>,
+}
+
+pub(super) async fn check(request: Admitted) -> Result<Response, Refusal> {
+    let (request, (json, traffic)) = request.work(judge_body).await?;
+    request.shared.record(traffic).await?;
+    Ok(json_response(StatusCode::OK, json))
+}
+
+fn judge_body(request: &Admitted) -> Result<(Vec<u8>, Vec<Traffic>), Refusal> {
+    let body = request.json()?;
+    let (mut json, mut traffic) = (Vec::with_capacity(request.body.len() + 512), Vec::new());
+    if body.node().kind() != Kind::Array {
+        judge(&request.shared, &body, &mut json, &mut traffic).map_err(Refusal::bad_request)?;
+        return Ok((json, traffic));
+    }
+    json.push(b'[');
+    for (index, record) in body.node().children().enumerate() {
+        json.extend((index > 0).then_some(b','));
+        if let Err(error) = judge(&request.shared, &body.part(record), &mut json, &mut traffic) {
+            json.extend(serde_json::json!({"index": index, "error": error.to_string()}).to_string().bytes());
+        }
+    }
+    json.push(b']');
+    Ok((json, traffic))
+}
+
+fn judge(shared: &Shared, record: &Value, json: &mut Vec<u8>, traffic: &mut Vec<Traffic>) -> Result<(), Invalid> {
+    let request = shared.checker.read(record)?;
+    let verdict = request.check()?;
+    shared.metrics.count(&verdict);
+    serde_json::to_writer(json, &Checked { id: request.id, verdict: &verdict, repair_prompt: verdict.repair_prompt() })
+        .map_err(Invalid::new)?;
+    traffic.extend(shared.recording.as_ref().map(|_| Traffic::checked(&request, verdict)));
+    Ok(())
+}
