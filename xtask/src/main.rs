@@ -1,6 +1,7 @@
 //! The project's own tools: `cargo xtask --help`.
 
 mod bench;
+mod claims;
 mod conformance;
 mod generate;
 mod wire;
@@ -24,6 +25,11 @@ enum Task {
         /// Holds expected.json and a folder for each API
         folder: PathBuf,
     },
+    /// Score the claims layer on planted errors, and on errors that people marked
+    Claims {
+        /// Holds score.py and its sets
+        folder: PathBuf,
+    },
     /// Time the product beside its peers, and print the table of docs/performance.md
     Bench(bench::Arguments),
 }
@@ -38,6 +44,7 @@ fn main() -> anyhow::Result<()> {
         Task::RegenSchema => generate::write_all(),
         Task::Conformance { folder } => conformance::run(&folder),
         Task::Wire { folder } => wire::run(&folder),
+        Task::Claims { folder } => claims::run(&folder),
         Task::Bench(arguments) => bench::run(&arguments),
     }
 }

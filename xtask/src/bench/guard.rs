@@ -27,7 +27,7 @@ pub(super) fn library(bench: &Bench) -> Result<()> {
     let ours = |folder: &Path, subject| figure(Command::new(&timer).arg(folder).arg(subject));
     table(
         "The library: µs a reply, on one core",
-        &["Replies", "Floor", "Four layers", "ajv", "pydantic", "Against ajv"],
+        &["Replies", "Floor", "Four layers", "ajv", "pydantic", "Against ajv", "Five layers"],
     );
     for input in INPUTS {
         let folder = bench.replies(input)?;
@@ -38,7 +38,8 @@ pub(super) fn library(bench: &Bench) -> Result<()> {
             peer = peer.min(figure(&mut ajv(bench, &folder)?)?);
         }
         let (floor, python) = (ours(&folder, "floor")?, pydantic(bench, &folder)?);
-        println!("| {} | {floor:.2} | {four:.2} | {peer:.2} | {python:.1} | {:.1}x |", input.name, peer / four);
+        let (ratio, five) = (peer / four, ours(&folder, "insight@3")?);
+        println!("| {} | {floor:.2} | {four:.2} | {peer:.2} | {python:.1} | {ratio:.1}x | {five:.1} |", input.name);
     }
     println!("\nBuilding `insight@2` takes {:.0} µs.", ours(&bench.replies(USUAL)?, "build")?);
     Ok(())

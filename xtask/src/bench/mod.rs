@@ -1,8 +1,11 @@
 //! The benchmark. Each section prints a Markdown table; docs/performance.md says how to read them.
 
 mod guard;
+mod pages;
 mod process;
+mod python;
 mod runner;
+mod service;
 mod store;
 
 use std::path::PathBuf;
@@ -36,6 +39,12 @@ enum Section {
     Runner,
     /// `import`, `revalidate` and the exports
     Store,
+    /// The dashboard
+    Pages,
+    /// `/v1/check` and the proxy
+    Service,
+    /// The Python package, beside pydantic
+    Python,
 }
 
 /// What the sections share.
@@ -77,6 +86,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
             Section::Command => guard::command(&bench),
             Section::Runner => runner::run(&bench),
             Section::Store => store::run(&bench),
+            Section::Pages => pages::run(&bench),
+            Section::Service => service::run(&bench),
+            Section::Python => python::run(&bench),
         }?;
     }
     Ok(())

@@ -119,3 +119,17 @@ fn a_bad_file_is_refused_before_any_call_with_its_place_and_cause() {
     };
     insta::assert_snapshot!(files.map(refusal).join("\n"));
 }
+
+#[test]
+fn the_usual_slips_in_typed_json_are_named() {
+    for (name, text, cause) in [
+        ("a.json", "```json\n[]\n```", "a.json:1:1: not valid JSON: Expecting value; remove the Markdown code fence"),
+        ("a.json", "[\n// one\n{}]", "a.json:2:1: not valid JSON: Expecting value; JSON has no comments"),
+        ("a.jsonl", "{“id”: 1}", "JSON needs straight double quotes"),
+        ("a.jsonl", "{}\r{}\r", "not CR alone"),
+        ("a.jsonl", "[\n{}\n]", "one whole record on each line"),
+    ] {
+        let done = Sandbox::new().write(name, text).run(&format!("run {name} --model openai:unused --dry-run"));
+        assert!(done.status == 2 && done.err.contains(cause), "{}", done.err);
+    }
+}

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::json::Value;
+use crate::json::{SyntaxCause, SyntaxError, Value};
 use crate::words::line_and_column;
 use crate::{Invalid, LoadError, builtin, limits};
 
@@ -41,6 +41,27 @@ pub fn read_document(path: &Path) -> Result<Value, LoadError> {
     Folder::Disk(PathBuf::new()).document(&path.to_string_lossy())
 }
 
+/// The error for a user's file that is not JSON.
+pub fn not_json(file: impl std::fmt::Display, text: &str, error: &SyntaxError) -> LoadError {
+    LoadError::at(file, line_and_column(text, error.offset), format!("not valid JSON: {}", slip(text, error)))
+}
+
+/// What is wrong in JSON that a person typed or pasted: the usual slips by name, and otherwise the parser's words.
+pub fn slip(text: &str, error: &SyntaxError) -> String {
+    let (before, rest) = text.split_at(text.floor_char_boundary(error.offset));
+    let advice = match rest.chars().next() {
+        Some('`') => "remove the Markdown code fence",
+        Some('/' | '#') => "JSON has no comments",
+        Some('\'' | '“' | '”' | '‘' | '’') => "JSON needs straight double quotes",
+        Some('\u{a0}' | '\u{3000}') => "this space is not a plain one",
+        _ if error.cause == SyntaxCause::ExtraData && before.ends_with('\r') => {
+            "end each line with LF or CRLF, not CR alone"
+        }
+        _ => return error.to_string(),
+    };
+    format!("{error}; {advice}")
+}
+
 /// A parsed JSON or YAML file that remembers where each value stood.
 #[derive(Debug, Clone)]
 pub struct Source {
@@ -68,16 +89,16 @@ impl Source {
         if text.trim().is_empty() {
             return Err(LoadError::new(name, "the file is empty"));
         }
-        let (parsed, places, format) = if matches!(&*extension(name), "yaml" | "yml") {
+        let (value, places) = if matches!(&*extension(name), "yaml" | "yml") {
             let (json, marks) = yaml::to_json(&text).map_err(|(place, cause)| LoadError::at(name, place, cause))?;
-            (Value::parse(&json), Places::Yaml(marks), "YAML")
+            let places = Places::Yaml(marks);
+            let refuse =
+                |error: SyntaxError| LoadError::at(name, places.of(error.offset), format!("not valid YAML: {error}"));
+            (Value::parse(&json).map_err(refuse)?, places)
         } else {
-            (Value::parse(&text), Places::Json(text), "JSON")
+            (Value::parse(&text).map_err(|error| not_json(name, &text, &error))?, Places::Json(text))
         };
-        match parsed {
-            Ok(value) => Ok(Self { name: name.to_owned(), value, places }),
-            Err(error) => Err(LoadError::at(name, places.of(error.offset), format!("not valid {format}: {error}"))),
-        }
+        Ok(Self { name: name.to_owned(), value, places })
     }
 
     /// The file's content.

@@ -112,9 +112,7 @@ fn read_whole(path: &Path) -> Result<Option<(String, Value)>, LoadError> {
     match Value::parse_envelope(&text) {
         Ok(root) => Ok(Some((text, root))),
         Err(error) if error.cause == SyntaxCause::ExtraData => Ok(None),
-        Err(error) => {
-            Err(LoadError::at(path.display(), line_and_column(&text, error.offset), format!("not valid JSON: {error}")))
-        }
+        Err(error) => Err(files::not_json(path.display(), &text, &error)),
     }
 }
 
