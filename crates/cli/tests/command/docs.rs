@@ -5,7 +5,7 @@
 
 #![cfg(unix)]
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::{Sandbox, workspace};
 
@@ -68,21 +68,29 @@ fn run_page(page: &Path) -> usize {
             commands += 1;
         }
     }
-    for link in
-        text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next()).filter(|link| !link.contains("://"))
-    {
-        assert!(page.with_file_name(link).exists(), "{} links to {link}, which is not there", page.display());
-    }
     commands
+}
+
+fn pages() -> impl Iterator<Item = PathBuf> {
+    let manual = workspace().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    manual
+        .filter(|path| path.extension().is_some_and(|end| end == "md"))
+        .chain(["README.md", "fixtures/README.md"].map(|name| workspace().join(name)))
 }
 
 #[test]
 fn every_example_prints_what_the_docs_show() {
-    let pages = workspace()
-        .join("docs")
-        .read_dir()
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .filter(|path| path.extension().is_some_and(|end| end == "md"));
-    assert!(pages.chain([workspace().join("README.md")]).map(|page| run_page(&page)).sum::<usize>() > 15);
+    assert!(pages().map(|page| run_page(&page)).sum::<usize>() > 15);
+}
+
+#[test]
+fn every_link_leads_to_a_file() {
+    let mut broken = Vec::new();
+    for page in pages() {
+        let text = std::fs::read_to_string(&page).unwrap();
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
+        let lost = links.filter(|link| !link.contains("://") && !page.with_file_name(link).exists());
+        broken.extend(lost.map(|link| format!("{}: {link}", page.display())));
+    }
+    assert!(broken.is_empty(), "{broken:#?}");
 }
