@@ -21,12 +21,20 @@ pub fn clip_to(text: &str, characters: usize) -> Cow<'_, str> {
 
 /// The known name that `name` is most likely a slip for.
 pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let fold = |text: &str| clip(text).to_lowercase().replace(['_', '-', ' '], "");
+    let fold = |text: &str| {
+        let mut folded = clip(text).to_lowercase();
+        folded.retain(|character| !matches!(character, '_' | '-' | ' '));
+        folded
+    };
     let folded = fold(name);
-    let allowed = (folded.chars().count() / 3).min(3);
+    let length = folded.chars().count();
+    let allowed = (length / 3).min(3);
     let close = |candidate: &'a str| {
         let other = (candidate.len().abs_diff(name.len()) <= 9).then(|| fold(candidate))?;
-        Some((strsim::osa_distance(&folded, &other), candidate)).filter(|(distance, _)| *distance <= allowed)
+        let may_be_close = other.chars().count().abs_diff(length) <= allowed;
+        may_be_close
+            .then(|| (strsim::osa_distance(&folded, &other), candidate))
+            .filter(|(distance, _)| *distance <= allowed)
     };
     known.into_iter().take(SEARCHED_NAMES).filter_map(close).min_by_key(|(distance, _)| *distance).map(|(_, name)| name)
 }

@@ -1,9 +1,16 @@
 //! Finds the results behind a figure, a page at a time.
 
+use std::ops::Range;
+
 use guard_core::{FailureType, Layer};
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Record, Row, Run, Store};
+use crate::parallel::map_in_order;
+use crate::{Error, Place, Record, Row, Run, Store};
+
+/// How many cases one core looks through at a time.
+const STRETCH: u64 = 2048;
 
 /// Which results to list. Each part that is set must hold. It reads and writes as a URL's query.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -111,22 +118,41 @@ impl Filter {
             regex::RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build().map_err(Error::usage)
         };
         let needle = self.q.as_deref().map(str::trim).filter(|text| !text.is_empty()).map(search).transpose()?;
-        let (mut places, mut seen) = (Vec::new(), 0);
-        store.snapshot(|| {
-            store.scan_until(run, |row| {
-                let is_in_brief = |needle: &regex::Regex| {
-                    needle.is_match(&row.outcome.case_id)
-                        || row.outcome.reason().is_some_and(|failure| needle.is_match(&failure.failure_reason))
-                };
-                let is_found = |needle| Ok::<_, Error>(is_in_brief(needle) || store.texts_match(&row, needle)?);
-                if self.admits(&row) && needle.as_ref().map_or(Ok(true), is_found)? {
-                    seen += 1;
-                    places.extend((seen > skip).then_some(row.place));
-                }
-                Ok(places.len() > size)
-            })?;
-            let records = places.iter().take(size).map(|place| store.record(run, place)).collect::<Result<_, _>>()?;
-            Ok((records, places.len() > size))
-        })
+        let (path, stretches) = (store.path(), (0..store.case_count(run)?).step_by(STRETCH as usize));
+        let look = |start: u64| self.places(&Store::read_only(path)?, run, start..start + STRETCH, needle.as_ref());
+        let (mut places, mut to_skip) = (Vec::new(), skip);
+        // `Err(None)` stops the workers once the page is full.
+        let ended: Result<(), Option<Error>> = map_in_order(stretches, look, |found| {
+            let found: Vec<_> = found.map_err(Some)?;
+            let skipped = to_skip.min(found.len());
+            to_skip -= skipped;
+            places.extend(found.into_iter().skip(skipped));
+            if places.len() > size { Err(None) } else { Ok(()) }
+        });
+        ended.err().flatten().map_or(Ok(()), Err)?;
+        let records = places.iter().take(size).map(|place| store.record(run, place)).collect::<Result<_, _>>()?;
+        Ok((records, places.len() > size))
+    }
+
+    fn places(
+        &self,
+        store: &Store,
+        run: &Run,
+        positions: Range<u64>,
+        needle: Option<&Regex>,
+    ) -> Result<Vec<Place>, Error> {
+        let mut places = Vec::new();
+        store.scan_cases(run, positions, |row| {
+            let is_in_brief = |needle: &Regex| {
+                needle.is_match(&row.outcome.case_id)
+                    || row.outcome.reason().is_some_and(|failure| needle.is_match(&failure.failure_reason))
+            };
+            let is_found = |needle| Ok::<_, Error>(is_in_brief(needle) || store.texts_match(&row, needle)?);
+            if self.admits(&row) && needle.map_or(Ok(true), is_found)? {
+                places.push(row.place);
+            }
+            Ok(false)
+        })?;
+        Ok(places)
     }
 }

@@ -69,10 +69,15 @@ impl Side {
             .map(str::to_owned)
             .sorted()
             .collect_vec();
-        let (mut tally, mut cases) = (Tally::default(), IndexMap::<String, CaseCounts>::new());
+        // The summary has each condition's figures; only several together must be counted.
+        let own = summary.conditions.iter().find(|figures| conditions == [figures.condition.as_str()]).cloned();
+        let mut tally = Tally::default();
+        let mut cases = IndexMap::<String, CaseCounts>::with_capacity(store.case_count(run)? as usize);
         store.scan(run, |Row { place, outcome, .. }| {
             if condition.is_none_or(|wanted| wanted == place.condition) {
-                tally.add(place.position, &outcome);
+                if own.is_none() {
+                    tally.add(place.position, &outcome);
+                }
                 let (passed, first_passed, judged) =
                     (outcome.passed_under_this_guard(), outcome.first_failure.is_none(), outcome.has_reply());
                 let counts = cases.entry(outcome.case_id).or_default();
@@ -83,7 +88,13 @@ impl Side {
             }
         })?;
         let name = condition.map_or_else(|| name.to_owned(), |condition| format!("{name}:{condition}"));
-        Ok(Self { name, figures: tally.finish(conditions.join(" + ")), summary, conditions, cases })
+        Ok(Self {
+            name,
+            figures: own.unwrap_or_else(|| tally.finish(conditions.join(" + "))),
+            summary,
+            conditions,
+            cases,
+        })
     }
 }
 

@@ -37,7 +37,8 @@ pub(crate) fn verdict(screen: &mut Screen, name: &str, reply: &str, verdict: &Gu
         }
         None => span(GOOD, "passed"),
     };
-    let layers = [("checked", with_status(LayerStatus::Passed)), ("not run", with_status(LayerStatus::NotRun))];
+    let ran = if verdict.passed { "checked" } else { "got past" };
+    let layers = [(ran, with_status(LayerStatus::Passed)), ("not run", with_status(LayerStatus::NotRun))];
     let layers = layers
         .iter()
         .filter(|(_, names)| !names.is_empty())

@@ -79,7 +79,7 @@ fn class_of(character: char) -> Option<Class> {
         '\n' => Class::LineBreak,
         '\u{3400}'..='\u{9FFF}' | '〇' => Class::Han,
         _ if character.is_whitespace() => return None,
-        _ if character.is_alphabetic() && character < '\u{2100}' => Class::Word,
+        _ if character < '\u{2100}' && character.is_alphabetic() => Class::Word,
         _ => Class::Mark,
     })
 }

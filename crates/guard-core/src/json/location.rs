@@ -1,5 +1,6 @@
 //! A place in a JSON value, and how it is written.
 
+use std::borrow::Cow;
 use std::fmt::{self, Write};
 
 use crate::words::clip;
@@ -36,19 +37,24 @@ impl Location {
     }
 
     /// This location, one step further in.
-    pub fn join(&self, step: impl Into<Step>) -> Self {
-        Self(self.0.iter().cloned().chain([step.into()]).collect())
+    pub fn join(mut self, step: impl Into<Step>) -> Self {
+        self.0.push(step.into());
+        self
     }
 
     /// The location as messages write a key: `insights[0].next_step`, or `$` for the root.
     pub fn as_key(&self) -> String {
-        let mut key = String::new();
+        let mut key = String::with_capacity(48);
         for step in &self.0 {
-            match step {
-                Step::Key(name) if key.is_empty() => key.push_str(&clip(name)),
-                Step::Key(name) => key.push_str(&Step::from(&*clip(name)).to_string()),
-                index => key.push_str(&index.to_string()),
-            }
+            // A string takes whatever is written to it.
+            let _ = match step {
+                Step::Key(name) => match clip(name) {
+                    name if key.is_empty() => key.write_str(&name),
+                    Cow::Owned(clipped) => write!(key, "{}", Step::Key(clipped)),
+                    Cow::Borrowed(_) => write!(key, "{step}"),
+                },
+                Step::Index(_) => write!(key, "{step}"),
+            };
         }
         if self.0.is_empty() { "$".to_owned() } else { key }
     }

@@ -87,6 +87,9 @@ impl Schema {
             None => faults.sort_by_key(|found| found.offset),
         }
         let violations = faults.into_iter().map(|found| found.fault.at(&found.location));
+        if violations.len() == 1 {
+            return violations.collect();
+        }
         violations.unique_by(|violation| (violation.path.clone(), violation.message.clone())).collect()
     }
 }

@@ -19,7 +19,7 @@ use logged::Reader;
 pub use recorder::{Logged, Recorder};
 
 /// How many results share a commit.
-const COMMIT_RESULTS: usize = 2000;
+const COMMIT_RESULTS: usize = 1500;
 /// How many faulty records are described.
 const DESCRIBED_FAULTS: usize = 5;
 

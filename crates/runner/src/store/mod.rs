@@ -152,7 +152,7 @@ impl Store {
             let escaped = path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
             let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
             let connection = Connection::open_with_flags(format!("file:{escaped}{query}"), flags)?;
-            connection.busy_timeout(BUSY_LIMIT)?;
+            configure(&connection)?;
             Ok(is_laid_out(&connection)?.then_some(connection))
         };
         let opened = match if path.exists() { connect("") } else { Ok(None) } {
@@ -232,8 +232,16 @@ fn is_laid_out(connection: &Connection) -> Stored<bool> {
     }
 }
 
+fn configure(connection: &Connection) -> rusqlite::Result<()> {
+    // Without this, SQLite plans a statement again each time that its parameters change.
+    connection.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    connection.busy_timeout(BUSY_LIMIT)
+}
+
 fn prepare(connection: &mut Connection) -> Stored<()> {
-    connection.busy_timeout(BUSY_LIMIT)?;
+    configure(connection)?;
+    // Only a new file takes this. A usual reply overflows the default page, and each page is a system call.
+    connection.pragma_update(None, "page_size", 16384)?;
     let laid_out = is_laid_out(connection)?;
     // SQLite does not wait for the lock that this takes, and two runs may create the store at the same moment.
     let use_log = || connection.pragma_update(None, "journal_mode", "wal");
@@ -243,7 +251,8 @@ fn prepare(connection: &mut Connection) -> Stored<()> {
     }
     use_log()?;
     // A commit survives a power cut too. Commits are shared between calls, so that this costs little.
-    connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA cache_size = -16000;")?;
+    connection
+        .execute_batch("PRAGMA synchronous = FULL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 4000;")?;
     if !laid_out {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         if !is_laid_out(&transaction)? {

@@ -68,12 +68,25 @@ impl Store {
     }
 
     /// [`Store::scan`], until `is_done` says so.
-    pub fn scan_until(&self, run: &Run, mut is_done: impl FnMut(Row) -> Result<bool, Error>) -> Result<(), Error> {
+    pub fn scan_until(&self, run: &Run, is_done: impl FnMut(Row) -> Result<bool, Error>) -> Result<(), Error> {
+        self.scan_cases(run, 0..i64::MAX as u64, is_done)
+    }
+
+    /// [`Store::scan_until`], over the cases at these positions.
+    pub(crate) fn scan_cases(
+        &self,
+        run: &Run,
+        positions: Range<u64>,
+        mut is_done: impl FnMut(Row) -> Result<bool, Error>,
+    ) -> Result<(), Error> {
         self.with(|connection| {
             let query = "SELECT position, condition, repeat, variant, outcome, row FROM results
-                         WHERE run = ? ORDER BY position, condition, repeat, row";
+                         WHERE run = ? AND position >= ? AND position < ? ORDER BY position, condition, repeat, row";
             let mut statement = connection.prepare(query)?;
-            let rows = newest(statement.query_and_then([run.row], brief)?, |row| &row.place);
+            let rows =
+                newest(statement.query_and_then(params![run.row, positions.start, positions.end], brief)?, |row| {
+                    &row.place
+                });
             rows.process_results(|rows| rows.map(&mut is_done).find(|done| !matches!(done, Ok(false))))
         })?
         .transpose()
