@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use guard_core::{FailureType, Layer};
-use regex::Regex;
+use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
 use crate::parallel::map_in_order;
@@ -114,9 +114,8 @@ impl Filter {
 
     /// The results from number `skip` on, at most `size` of them, and whether more follow.
     pub fn page(&self, store: &Store, run: &Run, skip: usize, size: usize) -> Result<(Vec<Record>, bool), Error> {
-        let search = |text: &str| {
-            regex::RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build().map_err(Error::usage)
-        };
+        let search =
+            |text: &str| RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build().map_err(Error::usage);
         let needle = self.q.as_deref().map(str::trim).filter(|text| !text.is_empty()).map(search).transpose()?;
         let (path, stretches) = (store.path(), (0..store.case_count(run)?).step_by(STRETCH as usize));
         let look = |start: u64| self.places(&Store::read_only(path)?, run, start..start + STRETCH, needle.as_ref());
@@ -144,8 +143,8 @@ impl Filter {
         let mut places = Vec::new();
         store.scan_cases(run, positions, |row| {
             let is_in_brief = |needle: &Regex| {
-                needle.is_match(&row.outcome.case_id)
-                    || row.outcome.reason().is_some_and(|failure| needle.is_match(&failure.failure_reason))
+                needle.is_match(row.outcome.case_id.as_bytes())
+                    || row.outcome.reason().is_some_and(|failure| needle.is_match(failure.failure_reason.as_bytes()))
             };
             let is_found = |needle| Ok::<_, Error>(is_in_brief(needle) || store.texts_match(&row, needle)?);
             if self.admits(&row) && needle.map_or(Ok(true), is_found)? {

@@ -94,14 +94,14 @@ impl Store {
     }
 
     /// Whether a prompt, a reply or an error of a result holds a match.
-    pub(crate) fn texts_match(&self, result: &Row, needle: &regex::Regex) -> Result<bool, Error> {
+    pub(crate) fn texts_match(&self, result: &Row, needle: &regex::bytes::Regex) -> Result<bool, Error> {
         use serde::de::IgnoredAny;
         // Text that JSON does not escape can be looked for in the stored form first, which spares parsing it.
         let is_plain = !needle.as_str().contains(|character: char| character == '"' || character.is_control())
             && !needle.as_str().contains("\\\\");
         let matches = |row: &rusqlite::Row<'_>| -> Stored<bool> {
             let stored = row.get_ref(0)?.as_bytes().map_err(rusqlite::Error::from)?;
-            if is_plain && simdutf8::basic::from_utf8(stored).is_ok_and(|text| !needle.is_match(text)) {
+            if is_plain && !needle.is_match(stored) {
                 return Ok(false);
             }
             let Attempt { reply, error, messages, .. } = serde_json::from_slice(stored)?;
@@ -109,7 +109,7 @@ impl Store {
                 .into_iter()
                 .chain(error)
                 .chain(messages.into_iter().map(|message| message.content))
-                .any(|text| needle.is_match(&text)))
+                .any(|text| needle.is_match(text.as_bytes())))
         };
         self.with(|connection| {
             let history: StoredHistory<IgnoredAny, IgnoredAny> =
