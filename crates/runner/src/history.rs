@@ -43,11 +43,13 @@ impl Judge {
         let (reply, calls) = (attempt.reply.as_deref(), calls.collect::<Vec<_>>());
         let verdict = self.guard.check_message(reply, &calls, &self.documents).ok()?;
         let has_text = calls.is_empty() || reply.is_some_and(|text| !text.trim().is_empty());
+        // A wrapper that the first guard forgave is left out of the answer, so the second does not see it either.
+        let unwrapped = verdict.parsed_output.as_ref().filter(|_| calls.is_empty()).map(|json| json.node().source());
         let second = self
             .also
             .as_ref()
             .filter(|_| verdict.passed && has_text)
-            .map(|guard| guard.check(reply, &self.documents))
+            .map(|guard| guard.check(unwrapped.or(reply), &self.documents))
             .transpose()
             .ok()?;
         Some(second.filter(|second| !second.passed || verdict.guardrail_type == GuardrailType::None).unwrap_or(verdict))

@@ -21,6 +21,11 @@ const BODY_TIME: Duration = Duration::from_secs(30);
 /// A body up to this size is judged where it arrives. A larger one would hold up other requests.
 const INLINE_BYTES: usize = 64 << 10;
 
+/// The longest that an admitted request can take: its body, then its work, and a second to send the answer.
+pub(super) fn longest_request(limit: Duration) -> Duration {
+    limit.saturating_add(limit.min(BODY_TIME) + Duration::from_secs(1))
+}
+
 /// A request that may be worked on.
 pub(super) struct Admitted {
     pub shared: Arc<Shared>,
@@ -58,7 +63,7 @@ where
     timeout(limit, handle(admitted)).await.map_err(late)?
 }
 
-fn authorise(token: Option<&str>, headers: &mut HeaderMap) -> Result<(), Refusal> {
+pub(super) fn authorise(token: Option<&str>, headers: &mut HeaderMap) -> Result<(), Refusal> {
     let Some(token) = token else {
         // Without a token, only this machine's programs are served, and not the web pages that its browser opens.
         let is_local = is_addressed_to_loopback(headers) && !headers.contains_key(header::ORIGIN);

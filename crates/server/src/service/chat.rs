@@ -41,12 +41,17 @@ impl Chat {
         let (schema, documents) = (requested_schema(&body).within("response_format")?, checker.documents(documents));
         let requested =
             schema.as_ref().map(|schema| checker.schema_guard(schema)).transpose().within("response_format")?;
-        if guard.is_none() && requested.is_none() {
-            return Err(Invalid::new(
-                "nothing would guard this reply: send a 'response_format', or start the service with --guard",
-            ));
-        }
         let case = Case::new(id.unwrap_or_default(), schema.filter(|_| guard.schema().is_none()), documents.clone());
+        // The absence of a guard would let any tool call through, so the requested schema takes its place.
+        let (guard, requested) = match requested {
+            _ if !guard.is_none() => (guard, requested),
+            Some(requested) => (requested, None),
+            None => {
+                return Err(Invalid::new(
+                    "nothing would guard this reply: send a 'response_format', or start the service with --guard",
+                ));
+            }
+        };
         let judge = Judge::new(guard, documents).map_err(|missing| Invalid::at(OWN_FIELD, missing))?;
         let earlier = task_messages(root).flat_map(calls_of).filter_map(|(_, name)| Some(name?.to_owned())).collect();
         Ok(Self { judge: judge.in_chat(requested, earlier), case, body })

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use axum::http::header;
+use axum::extract::State;
+use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use guard_core::{GuardrailResult, Layer};
 use itertools::Itertools;
 
-use super::Refusal;
-use super::access::Admitted;
+use super::access::authorise;
+use super::{Refusal, Shared};
 
 #[derive(Default)]
 pub(super) struct Metrics(Mutex<Vec<GuardCounts>>);
@@ -66,7 +67,9 @@ fn label(text: &str) -> String {
     text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")
 }
 
-pub(super) async fn page(request: Admitted) -> Result<Response, Refusal> {
+/// It takes none of the places for requests, so that a service at its limit can still be watched.
+pub(super) async fn page(State(shared): State<Arc<Shared>>, mut headers: HeaderMap) -> Result<Response, Refusal> {
+    authorise(shared.options.token.as_deref(), &mut headers)?;
     type Series = fn(&GuardCounts) -> Vec<(String, u64)>;
     fn by_code(counted: &BTreeMap<(Layer, String), u64>) -> Vec<(String, u64)> {
         counted
@@ -82,7 +85,7 @@ pub(super) async fn page(request: Admitted) -> Result<Response, Refusal> {
         ("warnings", "Replies with a warning of this layer and code.", |counts| by_code(&counts.warnings)),
         ("repairs", "Repair calls that the proxy made.", |counts| vec![(String::new(), counts.repairs)]),
     ];
-    let (all, mut text) = (request.shared.metrics.0.lock().unwrap_or_else(PoisonError::into_inner), String::new());
+    let (all, mut text) = (shared.metrics.0.lock().unwrap_or_else(PoisonError::into_inner), String::new());
     for (name, help, series) in families {
         let _ = writeln!(text, "# HELP replyguard_{name}_total {help}\n# TYPE replyguard_{name}_total counter");
         for (counts, (labels, count)) in

@@ -19,7 +19,7 @@ use axum::extract::State;
 use axum::routing::{get, post};
 use providers::Endpoint;
 use runner::records::Checker;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, oneshot};
 
 use crate::Error;
 use crate::listen::Socket;
@@ -136,7 +136,7 @@ impl Service {
                 "/v1/chat/completions",
                 post(|State(shared), request| access::admit(shared, request, proxy::complete)),
             )
-            .route("/metrics", get(|State(shared), request| access::admit(shared, request, metrics::page)))
+            .route("/metrics", get(metrics::page))
             .route("/healthz", get(async || "ok\n"))
             .fallback(async || {
                 Refusal::not_found(
@@ -144,7 +144,20 @@ impl Service {
                 )
             })
             .with_state(Arc::clone(&self.shared));
-        self.socket.serve(router, stop).await?;
+        let (stopping, stopped) = oneshot::channel();
+        let stop = async move {
+            stop.await;
+            drop::<oneshot::Sender<()>>(stopping);
+        };
+        // A client that stalls in its headers, or never reads its answer, would otherwise be waited for without end.
+        let out_of_patience = async {
+            let _ = stopped.await;
+            tokio::time::sleep(access::longest_request(self.shared.options.timeout)).await;
+        };
+        tokio::select! {
+            served = self.socket.serve(router, stop) => served?,
+            () = out_of_patience => {}
+        }
         match &self.shared.recording {
             Some(recording) => Ok(recording.finish().await?),
             None => Ok(()),
