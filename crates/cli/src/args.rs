@@ -240,7 +240,7 @@ pub(crate) struct Compare {
 pub(crate) struct Review {
     /// A run's id, a unique prefix of one, or `latest`
     pub run: String,
-    /// What to look for, and where [default: anything wrong, in every text]
+    /// What to look for, and where [default: anything wrong, in all prose]
     #[arg(long, value_name = "FILE")]
     pub rubric: Option<PathBuf>,
     /// Write the sentences as CSV, for a person to label

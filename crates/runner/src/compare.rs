@@ -194,16 +194,20 @@ pub fn compare(a: Side, b: Side) -> Result<Comparison, Error> {
         .into_iter()
         .filter(|(ids, _)| !ids.is_empty())
         .map(|(ids, what)| format!("{what}: {} ({}).", count(ids.len(), "case"), words::listed(ids)));
+    let first_reply = difference(&first_reply);
+    // Repair can hide a change that the first replies show.
+    let hidden = (first_reply.p_value < SIGNIFICANCE && after_repair.p_value >= SIGNIFICANCE)
+        .then(|| format!("Before any repair, {}", conclusion(cases, &first_reply)));
     let figures = |side: &Side| SideFigures {
         name: side.name.clone(),
         guard: side.summary.guard.clone(),
         figures: side.figures.clone(),
     };
     Ok(Comparison {
-        notes: listed.chain(notes(&a, &b)).collect(),
+        notes: listed.chain(notes(&a, &b)).chain(hidden).collect(),
         regression: after_repair.p_value < SIGNIFICANCE && after_repair.difference < 0.0,
         conclusion: conclusion(cases, &after_repair),
-        first_reply: difference(&first_reply),
+        first_reply,
         a: figures(&a),
         b: figures(&b),
         cases,

@@ -43,10 +43,14 @@ pub async fn label_by_model(
     let guard = Guard::from_schema(&Value::parse(&schema).map_err(Error::usage)?).map_err(Error::usage)?;
 
     let (guard, rubric) = (&guard, &review.rubric);
+    let is_done =
+        |sentence: &Sentence| sentence.labels.iter().any(|label| label.model_labelled && label.by == model.name());
     let answers = review.candidates().map(|sentence| async move {
-        let is_done = sentence.labels.iter().any(|label| label.model_labelled && label.by == model.name());
         let asking = Ask { api_schema: true, case_id: &sentence.case_id, ..Ask::new(model, guard) };
-        (sentence, if is_done { None } else { Some(asking.send::<Choice>(&messages(rubric, sentence)).await) })
+        (
+            sentence,
+            if is_done(sentence) { None } else { Some(asking.send::<Choice>(&messages(rubric, sentence)).await) },
+        )
     });
     let mut answers = futures_util::stream::iter(answers).buffer_unordered(concurrency.max(1));
     let mut done = Labelled::default();
@@ -66,14 +70,15 @@ pub async fn label_by_model(
             }
             Some(Err(failure)) => {
                 let advice = if let AskError::Call { error, .. } = &failure { error.advice.clone() } else { None };
-                (done.failed, done.last_failure) =
-                    (done.failed + 1, Some(format!("{failure} {}", advice.as_deref().unwrap_or_default())));
+                done.last_failure = Some(format!("{failure} {}", advice.as_deref().unwrap_or_default()));
+                // Advice means a fault of the setup, which every other call would meet too.
                 if advice.is_some() {
                     break;
                 }
             }
         }
     }
+    done.failed = review.candidates().filter(|sentence| !is_done(sentence)).count() - done.labelled;
     Ok(done)
 }
 

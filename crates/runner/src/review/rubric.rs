@@ -12,6 +12,13 @@ use serde::Deserialize;
 const STANDING_LABELS: [(&str, &str); 2] =
     [("ok", "None of these faults."), ("ambiguous", "It can be read either way.")];
 
+/// Its pattern skips lone names and paths, such as `data_check`, which are not worth a reader's time or a call.
+const GENERAL: &str = r"
+name: general
+labels: {wrong: It says something that the input does not support.}
+patterns: ['\s|[^[:ascii:]]|[.!?]$']
+";
+
 /// A rubric file.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -37,14 +44,9 @@ pub struct Rubric {
 }
 
 impl Rubric {
-    /// Loads a rubric file, or without one the general rubric, which reads every text.
+    /// Loads a rubric file, or without one the general rubric, which reads all prose.
     pub fn load(file: Option<&std::path::Path>) -> Result<Self, LoadError> {
-        let general = || {
-            Source::parse(
-                "general.yaml",
-                "{name: general, labels: {wrong: It says something that the input does not support.}}".to_owned(),
-            )
-        };
+        let general = || Source::parse("general.yaml", GENERAL.to_owned());
         let source = file.map_or_else(general, Source::read)?;
         Self::compile(source.to()?).map_err(|invalid| source.explain(invalid))
     }
