@@ -6,7 +6,7 @@ use guard_core::words::clip_to;
 use guard_core::{Cited, Guard, GuardrailResult, Located};
 use minijinja::{Value, context};
 use runner::revalidate::repair_diffs;
-use runner::{Error, Record, RepairDiff, Row, Run, Step, Store};
+use runner::{Error, Place, Record, RepairDiff, Row, Run, Step, Store};
 
 use super::marks::{Mark, pieces};
 use super::pages::{data, query_string, render};
@@ -28,15 +28,20 @@ pub(super) fn page(store: &Store, id: &str, position: &str, parameters: &str) ->
     let position = position.parse::<u32>().map_err(|_| missing())?.into();
     let siblings = store.rows_at(&run, position, SHOWN_ITEMS)?;
     let first = &siblings.first().ok_or_else(missing)?.place;
-    let place = runner::Place::new(
+    let place = Place::new(
         position,
         which.condition.unwrap_or_else(|| first.condition.clone()),
         which.repeat.unwrap_or(first.repeat),
     );
     let record = store.record(&run, &place)?;
     let tab = |Row { place, outcome, .. }: &Row| {
-        let link = query_string([("condition", place.condition.clone()), ("repeat", place.repeat.to_string())]);
-        context! { link, condition => &place.condition, repeat => place.repeat, word => outcome.word(), is_current => *place == record.place }
+        context! { link => place_query(place), condition => &place.condition, repeat => place.repeat, word => outcome.word(), is_current => *place == record.place }
+    };
+    // Stepping through the cases stays in this condition where the neighbour has it.
+    let step_to = |position: u64| {
+        let rows = store.rows_at(&run, position, SHOWN_ITEMS).ok()?;
+        let Row { place, .. } = rows.iter().find(|row| row.place.condition == place.condition).or(rows.first())?;
+        Some(format!("{position}{}", place_query(place)))
     };
     render(
         "case.html",
@@ -44,11 +49,16 @@ pub(super) fn page(store: &Store, id: &str, position: &str, parameters: &str) ->
             run_id => &run.id,
             suite => &run.plan.suite,
             tabs => Value::from_iter(siblings.iter().map(tab)),
-            previous => position.checked_sub(1),
-            next => Some(position + 1).filter(|next| store.rows_at(&run, *next, 1).is_ok_and(|rows| !rows.is_empty())),
+            previous => position.checked_sub(1).and_then(step_to),
+            next => step_to(position + 1),
             result => result(store, &run, &run.plan.load_guard()?, &record)?,
         },
     )
+}
+
+/// The query that picks one of a case's results.
+pub(super) fn place_query(place: &Place) -> String {
+    query_string([("condition", place.condition.clone()), ("repeat", place.repeat.to_string())])
 }
 
 fn text(text: &str) -> String {

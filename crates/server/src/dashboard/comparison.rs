@@ -65,7 +65,11 @@ fn findings(comparison: &Comparison) -> Value {
             .map(|id| context! { id, in_a => link(&comparison.a.name, id), in_b => link(&comparison.b.name, id) });
         context! { count => ids.len(), listed => Value::from_iter(listed) }
     };
+    // The axis is as short as the intervals allow, or a large run's would be a dot.
+    let ends = [comparison.first_reply.interval, comparison.after_repair.interval];
+    let holds_all = |points: &u32| ends.as_flattened().iter().all(|end| 100.0 * end.abs() <= f64::from(*points));
     context! {
+        reach => [2, 4, 10, 20, 40, 60].into_iter().find(holds_all).unwrap_or(100),
         conclusion => &comparison.conclusion,
         is_regression => comparison.regression,
         notes => data(&comparison.notes),

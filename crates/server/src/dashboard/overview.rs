@@ -5,9 +5,10 @@ use indexmap::IndexMap;
 use minijinja::{Value, context};
 use runner::browse::{Filter, Show};
 use runner::summary::{Figures, Status, Summary};
-use runner::{Record, Store};
+use runner::{Record, Run, Store};
 use strum::IntoEnumIterator;
 
+use super::case::place_query;
 use super::pages::{Paging, data, query_string, render};
 use super::runs::rate;
 use super::{Page, query};
@@ -29,7 +30,7 @@ pub(super) fn page(store: &Store, id: &str, parameters: &str) -> Page {
     render(
         "run.html",
         context! {
-            rows => Value::from_iter(records.iter().map(row)),
+            rows => Value::from_iter(records.iter().map(|record| row(&run, record))),
             filter => data(&filter),
             filters => Value::from_iter(parts.iter().map(without)),
             shows => Value::from_iter(Show::iter().map(<&str>::from)),
@@ -52,15 +53,15 @@ pub(super) fn overview(summary: &Summary) -> Value {
     context! { summary => data(summary), revalidation, conditions => Value::from_iter(summary.conditions.iter().map(condition)) }
 }
 
-pub(super) fn row(record: &Record) -> Value {
+pub(super) fn row(run: &Run, record: &Record) -> Value {
     let Record { place, case, history, outcome } = record;
     let cell = |text: &str| clip_to(text, CELL_CHARACTERS).into_owned();
     context! {
         position => place.position,
-        link => query_string([("condition", place.condition.clone()), ("repeat", place.repeat.to_string())]),
+        link => place_query(place),
         case_id => &case.id,
         condition => &place.condition,
-        repeat => place.repeat,
+        repeat => (run.plan.repeat > 1 || place.repeat > 1).then_some(place.repeat),
         word => outcome.word(),
         expected => case.expected.as_ref().map(|expected| cell(&expected.node().to_plain())),
         actual => history.answer().and_then(|step| step.attempt.reply.as_deref()).map(cell),
@@ -115,7 +116,7 @@ impl Charts<'_> {
             );
             stages.push(context! { lost => stopped, lost_href => self.link(Filter { layer: Some(*layer), ..Filter::default() }), ..stage });
         }
-        let stage = self.bar("right", first_reply.passed, first_reply.judged, self.showing(Show::PassedFirst));
+        let stage = self.bar("passed", first_reply.passed, first_reply.judged, self.showing(Show::PassedFirst));
         let wrong = self.link(Filter { first_type: Some(guard_core::FailureType::ValueError), ..Filter::default() });
         stages.push(context! { lost => left - first_reply.passed, lost_href => wrong, ..stage });
         stages.into_iter().collect()
@@ -124,12 +125,12 @@ impl Charts<'_> {
     fn counts(&self) -> Value {
         let figures = self.0;
         let counts = [
-            ("with no reply, left out of the rates", figures.no_reply, Show::NoReply),
-            ("repair calls", figures.repair_spend.calls, Show::RepairCalled),
-            ("transport retries", figures.spend.transport_retries, Show::Retried),
-            ("cut at the token limit", figures.cut, Show::Cut),
-            ("blocked, repair not tried", figures.repair_not_tried, Show::RepairNotTried),
-            ("passed by another guard's repair", figures.passed_by_inherited_repair, Show::InheritedRepair),
+            ("No reply (not in the rates)", figures.no_reply, Show::NoReply),
+            ("Repair calls", figures.repair_spend.calls, Show::RepairCalled),
+            ("Transport retries", figures.spend.transport_retries, Show::Retried),
+            ("Cut at the token limit", figures.cut, Show::Cut),
+            ("Repair not tried", figures.repair_not_tried, Show::RepairNotTried),
+            ("Owed to another guard's repair", figures.passed_by_inherited_repair, Show::InheritedRepair),
         ];
         counts
             .into_iter()
@@ -148,23 +149,17 @@ fn condition(figures: &Figures) -> Value {
         charts.bar(name, rate.passed, rate.judged, charts.link(Filter { task_type: Some(name.clone()), ..none() }))
     });
     let accuracy = figures.field_accuracy.iter().take(BARS).map(|(field, share)| {
-        charts.bar(
-            field,
-            share.passed,
-            share.judged,
-            charts.link(Filter { wrong_field: Some(field.clone()), ..none() }),
-        )
+        // A field that is never wrong has no failures to lead to.
+        let wrong_field = (share.passed < share.judged).then(|| field.clone());
+        charts.bar(field, share.passed, share.judged, charts.link(Filter { wrong_field, ..none() }))
     });
     let unsteady = figures.unsteady_cases.iter().take(BARS).map(|(id, share)| {
         charts.bar(id, share.passed, share.judged, charts.link(Filter { case: Some(id.clone()), ..none() }))
     });
+    let reasons = charts.counted(&figures.reasons, |reason| Filter { reason, ..Filter::default() });
+    let reasons = context! { title => "Why first replies failed", tone => "bad", bars => reasons, is_wide => true };
     let groups = [
         ("Failures after repair", "bad", Value::from_iter(by_type)),
-        (
-            "Why first replies failed",
-            "bad",
-            charts.counted(&figures.reasons, |reason| Filter { reason, ..Filter::default() }),
-        ),
         ("Fields at fault", "bad", charts.counted(&figures.fields, |field| Filter { field, ..Filter::default() })),
         ("Warnings", "warn", charts.counted(&figures.warnings, |warning| Filter { warning, ..Filter::default() })),
         ("Passed, by task_type", "good", by_task.collect()),
@@ -178,10 +173,11 @@ fn condition(figures: &Figures) -> Value {
         after => context! { href => charts.showing(Show::Passed), ..rate(figures.after_repair) },
         funnel => charts.funnel(),
         counts => charts.counts(),
-        groups => Value::from_iter(groups.map(|(title, tone, bars)| context! { title, tone, bars })),
+        groups => Value::from_iter([reasons].into_iter().chain(groups.map(|(title, tone, bars)| context! { title, tone, bars }))),
         tokens => figures.spend.tokens_text(),
         cost => figures.spend.cost_text(),
         latency => figures.latency_ms.map(|latency| latency.to_string()),
-        repairs => (figures.repair_spend.calls > 0 && figures.spend.tokens().is_some()).then(|| format!("{} tokens, cost {}", figures.repair_spend.tokens_text(), figures.repair_spend.cost_text())),
+        repairs => (figures.repair_spend.calls > 0 && figures.spend.tokens().is_some()).then(|| figures.repair_spend.tokens_text()),
+        repair_cost => (figures.repair_spend.calls > 0 && figures.cost.is_some()).then(|| figures.repair_spend.cost_text()),
     }
 }

@@ -26,8 +26,9 @@ pub fn write_report(store: &Store, run: &Run, out: &mut dyn Write) -> Result<(),
                 || record.history.steps.len() > 1
                 || !record.outcome.warnings.is_empty();
             let result = has_story.then(|| case::result(store, run, &guard, record)).transpose()?;
-            Ok(out
-                .write_all(render("report-row.html", context! { row => overview::row(record), result })?.as_bytes())?)
+            Ok(out.write_all(
+                render("report-row.html", context! { row => overview::row(run, record), result })?.as_bytes(),
+            )?)
         })?;
         Ok(out.write_all(foot.as_bytes())?)
     })
