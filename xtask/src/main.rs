@@ -1,6 +1,7 @@
 //! The project's own tools: `cargo xtask --help`.
 
 mod bench;
+mod browser;
 mod conformance;
 mod generate;
 mod wire;
@@ -26,6 +27,8 @@ enum Task {
     },
     /// Time the product beside its peers, and print the table of docs/performance.md
     Bench(bench::Arguments),
+    /// Walk the dashboard in Chromium, and save screenshots
+    Browser(browser::Arguments),
 }
 
 /// The workspace's folder.
@@ -39,5 +42,6 @@ fn main() -> anyhow::Result<()> {
         Task::Conformance { folder } => conformance::run(&folder),
         Task::Wire { folder } => wire::run(&folder),
         Task::Bench(arguments) => bench::run(&arguments),
+        Task::Browser(arguments) => browser::run(arguments),
     }
 }
