@@ -2,11 +2,16 @@
 
 mod case_files;
 mod check;
+mod compare;
+mod dashboard;
 mod docs;
+mod exports;
 mod mock;
 mod models;
 mod revalidate;
+mod review;
 mod run;
+mod store;
 mod survival;
 
 use std::path::{Path, PathBuf};
