@@ -8,9 +8,12 @@ mod docs;
 mod exports;
 mod mock;
 mod models;
+mod proxy;
 mod revalidate;
 mod review;
 mod run;
+mod served;
+mod service;
 mod store;
 mod survival;
 
