@@ -1,6 +1,7 @@
 """The JSON Schema of a pydantic class. pydantic itself is not imported, so it is not a dependency."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from ._native import GuardError
@@ -35,10 +36,21 @@ def _own_validators(node: Any) -> Iterator[str]:
             hooks.append(node["function"]["function"])
         if kind == "model":
             hooks += [node["cls"].model_post_init, node["cls"].__init__]
-        for hook in (getattr(hook, "func", hook) for hook in hooks):
+        if kind == "dataclass" and node.get("post_init"):
+            hooks.append(node["cls"].__post_init__)
+        for hook in map(_unwrapped, hooks):
             if not (getattr(hook, "__module__", None) or "").startswith(("pydantic.", "pydantic_core")):
                 yield getattr(hook, "__qualname__", repr(hook))
         for key, value in node.items():
             # Under `fields`, which has no `type` of its own, these are the names of a model's fields.
             if key not in _SKIPPED_KEYS or not isinstance(kind, str):
                 yield from _own_validators(value)
+
+
+def _unwrapped(hook: Any) -> Any:
+    """The user's function, if pydantic has wrapped it: in a partial, or for a `Predicate`, in a closure."""
+    for cell in getattr(hook, "__closure__", None) or ():
+        with suppress(ValueError):  # an empty cell
+            if type(cell.cell_contents).__module__ == "annotated_types":
+                return getattr(cell.cell_contents, "func", hook)
+    return getattr(hook, "func", hook)
