@@ -4,6 +4,7 @@ mod bench;
 mod browser;
 mod conformance;
 mod generate;
+mod python;
 mod wire;
 
 use std::path::{Path, PathBuf};
@@ -25,6 +26,8 @@ enum Task {
         /// Holds expected.json and a folder for each API
         folder: PathBuf,
     },
+    /// Build the wheel, install it in a clean virtual environment, and run the Python tests and linters
+    Python(python::Arguments),
     /// Time the product beside its peers, and print the table of docs/performance.md
     Bench(bench::Arguments),
     /// Walk the dashboard in Chromium, and save screenshots
@@ -41,6 +44,7 @@ fn main() -> anyhow::Result<()> {
         Task::RegenSchema => generate::write_all(),
         Task::Conformance { folder } => conformance::run(&folder),
         Task::Wire { folder } => wire::run(&folder),
+        Task::Python(arguments) => python::run(&arguments),
         Task::Bench(arguments) => bench::run(&arguments),
         Task::Browser(arguments) => browser::run(arguments),
     }

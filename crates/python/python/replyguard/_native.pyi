@@ -2,6 +2,16 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, final
 
+__all__ = [
+    "Documents",
+    "DocumentsError",
+    "Guard",
+    "GuardError",
+    "GuardrailResult",
+    "run_command",
+    "validate_json_schema",
+]
+
 _Layer: TypeAlias = Literal["parse", "schema", "evidence", "rules", "claims"]
 _Schema: TypeAlias = Mapping[str, Any] | bool | type
 _Documents: TypeAlias = Documents | dict[str, Any]
