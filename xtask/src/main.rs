@@ -1,9 +1,11 @@
 //! The project's own tools: `cargo xtask --help`.
 
 mod bench;
+mod browser;
 mod claims;
 mod conformance;
 mod generate;
+mod python;
 mod wire;
 
 use std::path::{Path, PathBuf};
@@ -30,8 +32,12 @@ enum Task {
         /// Holds score.py and its sets
         folder: PathBuf,
     },
+    /// Build the wheel, install it in a clean virtual environment, and run the Python tests and linters
+    Python(python::Arguments),
     /// Time the product beside its peers, and print the table of docs/performance.md
     Bench(bench::Arguments),
+    /// Walk the dashboard in Chromium, and save screenshots
+    Browser(browser::Arguments),
 }
 
 /// The workspace's folder.
@@ -45,6 +51,8 @@ fn main() -> anyhow::Result<()> {
         Task::Conformance { folder } => conformance::run(&folder),
         Task::Wire { folder } => wire::run(&folder),
         Task::Claims { folder } => claims::run(&folder),
+        Task::Python(arguments) => python::run(&arguments),
         Task::Bench(arguments) => bench::run(&arguments),
+        Task::Browser(arguments) => browser::run(arguments),
     }
 }

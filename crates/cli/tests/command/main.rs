@@ -2,11 +2,19 @@
 
 mod case_files;
 mod check;
+mod compare;
+mod dashboard;
 mod docs;
+mod exports;
 mod mock;
 mod models;
+mod proxy;
 mod revalidate;
+mod review;
 mod run;
+mod served;
+mod service;
+mod store;
 mod survival;
 
 use std::path::{Path, PathBuf};
