@@ -96,8 +96,13 @@ impl Guard {
         self.require_for_tools(documents)?;
         let mut verdict = GuardrailResult::new(&self.id, GuardrailType::Tool);
         self.tools.check(calls, documents, &mut verdict);
-        let text = reply.filter(|text| verdict.passed && !text.trim().is_empty());
-        Ok(text.map(|text| self.check(text, documents)).transpose()?.filter(|beside| !beside.passed).unwrap_or(verdict))
+        let Some(text) = reply.filter(|text| verdict.passed && !text.trim().is_empty()) else { return Ok(verdict) };
+        let mut beside = self.check(text, documents)?;
+        if !beside.passed {
+            return Ok(beside);
+        }
+        verdict.warnings.append(&mut beside.warnings);
+        Ok(verdict)
     }
 
     /// What is wrong with a tool's result, by its `result` schema. Text that is not JSON counts as one string.

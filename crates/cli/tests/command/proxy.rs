@@ -335,3 +335,27 @@ fn sigterm_lets_a_request_finish_its_repair_and_records_it() {
     assert_eq!(result["attempts"][0]["messages"], json!([{"role": "user", "content": QUOTED}]));
     assert_eq!(sandbox.run("revalidate latest --guard lenient.yaml --json").json()["needless_repairs"], 1);
 }
+
+#[test]
+fn a_reply_is_recorded_even_if_its_repair_passes_the_time_limit() {
+    let stalls = |seen: &Seen| mends(seen).after(if seen.is_repair() { 30_000 } else { 0 });
+    let Proxy { served, sandbox, mock: _mock } = Proxy::start("--guard sum.yaml --record --timeout 1", stalls);
+    served.request(CHAT, &[], &chat(QUOTED, json!({}))).refuses(504, "time limit");
+    served.stop().exits(0);
+    let [result] = sandbox.results("latest").try_into().unwrap();
+    assert_eq!((&result["actual"], &result["passed"]), (&json!(QUOTED), &json!(false)));
+}
+
+#[test]
+fn text_beside_a_tool_call_is_sent_on_without_the_part_that_was_not_judged() {
+    let sandbox = with_guards();
+    sandbox.write(
+        "both.yaml",
+        "name: both\nversion: 1\nunwrap: true\nschema: {type: object}\ntools: {look: {arguments: {}}}",
+    );
+    let message =
+        json!({"role": "assistant", "content": "<think>hm</think>{}", "tool_calls": [tool_call("look", "{}")]});
+    let mock = Mock::start(move |_| Answer::message(message.clone(), "tool_calls"));
+    let served = sandbox.serve(&format!("--guard both.yaml --upstream {}", mock.url));
+    assert_eq!(content(&served.request(CHAT, &[], &chat("q", json!({})))), "{}");
+}

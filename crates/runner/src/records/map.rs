@@ -107,7 +107,7 @@ impl FieldMap {
             (None, _) if self.get(Field::ToolCalls, root).is_some() => Ok(None),
             (None, Some((path, _))) => Err(Invalid::new(format!("there is no reply at {}", path.as_str()))),
             (None, None) => Err(Invalid::new(format!(
-                "the key 'reply' is missing; the record has {}. To read another field, use --map reply=PATH",
+                "the key 'reply' is missing; the record has {}. In a file, --map reply=PATH reads another field",
                 words::listed(root.children().map(Node::key))
             ))),
         }

@@ -4,8 +4,7 @@ use std::time::Instant;
 
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use guard_core::Layer;
-use guard_core::json::{Node, Value};
+use guard_core::{Guard, Layer};
 use providers::{Api, Call, CallError, Endpoint, Message, Reply};
 use runner::{Attempt, History, Step, Turn};
 use serde_json::Value as Json;
@@ -54,11 +53,7 @@ pub(super) async fn complete(request: Admitted) -> Result<Response, Refusal> {
     let mut exchange = Exchange { request: &request, upstream, chat: &chat, opening, histories: Vec::new() };
     let completion = exchange.guarded_completion().await;
     let repairs = exchange.histories.iter().map(|history| history.steps.len() - 1).sum::<usize>();
-    let traffic = |history| Traffic { guard: chat.guard().id().clone(), case: chat.case.clone(), history };
-    request
-        .shared
-        .record(exchange.histories.into_iter().filter(|_| request.shared.recording.is_some()).map(traffic).collect())
-        .await?;
+    exchange.record().await?;
 
     let mut response = match completion {
         Ok(body) if chat.is_streamed() => events::stream(&body, chat.streams_usage())?,
@@ -89,7 +84,19 @@ fn pass_on(answer: providers::Response, own_key: Option<&str>) -> Response {
     response
 }
 
+/// A time limit, or a caller who hangs up, drops an exchange midway. The replies that it has by then are paid for.
+impl Drop for Exchange<'_> {
+    fn drop(&mut self) {
+        drop(self.record());
+    }
+}
+
 impl Exchange<'_> {
+    fn record(&mut self) -> impl Future<Output = Result<(), Refusal>> {
+        let (shared, chat) = (&self.request.shared, self.chat);
+        let traffic = |history| Traffic { guard: chat.guard().id().clone(), case: chat.case.clone(), history };
+        shared.record(self.histories.drain(..).filter(|_| shared.recording.is_some()).map(traffic).collect())
+    }
     /// The upstream's completion, with each blocked choice replaced by its repair, and the usage of all calls.
     async fn guarded_completion(&mut self) -> Result<String, Failure> {
         let first = self.call(None).await?;
@@ -202,9 +209,8 @@ fn refusal_of(step: &Step) -> Option<Refusal> {
 
 /// The JSON alone, if the guard forgave a fence or a reasoning block round it. Only that part was judged.
 fn without_wrapper(step: &Step) -> Option<String> {
-    let verdict =
-        step.verdict.as_ref().filter(|verdict| verdict.warnings.iter().any(|warning| warning.layer == Layer::Parse))?;
-    verdict.parsed_output.as_ref().map(Value::node).map(Node::source).map(str::to_owned)
+    step.verdict.as_ref()?.warnings.iter().find(|warning| warning.layer == Layer::Parse)?;
+    Some(Guard::read_leniently(step.attempt.reply.as_deref()?)?.node().source().to_owned())
 }
 
 fn assemble(first: &str, repairs: &[(usize, String)], unwrapped: &[Option<String>]) -> serde_json::Result<String> {

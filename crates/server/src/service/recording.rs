@@ -69,11 +69,12 @@ impl Recording {
         })
     }
 
-    async fn order(&self, order: impl FnOnce(Done) -> Order) -> Result<(), runner::Error> {
+    /// The order is given at once, whether or not anyone waits for its outcome.
+    fn order(&self, order: impl FnOnce(Done) -> Order) -> impl Future<Output = Result<(), runner::Error>> {
         let (done, outcome) = oneshot::channel();
         // If the thread is gone, `done` is dropped with the order, which the wait below reports.
         let _ = self.orders.send(order(done));
-        outcome.await.unwrap_or_else(|_| Err("the store is closed".to_owned())).map_err(runner::Error::Usage)
+        async { outcome.await.unwrap_or_else(|_| Err("the store is closed".to_owned())).map_err(runner::Error::Usage) }
     }
 
     pub(super) async fn finish(&self) -> Result<(), runner::Error> {
@@ -126,13 +127,15 @@ fn keep(mut store: Store, recorders: Vec<Recorder>, inbox: &mpsc::Receiver<Order
 
 impl Shared {
     /// Stores exchanges, if the service records. A failure is the caller's error, so that no traffic is lost unseen.
-    pub(super) async fn record(&self, traffic: Vec<Traffic>) -> Result<(), Refusal> {
-        let Some(recording) = self.recording.as_ref().filter(|_| !traffic.is_empty()) else { return Ok(()) };
-        let results =
-            traffic.into_iter().map(|exchange| recording.logged(exchange)).try_collect().map_err(Refusal::internal)?;
-        recording
-            .order(|done| Order::Keep(results, done))
-            .await
-            .map_err(|error| Refusal::internal(format!("the reply could not be recorded: {error}")))
+    /// They are stored even if nobody waits.
+    pub(super) fn record(&self, traffic: Vec<Traffic>) -> impl Future<Output = Result<(), Refusal>> {
+        let ordered = self.recording.as_ref().filter(|_| !traffic.is_empty()).map(|recording| {
+            let results = traffic.into_iter().map(|exchange| recording.logged(exchange)).try_collect();
+            results.map(|results| recording.order(|done| Order::Keep(results, done)))
+        });
+        async {
+            let Some(stored) = ordered.transpose().map_err(Refusal::internal)? else { return Ok(()) };
+            stored.await.map_err(|error| Refusal::internal(format!("the reply could not be recorded: {error}")))
+        }
     }
 }
