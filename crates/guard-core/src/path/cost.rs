@@ -47,6 +47,8 @@ impl Size {
 pub(super) struct Shape {
     /// The library's parse time is exponential in this.
     pub nesting: usize,
+    /// The library panics on a path that ends inside an escape.
+    pub ends_in_string: bool,
     descendants: u32,
     /// Queries inside a filter that start again from the root and may visit all of it.
     rescans: u32,
@@ -56,7 +58,7 @@ pub(super) struct Shape {
 
 impl Shape {
     pub(super) fn of(path: &str) -> Self {
-        let bare = without_strings(path);
+        let (bare, ends_in_string) = without_strings(path);
         let (mut nesting, mut factor, mut widths) = (0, 1u64, Vec::new());
         for character in bare.chars() {
             match character {
@@ -76,7 +78,7 @@ impl Shape {
             query.contains(['*', '?', ':', ',']) || query.contains("..")
         };
         let rescans = bare.split('$').skip(2).filter(selects_many).count() as u32;
-        Self { nesting, descendants: bare.matches("..").count() as u32, rescans, factor }
+        Self { nesting, ends_in_string, descendants: bare.matches("..").count() as u32, rescans, factor }
     }
 
     /// An upper estimate of the nodes that the path visits in a document of this size.
@@ -86,7 +88,8 @@ impl Shape {
     }
 }
 
-fn without_strings(path: &str) -> String {
+/// Also tells whether the last string is left open.
+fn without_strings(path: &str) -> (String, bool) {
     let (mut quote, mut escaped) = (None, false);
     let outside = |&character: &char| {
         let was_outside = quote.is_none();
@@ -99,5 +102,5 @@ fn without_strings(path: &str) -> String {
         }
         was_outside
     };
-    path.chars().filter(outside).collect()
+    (path.chars().filter(outside).collect(), quote.is_some())
 }

@@ -74,6 +74,9 @@ impl Path {
         if shape.nesting > limits::PATH_NESTING {
             return Err(fail(format!("its brackets nest deeper than {} levels", limits::PATH_NESTING), None));
         }
+        if shape.ends_in_string {
+            return Err(fail("a quote is not closed".to_owned(), None));
+        }
         match JsonPath::parse(text) {
             Ok(compiled) => Ok(Self { text: text.to_owned(), segments, library: Some((compiled, shape)) }),
             Err(_) => Err(fail(format!("it cannot be read from '{}'", clip(rest)), syntax::respell(text))),

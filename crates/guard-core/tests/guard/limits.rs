@@ -65,3 +65,11 @@ fn yaml_aliases_cannot_multiply_without_end() {
     let error = Source::parse("bomb.yaml", format!("l0: &l0 [x]\n{levels}")).unwrap_err();
     assert!(error.cause.starts_with("aliases add more than the limit"), "{error}");
 }
+
+#[test]
+fn a_path_that_is_cut_off_anywhere_is_refused() {
+    for whole in [r#"$["a\u00e9\ud83d\ude00\n"]"#, r"$[?@.a == 'x\uD83D\uDE00\'' && match(@.b, '\\d')]"] {
+        assert!(guard_core::Path::parse(whole).is_ok(), "{whole}");
+        (2..whole.len()).for_each(|end| assert!(guard_core::Path::parse(&whole[..end]).is_err(), "{}", &whole[..end]));
+    }
+}
