@@ -37,10 +37,8 @@ enum Section {
     Command,
     /// `run` against a mock, beside promptfoo, Inspect and pydantic-evals
     Runner,
-    /// `import`, `revalidate` and the exports
+    /// `import`, `revalidate`, the exports and the dashboard
     Store,
-    /// The dashboard
-    Pages,
     /// `/v1/check` and the proxy
     Service,
     /// The Python package, beside pydantic
@@ -86,7 +84,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
             Section::Command => guard::command(&bench),
             Section::Runner => runner::run(&bench),
             Section::Store => store::run(&bench),
-            Section::Pages => pages::run(&bench),
+
             Section::Service => service::run(&bench),
             Section::Python => python::run(&bench),
         }?;

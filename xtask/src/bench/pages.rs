@@ -1,30 +1,21 @@
 //! The dashboard's pages, on large runs.
 
+use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::guard::{WITH_DOCUMENTS, rewrite};
+use super::Bench;
 use super::process::{Server, output};
-use super::{Bench, USUAL, table};
 
-pub(super) fn run(bench: &Bench) -> Result<()> {
-    let (folder, results) = (bench.replies(USUAL)?, USUAL.count * 50);
-    rewrite(&folder, 50, "")?;
-    let store = bench.scratch("store")?.join("runs.db");
-    let replyguard = |arguments: &str| output(bench.replyguard(&folder, arguments).arg("--store").arg(&store));
-    replyguard(&format!("import replies.jsonl --guard insight@1 {WITH_DOCUMENTS} --json"))?;
-    replyguard("revalidate latest --guard insight@2 --json")?;
-    let runs: Value = serde_json::from_str(&replyguard("list --json")?)?;
+/// The table's rows for a store that holds an import of so many results, and its revalidation.
+pub(super) fn rows(bench: &Bench, store: &Path, results: usize) -> Result<Vec<String>> {
+    let runs: Value = serde_json::from_str(&output(bench.replyguard(&bench.work, "list --json --store").arg(store))?)?;
     let id = |position: usize| runs[position]["run_id"].as_str().context("the store lacks a run");
     let (revalidated, imported) = (id(0)?, id(1)?);
-    let server = Server::start(bench.replyguard(&folder, "view").arg("--store").arg(&store))?;
-
-    table(
-        &format!("The dashboard: ms a page, with {results} results in a run"),
-        &["Page", "First visit", "Median of 5"],
-    );
+    let server = Server::start(bench.replyguard(&bench.work, "view --store").arg(store))?;
+    let mut rows = Vec::new();
     for (name, path) in [
         ("runs", "/".to_owned()),
         ("a run", format!("/runs/{imported}")),
@@ -39,10 +30,10 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
             let start = Instant::now();
             server.get(&path).map(|_| start.elapsed().as_millis())
         };
-        let mut times = (0..5).map(timed).collect::<Result<Vec<_>>>()?;
+        let mut times = (0..3).map(timed).collect::<Result<Vec<_>>>()?;
         let first = times[0];
         times.sort_unstable();
-        println!("| {name} | {first} | {} |", times[2]);
+        rows.push(format!("| {name} | {results} | {first} | {} |", times[1]));
     }
-    Ok(())
+    Ok(rows)
 }
