@@ -10,6 +10,8 @@ use crate::{GuardrailResult, Violation, limits, words};
 
 const REASONING_TAGS: [(&str, &str); 3] =
     [("<think>", "</think>"), ("<thinking>", "</thinking>"), ("<reasoning>", "</reasoning>")];
+/// JSON's own, which has no form feed.
+const WHITE_SPACE: [char; 4] = [' ', '\t', '\n', '\r'];
 
 #[inline]
 pub(crate) fn check(reply: Option<&str>, unwrap: bool, verdict: &mut GuardrailResult) -> Option<Value> {
@@ -40,7 +42,7 @@ fn violation(fault: Fault, reply: &str, offset: usize) -> Violation {
 }
 
 fn first_visible(text: &str) -> usize {
-    text.len() - text.trim_ascii_start().len()
+    text.len() - text.trim_start_matches(WHITE_SPACE).len()
 }
 
 /// What is left of a reply without a leading reasoning block and a fence round all the rest.
@@ -51,7 +53,7 @@ fn unwrapped(reply: &str, mut removed: impl FnMut(Fault, usize)) -> Range<usize>
         removed(Fault::ReasoningRemoved, start);
         start = end + first_visible(&reply[end..]);
     }
-    let Some(inside) = inside_fence(reply[start..].trim_ascii_end()) else { return start..reply.len() };
+    let Some(inside) = inside_fence(reply[start..].trim_end_matches(WHITE_SPACE)) else { return start..reply.len() };
     removed(Fault::FenceRemoved, start);
     start + inside.start..start + inside.end
 }
@@ -59,11 +61,20 @@ fn unwrapped(reply: &str, mut removed: impl FnMut(Fault, usize)) -> Range<usize>
 fn inside_fence(text: &str) -> Option<Range<usize>> {
     let mark = text.chars().next().filter(|mark| matches!(mark, '`' | '~'))?;
     let fence = &text[..text.len() - text.trim_start_matches(mark).len()];
-    let inside = text[fence.len()..].strip_suffix(fence).filter(|_| fence.len() >= 3)?;
-    let language = inside.bytes().take_while(u8::is_ascii_alphanumeric).count();
-    // In ```15``` the letters and digits are the value, not a language.
-    let skipped = if inside[language..].trim_ascii().is_empty() { 0 } else { language };
-    Some(fence.len() + skipped..fence.len() + inside.len())
+    // As in Markdown, the closing fence may be the longer one.
+    let inside = text[fence.len()..].strip_suffix(fence).filter(|_| fence.len() >= 3)?.trim_end_matches(mark);
+    Some(fence.len() + language_end(inside)..fence.len() + inside.len())
+}
+
+/// Where the name of a fence's language ends. What could be a value, or the start of one, is never taken for a name.
+fn language_end(inside: &str) -> usize {
+    let named = inside.trim_start_matches([' ', '\t']);
+    let rest = named.trim_start_matches(|next: char| next.is_ascii_alphanumeric() || matches!(next, '-' | '+' | '_'));
+    let name = &named[..named.len() - rest.len()];
+    let is_language = name.starts_with(|first: char| first.is_ascii_alphabetic())
+        && !matches!(name, "true" | "false" | "null")
+        && !rest.trim_ascii().is_empty();
+    if is_language { inside.len() - rest.len() } else { 0 }
 }
 
 #[cold]

@@ -7,13 +7,17 @@ use itertools::Itertools;
 use minijinja::Environment;
 use minijinja::machinery::ast::{BinOpKind, CallArg, CompareOpKind, Expr, UnaryOpKind};
 
-use super::{cause, check_filter, check_test, environment};
+use super::{cause, check_filter, check_test, environment, functions};
 use crate::json::quote;
 use crate::{Invalid, words};
 
 pub(super) const COMPARE: &str = "_compare";
 
-static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(environment);
+static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut environment = environment();
+    functions::compare_strictly(&mut environment);
+    environment
+});
 
 /// `variables` are the names that the expression may read.
 pub(crate) fn compile_condition(
@@ -89,6 +93,7 @@ impl Writer<'_> {
             }
             Expr::Filter(filter) => {
                 check_filter(&ENVIRONMENT, filter.name)?;
+                check_named_argument(filter.name, &filter.args)?;
                 format!("({} | {}({}))", optional(&filter.expr)?, filter.name, self.arguments(&filter.args)?)
             }
             Expr::Test(test) => {
@@ -135,9 +140,21 @@ impl Writer<'_> {
     }
 }
 
+/// Some filters take the name of a test, or of another filter, as a string.
+fn check_named_argument(filter: &str, arguments: &[CallArg<'_>]) -> Result<(), Invalid> {
+    let position = usize::from(matches!(filter, "selectattr" | "rejectattr"));
+    let Some(CallArg::Pos(Expr::Const(name))) = arguments.get(position) else { return Ok(()) };
+    match (filter, name.value.as_str()) {
+        ("select" | "reject" | "selectattr" | "rejectattr", Some(name)) => check_test(&ENVIRONMENT, name),
+        ("map", Some(name)) => check_filter(&ENVIRONMENT, name),
+        _ => Ok(()),
+    }
+}
+
 fn operation(left: &str, operator: &str, right: &str) -> String {
     match operator {
         "==" | "!=" | "<" | "<=" | ">" | ">=" => format!("{COMPARE}({left}, '{operator}', {right})"),
+        "in" | "not in" => format!("(({left}) is {operator}({right}))"),
         _ => format!("({left} {operator} {right})"),
     }
 }

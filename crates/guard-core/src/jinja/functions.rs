@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use bigdecimal::BigDecimal;
 use minijinja::value::{Kwargs, ValueKind};
-use minijinja::{Error, ErrorKind, State, Value};
+use minijinja::{Environment, Error, ErrorKind, State, Value};
 
 /// What `near` forgives by default, relative to the larger number: float noise, and nothing that a person would see.
 const NOISE: f64 = 1e-9;
@@ -38,7 +38,7 @@ pub(super) fn sum(state: &State<'_, '_>, values: Value, options: Kwargs) -> Resu
     let (mut total, mut whole) = (decimal(&start, "sum")?, start.is_integer());
     for item in values.try_iter()?.checked() {
         state.consume_fuel(1)?;
-        let item = attribute.iter().flat_map(|path| path.split('.')).try_fold(item?, |item, key| item.get_attr(key))?;
+        let item = attribute_of(item?, attribute)?;
         whole &= item.is_integer();
         total += decimal(&item, "sum")?;
     }
@@ -72,7 +72,7 @@ pub(super) fn compare(left: &Value, operator: &str, right: &Value) -> Result<boo
     if left.is_undefined() || right.is_undefined() || !(ordered || is_equality) {
         return Err(invalid(format!("'{operator}' cannot compare {} with {}", described(left), described(right))));
     }
-    let equal = || (left.kind() == ValueKind::Bool) == (right.kind() == ValueKind::Bool) && left == right;
+    let equal = || left == right && has_same_kinds(left, right);
     Ok(match operator {
         "==" => equal(),
         "!=" => !equal(),
@@ -81,4 +81,84 @@ pub(super) fn compare(left: &Value, operator: &str, right: &Value) -> Result<boo
         ">" => left > right,
         _ => left >= right,
     })
+}
+
+/// For two values that Jinja holds equal: whether it took no `true` for 1, at any depth.
+fn has_same_kinds(left: &Value, right: &Value) -> bool {
+    let items = |value: &Value| value.try_iter().into_iter().flatten();
+    match left.kind() {
+        ValueKind::Seq | ValueKind::Iterable => {
+            items(left).zip(items(right)).all(|(left, right)| has_same_kinds(&left, &right))
+        }
+        ValueKind::Map => items(left).all(|key| {
+            matches!((left.get_item(&key), right.get_item(&key)), (Ok(left), Ok(right)) if has_same_kinds(&left, &right))
+        }),
+        kind => kind == right.kind(),
+    }
+}
+
+/// `in`, with the equality of [`compare`]. Jinja's own finds `true` in `[1]`, and 1 in `"12"`.
+fn is_in(state: &State<'_, '_>, item: &Value, container: &Value) -> Result<bool, Error> {
+    match (item.kind(), container.kind()) {
+        (ValueKind::Undefined, _) => Err(ErrorKind::UndefinedError.into()),
+        (_, ValueKind::Seq | ValueKind::Iterable) => {
+            for candidate in container.try_iter()?.checked() {
+                state.consume_fuel(1)?;
+                if compare(item, "==", &candidate?)? {
+                    return Ok(true);
+                }
+            }
+            Ok(false)
+        }
+        (ValueKind::String, ValueKind::String) | (_, ValueKind::Map) => minijinja::tests::is_in(state, item, container),
+        _ => Err(invalid(format!("'in' cannot look for {} in {}", described(item), described(container)))),
+    }
+}
+
+/// The items of a list, if they can be put in order. Jinja's `min` and `max` would pass over a `null`.
+fn orderable(state: &State<'_, '_>, values: &Value, options: &Kwargs) -> Result<Value, Error> {
+    let attribute: Option<&str> = options.get("attribute")?;
+    let items = values.try_iter()?.checked().map(|item| state.consume_fuel(1).and(item));
+    let items: Vec<_> = items.collect::<Result<_, _>>()?;
+    for item in &items {
+        compare(&attribute_of(item.clone(), attribute)?, "<", &attribute_of(items[0].clone(), attribute)?)?;
+    }
+    Ok(items.into())
+}
+
+/// What `attribute='a.b'` names in an item, or without one, the item.
+fn attribute_of(item: Value, attribute: Option<&str>) -> Result<Value, Error> {
+    attribute.iter().flat_map(|path| path.split('.')).try_fold(item, |item, key| match key.parse() {
+        Ok(position) if item.kind() == ValueKind::Seq => item.get_item_by_index(position),
+        _ => item.get_attr(key),
+    })
+}
+
+/// Makes the tests and filters that compare as strict as [`compare`], so that `select('lt', 5)` means `< 5`.
+pub(super) fn compare_strictly(environment: &mut Environment<'static>) {
+    let spellings: [&[&'static str]; 6] = [
+        &["==", "eq", "equalto"],
+        &["!=", "ne"],
+        &["<", "lt", "lessthan"],
+        &["<=", "le"],
+        &[">", "gt", "greaterthan"],
+        &[">=", "ge"],
+    ];
+    for names in spellings {
+        let operator = names[0];
+        for name in names {
+            environment.add_test(*name, move |left: &Value, right: &Value| compare(left, operator, right));
+        }
+    }
+    environment.add_test("in", is_in);
+    environment.add_test("none", |value: &Value| match value.kind() {
+        ValueKind::Undefined => Err(Error::from(ErrorKind::UndefinedError)),
+        kind => Ok(kind == ValueKind::None),
+    });
+    environment.add_filter("min", |state: &State<'_, '_>, values: &Value, options: Kwargs| {
+        minijinja::filters::min(state, orderable(state, values, &options)?, options)
+    });
+    environment.add_filter("max", |state: &State<'_, '_>, values: &Value, options: Kwargs| {
+        minijinja::filters::max(state, orderable(state, values, &options)?, options)
+    });
 }

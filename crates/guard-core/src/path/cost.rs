@@ -67,9 +67,8 @@ impl Shape {
             }
             nesting = nesting.max(widths.len());
         }
-        // The library compiles a regular expression again for each node, and counted repeats compile slowly.
         if bare.contains("match") || bare.contains("search") {
-            factor = factor.saturating_mul(if path.contains('{') { 2000 } else { 20 });
+            factor = factor.saturating_mul(regex_work(path));
         }
         let selects_many = |query: &&str| {
             let query = query.split(['=', '<', '>', '&', '|', ')']).next().unwrap_or_default();
@@ -83,6 +82,26 @@ impl Shape {
     pub(super) fn most_work(&self, size: Size) -> u64 {
         let passes = size.depth.saturating_pow(self.descendants.saturating_sub(1));
         size.nodes.saturating_pow(1 + self.rescans).saturating_mul(passes).saturating_mul(self.factor)
+    }
+}
+
+/// What a regular expression costs at each node. The library compiles it again each time, and writes counted repeats
+/// out in full, so repeats inside repeats multiply.
+fn regex_work(path: &str) -> u64 {
+    // The regex engine gives up at a size that takes about this long.
+    const MOST: u64 = 200_000;
+    let lowercase = path.to_ascii_lowercase();
+    let count = |braced: &str| {
+        let bounds = braced.split('}').next().unwrap_or_default().split(',');
+        bounds.filter_map(|bound| bound.trim().parse::<u64>().ok()).max().unwrap_or(1).max(1)
+    };
+    if lowercase.contains("\\u007b") {
+        MOST
+    } else if path.contains('{') {
+        let one_copy = if lowercase.contains("\\p") { 200 } else { 20 };
+        path.split('{').skip(1).map(count).fold(one_copy, u64::saturating_mul).clamp(2000, MOST)
+    } else {
+        20
     }
 }
 

@@ -3,6 +3,7 @@
 mod alternatives;
 mod engine;
 mod explain;
+mod lookalike;
 mod references;
 mod shorthand;
 
@@ -46,6 +47,7 @@ impl Schema {
         if !matches!(given.node().kind(), Kind::Object | Kind::Bool) {
             return Err(Invalid::new(format!("a schema must be an object, not a {}", given.node().type_name())));
         }
+        lookalike::refuse(given.node())?;
         let standard = shorthand::translate(given.node())?.unwrap_or_else(|| given.clone());
         let library = Arc::new(Library::new(folder, named, standard.node()));
         let validator = jsonschema::options_for::<OurTree>()

@@ -22,6 +22,9 @@ pub(super) fn translate(schema: Node<'_>) -> Result<Option<Value>, Invalid> {
     let mut properties = schema.get("properties").map(members).transpose()?.unwrap_or_default();
     for key in keys.children() {
         let names: Vec<_> = if key.kind() == Kind::Array { key.children().collect() } else { vec![key] };
+        if names.is_empty() {
+            return Err(Invalid::at(key.key(), "the list of types is empty").within("required"));
+        }
         if let Some(odd) = names.iter().find(|name| !name.as_str().is_some_and(|name| TYPES.contains(&name))) {
             return Err(Invalid::at(key.key(), words::unknown("type", &odd.preview(), TYPES)).within("required"));
         }

@@ -65,3 +65,18 @@ fn yaml_aliases_cannot_multiply_without_end() {
     let error = Source::parse("bomb.yaml", format!("l0: &l0 [x]\n{levels}")).unwrap_err();
     assert!(error.cause.starts_with("aliases add more than the limit"), "{error}");
 }
+
+#[test]
+fn a_regular_expression_is_charged_for_its_repeats() {
+    let dates = documents(&format!(r#"{{"dates": [{}]}}"#, [r#""2025-03""#; 20].join(",")));
+    for (pattern, found) in [
+        ("[0-9]{4}-[0-9]{2}", &[][..]),
+        ("(a{1000}){100}", &["bad_path"]),
+        (r"\\\\p{L}{1,900}", &["bad_path"]),
+        (r"a\\u007B999}", &["bad_path"]),
+    ] {
+        let reply = format!(r#"["$[?match(@, '{pattern}')]"]"#);
+        let verdict = guard("evidence: {each: '$[*]'}").check(&*reply, &dates).unwrap();
+        assert_eq!(codes(&verdict), found, "{pattern}");
+    }
+}

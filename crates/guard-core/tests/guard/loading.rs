@@ -62,3 +62,19 @@ fn the_fingerprint_ignores_form_and_follows_meaning() {
         assert_ne!(fingerprint(&changed), fingerprint(base), "{changed}");
     }
 }
+
+#[test]
+fn what_is_given_for_a_schema_and_would_pass_everything_is_refused() {
+    for (schema, advice) in [
+        ("{answer: number, id: string}", r#"write {"type": "object", "required": {…}}"#),
+        ("{name: sum, version: 1, rules: []}", "give it as a guard"),
+        ("{name: sum, strict: true, schema: {type: array}}", "give what is under its key 'schema'"),
+        ("{type: object, required: {answer: []}}", "required.answer: the list of types is empty"),
+    ] {
+        let error = try_guard(&format!("schema: {schema}")).unwrap_err().to_string();
+        assert!(error.ends_with(advice), "{error}");
+    }
+    for schema in ["{}", "true", "{type: string}", "{title: object}", "{x-owner: sales}", "{type: object, schema: 1}"] {
+        guard(&format!("schema: {schema}"));
+    }
+}

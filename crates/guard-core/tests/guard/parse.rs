@@ -81,3 +81,19 @@ fn without_a_schema_anything_passes_and_no_layer_has_run() {
     let verdict = validate_json_schema("not JSON", None).unwrap();
     assert!(verdict.passed && verdict.layers.iter().all(|(_, status)| status == LayerStatus::NotRun));
 }
+
+#[test]
+fn no_part_of_a_value_is_taken_for_a_fences_language() {
+    for (reply, value) in [
+        ("```12e-3```", Some("12e-3")),
+        ("```1.5```", Some("1.5")),
+        ("``` json\n{}\n```", Some("{}")),
+        ("```json-ld\n{}\n````", Some("{}")),
+        ("```json{}```", Some("{}")),
+        ("```15 16```", None),
+        ("```true\nfalse\n```", None),
+        ("\u{c}{}", None),
+    ] {
+        assert_eq!(output("unwrap: true", reply).as_deref(), value, "{reply}");
+    }
+}

@@ -3,7 +3,7 @@
 use guard_core::FaultKind;
 use guard_core::json::quote;
 
-use crate::{check, guard};
+use crate::{check, guard, try_guard};
 
 /// `Some(true)` if the rule holds, `Some(false)` if it does not, and `None` if it cannot be evaluated.
 fn holds(requirement: &str, reply: &str) -> Option<bool> {
@@ -75,4 +75,43 @@ fn a_rule_may_warn_or_forbid_repair() {
     assert!(warned.passed && warned.warnings[0].message == "Say more");
     let blocked = check(&guard("rules: [{id: a, non_empty: $}, {id: b, require: 'false', repair: false}]"), "[]");
     assert_eq!((blocked.violations.len(), blocked.repair_prompt()), (2, None));
+}
+
+#[test]
+fn every_way_to_compare_is_as_strict_as_the_operators() {
+    let reply = r#"{"yes": true, "text": "3", "flags": [{"on": true}], "lines": [{"n": 1}, {}], "some": [null, 1], "all": [{"n": 2}, {"n": 1.5}]}"#;
+    for (requirement, verdict) in [
+        ("this.yes in [1, 2]", Some(false)),
+        ("this.flags == [{'on': 1}]", Some(false)),
+        (
+            "this.flags == [{'on': true}] and [1.0] == [1] and 2.0 in [2] and 'yes' in this and '3' in this.text",
+            Some(true),
+        ),
+        ("1 < 2 not in [3] and 'no' not in this and null in this.some", Some(true)),
+        ("this.all | map(attribute='n') | max == 2 and (this.all | min(attribute='n')).n == 1.5", Some(true)),
+        ("this.all | selectattr('n', 'gt', 1.5) | list | length == 1", Some(true)),
+        ("3 in this.text", None),
+        ("this.absent not in [1]", None),
+        ("1 not in this.absent", None),
+        ("this.text is gt 5", None),
+        ("this.absent is not none", None),
+        ("this.some | select('lt', 5) | list | length == 2", None),
+        ("this.lines | selectattr('n', '>', 5) | list | length == 0", None),
+        ("this.some | max < 5", None),
+        ("(this.lines | max(attribute='n')).n < 5", None),
+    ] {
+        assert_eq!(holds(requirement, reply), verdict, "{requirement}");
+    }
+}
+
+#[test]
+fn a_misspelled_name_in_a_filters_argument_stops_the_load() {
+    for (filter, cause) in [
+        ("select('od')", "unknown test 'od'"),
+        ("rejectattr('n', 'equal', 1)", "unknown test 'equal'"),
+        ("map('uper')", "unknown filter 'uper'"),
+    ] {
+        let error = try_guard(&format!(r#"rules: [{{id: rule, require: "this | {filter}"}}]"#)).unwrap_err();
+        assert!(error.to_string().ends_with(cause), "{error}");
+    }
 }
