@@ -7,9 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{CallError, ConfigError, ErrorKind, Finish, Label, Reply, Usage};
 
-/// One line of a replay file.
+/// One line of a replay file. Other keys, such as a remark, are ignored.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct ReplayLine {
     /// The case that it answers.
     pub case_id: String,
@@ -40,6 +39,10 @@ pub struct ReplayLine {
 }
 
 impl ReplayLine {
+    /// The keys that mean something, for a reader that looks for slips among the others.
+    pub const KEYS: [&str; 9] =
+        ["case_id", "condition", "repeat", "attempt", "reply", "error", "finish_reason", "refusal", "usage"];
+
     /// A first reply to a case.
     pub fn new(case_id: impl Into<String>, reply: impl Into<String>) -> Self {
         Self { case_id: case_id.into(), reply: Some(Some(reply.into())), ..Self::default() }

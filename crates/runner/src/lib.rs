@@ -41,3 +41,8 @@ pub use store::{Place, Record, Row, Store};
 
 /// The version that each run records.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Has `cargo test` compile and run the manual's Rust.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct LibraryPage;

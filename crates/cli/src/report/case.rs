@@ -126,14 +126,14 @@ fn findings(screen: &mut Screen, step: &Step) -> io::Result<()> {
 }
 
 pub(super) fn repair_diff(screen: &mut Screen, diff: &RepairDiff) -> io::Result<()> {
-    let side = |value: &Option<Value>| {
-        value.as_ref().map_or_else(|| "(absent)".to_owned(), |value| clip_to(&value.to_string(), 200).into_owned())
-    };
+    let side = |value: &Option<Value>| value.as_ref().map_or_else(|| "(absent)".to_owned(), Value::to_string);
     match diff {
         RepairDiff::Fields(changes) if changes.is_empty() => screen.styled(FAINT, "    the repair changed no field"),
         RepairDiff::Fields(changes) => {
             limited(screen, changes, |screen, FieldChange { difference, named_by_violation }| {
-                let change = format!("{}: {} → {}", difference.path, side(&difference.before), side(&difference.after));
+                let (before, after) = (side(&difference.before), side(&difference.after));
+                let (before, after) = (excerpt(&before, &after, 200), excerpt(&after, &before, 200));
+                let change = format!("{}: {before} → {after}", clip_to(&difference.path.to_string(), 200));
                 screen.line(&[
                     span(FAINT, "    changed "),
                     span(PLAIN, change),
@@ -147,8 +147,27 @@ pub(super) fn repair_diff(screen: &mut Screen, diff: &RepairDiff) -> io::Result<
                 if lines.is_empty() { "    the repair changed nothing" } else { "    changed, as text:" },
             )?;
             limited(screen, lines, |screen, line| {
-                screen.text(format!("    {} {}", line.sign, clip_to(&line.text, 400)))
+                let others = lines
+                    .iter()
+                    .take(LISTED)
+                    .filter(|other| matches!((line.sign, other.sign), ('-', '+') | ('+', '-')));
+                let likest = others.map(|other| &*other.text).max_by_key(|other| shared_start(&line.text, other));
+                screen.text(format!("    {} {}", line.sign, excerpt(&line.text, likest.unwrap_or_default(), 400)))
             })
         }
+    }
+}
+
+/// How many characters two texts share at their start.
+fn shared_start(one: &str, other: &str) -> usize {
+    one.chars().zip(other.chars()).take_while(|(one, other)| one == other).count()
+}
+
+/// About `width` characters of a text, with the place in them where it first differs from `other`.
+fn excerpt(text: &str, other: &str, width: usize) -> String {
+    let shared = shared_start(text, other);
+    match text.char_indices().nth(shared.saturating_sub(width / 4)) {
+        Some((start, _)) if shared > width * 3 / 4 => format!("…{}", clip_to(&text[start..], width)),
+        _ => clip_to(text, width).into_owned(),
     }
 }

@@ -30,9 +30,12 @@ pub(super) fn changes(screen: &mut Screen, store: &Store, run: &Run, summary: &S
     if changed > LISTED {
         screen.styled(FAINT, format!("  … and {} more; --json lists them all", changed - LISTED))?;
     }
+    Ok(screen.text("")?)
+}
+
+pub(super) fn repair_counts(screen: &mut Screen, summary: &Summary) -> Result<()> {
     let (needless, harmful) =
         (summary.total(|figures| figures.needless_repairs), summary.total(|figures| figures.harmful_repairs));
-    screen.text("")?;
     screen.text(format!("needless repairs: {needless} (the reply before the repair passes this guard)"))?;
     screen.styled(
         if harmful > 0 { BAD } else { PLAIN },

@@ -15,16 +15,28 @@ const LISTED_RESULTS: usize = 16;
 const LISTED_NAMES: usize = 5;
 
 pub(crate) fn summary(screen: &mut Screen, store: &Store, run: &Run, summary: &Summary) -> Result<()> {
+    report(screen, store, run, summary, summary.kind == Kind::Revalidation)
+}
+
+/// After calls were made, their results matter, and not what an earlier revalidation changed.
+pub(crate) fn summary_of_calls(screen: &mut Screen, store: &Store, run: &Run, summary: &Summary) -> Result<()> {
+    report(screen, store, run, summary, false)
+}
+
+fn report(screen: &mut Screen, store: &Store, run: &Run, summary: &Summary, lists_changes: bool) -> Result<()> {
     let guard =
         summary.guard.as_ref().map(|guard| format!(", guard {guard} ({})", guard.fingerprint)).unwrap_or_default();
     let parent = summary.parent.as_ref().map(|parent| format!(", revalidating {parent}")).unwrap_or_default();
     screen
         .line(&[span(STRONG, format!("Run {}", run.id)), span(PLAIN, format!(": {}{guard}{parent}", summary.suite))])?;
     screen.text("")?;
-    if summary.kind == Kind::Revalidation {
+    if lists_changes {
         revalidation::changes(screen, store, run, summary)?;
     } else {
         results(screen, store, run, summary)?;
+    }
+    if summary.kind == Kind::Revalidation {
+        revalidation::repair_counts(screen, summary)?;
     }
     for figures in &summary.conditions {
         screen.line(&[

@@ -100,3 +100,25 @@ fn a_pipe_is_answered_line_by_line() {
     drop(input);
     assert_eq!(child.wait().unwrap().code(), Some(1));
 }
+
+#[test]
+fn a_failed_call_or_a_missing_key_is_not_a_bad_reply() {
+    let sandbox = Sandbox::new();
+    let lines = [
+        json!({"reply": "", "error": "HTTP 503"}),
+        json!({"text": "{}", "tool_calls": []}),
+        json!({"reply": "", "error": 0}),
+    ];
+    let done = sandbox.write("s.json", SCHEMA).write_lines("log", lines).run("check --lines log --schema s.json");
+    assert_eq!(column(&done.exits(2).lines(), "/line"), json!([1, 2, null]));
+}
+
+#[test]
+fn a_mapped_path_may_start_with_a_dot_or_a_bracket() {
+    let sandbox = Sandbox::new();
+    let line = json!({"text": r#"{"answer": 1}"#, "prompt": {"text": "?"}});
+    sandbox.write("s.json", SCHEMA).write_lines("log", [line]);
+    for path in [".text", "['text']"] {
+        sandbox.run(&format!("check --lines log --schema s.json --map reply={path}")).exits(0);
+    }
+}

@@ -16,7 +16,9 @@ fn the_old_run_stays_and_each_repair_names_the_guard_that_asked_for_it() {
         (&outcome["needless_repairs"], &outcome["harmful_repairs"], outcome["changed"].as_array().unwrap().len()),
         (&json!(3), &json!(3), 3)
     );
-    sandbox.run("run --resume latest --repeat 3").exits(0);
+    let resumed = sandbox.run("run --resume latest --repeat 3").exits(0).out;
+    assert!(resumed.contains("#3") && resumed.contains("harmful repairs: 3"), "{resumed}");
+    assert!(!resumed.contains("Verdicts changed") && sandbox.run("show latest").out.contains("Verdicts changed in 3"));
     let results = sandbox.results("latest");
     assert!(results.len() == 12 && results.iter().all(|result| result["passed"] == true && result["retry_count"] == 0));
     let repair = &results[0]["attempts"][1];
@@ -117,4 +119,54 @@ fn a_list_of_results_and_our_own_exports_need_no_map() {
         assert!(imported.len() == original.len() && imported.iter().all(|result| original.contains(result)), "{file}");
         assert_eq!(sandbox.run("revalidate latest --guard insight@2 --json").json()["harmful_repairs"], 3);
     }
+}
+
+#[test]
+fn an_empty_error_is_none_and_an_error_of_any_shape_is_one() {
+    let sandbox = Sandbox::new();
+    let errors = [json!(""), json!(0), json!(false), json!({"code": 429})];
+    let result = |(id, error)| json!({"case_id": id, "actual": (id < 3).then_some("{}"), "error": error});
+    sandbox.write_lines("old.jsonl", (0..).zip(errors).map(result)).run("import old.jsonl").exits(0);
+    let results = sandbox.results("latest");
+    assert_eq!(column(&results, "/error"), json!([null, null, null, r#"{"code":429}"#]));
+    assert_eq!(column(&results, "/retry_count"), json!([0, 0, 0, 0]));
+}
+
+#[test]
+fn an_import_says_when_it_may_have_misread_the_log() {
+    let sandbox = Sandbox::with_examples();
+    let notes =
+        |arguments: &str| sandbox.run(&format!("import {arguments} --json")).exits(0).json()["notes"].to_string();
+    let unmatched = notes("cases/wrong-rule.replies.jsonl --map id=case_id --map task_type=tpye --map error=failure");
+    assert!(unmatched.contains("anything at $.tpye") && unmatched.matches("anything at").count() == 1, "{unmatched}");
+    assert!(notes("cases/wrong-rule.replies.jsonl").contains("`attempt` is above 0 in 3 lines"));
+}
+
+#[test]
+fn a_diff_shows_a_change_at_the_end_of_a_long_text() {
+    let (sandbox, long) = (Sandbox::new(), "字 ".repeat(500));
+    let result = |id, before: String, after: String| json!({"case_id": id, "initial_actual": before, "actual": after});
+    let results = [
+        result("field", format!(r#"["{long}old"]"#), format!(r#"["{long}new"]"#)),
+        result("text", format!(r#"["{long}",]"#), format!(r#"["{long}"]"#)),
+    ];
+    sandbox.write_lines("old.jsonl", results).run("import old.jsonl").exits(0);
+    let line = |case: &str, start: &str| {
+        let shown = sandbox.run(&format!("show latest {case}")).exits(0).out;
+        shown.lines().find(|line| line.trim_start().starts_with(start)).unwrap().replace(['字', ' '], "")
+    };
+    assert_eq!(line("field", "changed"), r#"changed$[0]:…old"→…new"(noviolationnamedthisfield)"#);
+    assert_eq!([line("text", "- "), line("text", "+ ")], [r#"-…",]"#, r#"+…"]"#]);
+}
+
+#[test]
+fn a_replay_line_may_have_keys_of_its_own_but_no_slip() {
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("cases.jsonl", [json!({"id": "a", "input": "?", "expected": "x"})]);
+    let run = |key: &str| {
+        sandbox.write_lines("r.jsonl", [json!({"case_id": "a", "reply": "x", key: 1})]);
+        sandbox.run("run cases.jsonl --model replay:r.jsonl")
+    };
+    run("remarks").exits(0);
+    assert!(run("atempt").exits(2).err.contains("unknown key 'atempt'; did you mean 'attempt'?"));
 }

@@ -9,8 +9,9 @@ use providers::Finish;
 use serde::Deserialize;
 
 use super::Logged;
+use super::doubts::Doubts;
 use crate::case::{Guards, Inputs};
-use crate::records::{Field, FieldMap, owned_call, reply_text};
+use crate::records::{Field, FieldMap, error_text, owned_call, reply_text};
 use crate::{Attempt, Case, History, Step};
 
 pub(super) struct Reader {
@@ -22,6 +23,7 @@ pub(super) struct Reader {
     pub keep_verdicts: bool,
     /// Makes this import's attempt ids unique.
     pub tag: u64,
+    pub doubts: Doubts,
 }
 
 /// The fields of a result that say what was asked.
@@ -38,7 +40,6 @@ struct ResultFields {
     condition: Option<String>,
     repeat: Option<u32>,
     model: Option<String>,
-    error: Option<String>,
     status: Option<String>,
     retry_enabled: Option<bool>,
 }
@@ -53,6 +54,7 @@ impl Reader {
     /// `number` stands in for a missing id.
     pub(super) fn read(&self, record: &Value, number: u64) -> Result<Logged, Invalid> {
         let root = self.map.object(record)?;
+        self.doubts.see(&self.map, root);
         let is_result =
             !self.map.is_mapped(Field::Reply) && root.get("case_id").is_some() && root.get("actual").is_some();
         if is_result { self.result(root, number) } else { self.line(record, number) }
@@ -154,9 +156,9 @@ fn bare_attempts(root: Node<'_>, fields: &ResultFields) -> Result<Vec<Attempt>, 
     let reply =
         |key: &str| root.get(key).map(reply_text).transpose().within(key).map(|text| text.flatten().map(str::to_owned));
     let (initial, actual) = (reply("initial_actual")?, reply("actual")?);
-    let error = fields
-        .error
-        .clone()
+    let error = root
+        .get("error")
+        .and_then(error_text)
         .or_else(|| (fields.status.as_deref() == Some("error")).then(|| "the call failed".to_owned()));
     // After a repair call that failed, `actual` is still the first reply, or nothing.
     let actual = if error.is_some() && (actual.is_none() || actual == initial) { None } else { Some(actual) };

@@ -1,5 +1,6 @@
 //! Makes a run of replies that were logged elsewhere, or of an exported run.
 
+mod doubts;
 mod logged;
 mod recorder;
 
@@ -15,6 +16,7 @@ use crate::parallel::map_in_order;
 use crate::records::{FieldMap, Line, batches};
 use crate::summary::Summary;
 use crate::{Error, Kind, Plan, Run, Store};
+use doubts::Doubts;
 use logged::Reader;
 pub use recorder::{Logged, Recorder};
 
@@ -76,6 +78,7 @@ pub fn import(
     };
     let reader = Reader {
         guards: Guards::new(guard),
+        doubts: Doubts::new(&options.map),
         map: options.map,
         inputs: Inputs::new(options.documents),
         keep_verdicts,
@@ -103,7 +106,7 @@ pub fn import(
             },
         )?;
     }
-    sink.finish()
+    sink.finish(reader.doubts.notes(&reader.map))
 }
 
 /// `None` if the file is JSON Lines under the wrong name.
@@ -148,7 +151,7 @@ impl Sink<'_> {
         self.recorder.iter().try_for_each(|recorder| recorder.record(self.store, std::mem::take(&mut self.pending)))
     }
 
-    fn finish(mut self) -> Result<Imported, Error> {
+    fn finish(mut self, mut notes: Vec<String>) -> Result<Imported, Error> {
         self.commit()?;
         let Some(recorder) = self.recorder else {
             return Err(self
@@ -158,10 +161,10 @@ impl Sink<'_> {
                 .unwrap_or_else(|| LoadError::new(self.path.display(), "the file has no records"))
                 .into());
         };
-        let note = (self.skipped > 0).then(|| {
+        notes.extend((self.skipped > 0).then(|| {
             format!("{} of the file could not be read, and the figures leave that out.", count(self.skipped, "record"))
-        });
-        let (run, summary) = recorder.finish(self.store, note)?;
+        }));
+        let (run, summary) = recorder.finish(self.store, (!notes.is_empty()).then(|| notes.join(" ")))?;
         Ok(Imported { run, summary, skipped: self.skipped, faults: self.faults })
     }
 }

@@ -41,7 +41,12 @@ impl FieldMap {
                 .split_once('=')
                 .ok_or_else(|| Invalid::new(format!("'{pair}' is not FIELD=PATH, such as reply=$.response.text")))?;
             let (name, path) = (name.trim(), path.trim());
-            let path = Path::parse(&if path.starts_with('$') { path.to_owned() } else { format!("$.{path}") })?;
+            let root = match path.as_bytes() {
+                [b'$', ..] => "",
+                [b'.' | b'[', ..] => "$",
+                _ => "$.",
+            };
+            let path = Path::parse(&format!("{root}{path}"))?;
             match (name.strip_prefix("documents."), name.parse()) {
                 (Some(document), _) => map.documents.push((document.to_owned(), path)),
                 (_, Ok(field)) => map.fields.push((field, path)),
@@ -86,14 +91,20 @@ impl FieldMap {
 
     /// The logged error, if the call failed.
     pub(crate) fn error(&self, root: Node<'_>) -> Option<String> {
-        let is_error = |error: &Node<'_>| !matches!(&*error.preview(), "" | "false" | "{}" | "[]");
-        self.get(Field::Error, root).filter(is_error).map(|error| error.to_plain().into_owned())
+        self.get(Field::Error, root).and_then(error_text)
+    }
+
+    /// The mapped paths that a log is expected to hold somewhere. It may well have no error and no tool call.
+    pub(crate) fn expected_paths(&self) -> impl Iterator<Item = &Path> {
+        let fields = self.fields.iter().filter(|(field, _)| !matches!(field, Field::Error | Field::ToolCalls));
+        fields.map(|(_, path)| path).chain(self.documents.iter().map(|(_, path)| path))
     }
 
     pub(crate) fn reply<'r>(&self, root: Node<'r>) -> Result<Option<&'r str>, Invalid> {
         let selected = self.path(Field::Reply).map(|path| (path, path.select(root)));
         let reply = selected.as_ref().map_or_else(|| root.get("reply"), |(_, found)| found.first().copied());
-        if let Some(error) = self.error(root).filter(|_| reply.is_none_or(Node::is_null)) {
+        let is_empty = |reply: Node<'_>| reply.is_null() || reply.as_str() == Some("");
+        if let Some(error) = self.error(root).filter(|_| reply.is_none_or(is_empty)) {
             return Err(Invalid::new(format!(
                 "the call failed, so there is no reply to judge: {}",
                 words::clip_to(&error, 200)
@@ -104,7 +115,7 @@ impl FieldMap {
                 Err(Invalid::new(format!("{} selects {} replies, not one", path.as_str(), found.len())))
             }
             (Some(reply), _) => super::reply_text(reply),
-            (None, _) if self.get(Field::ToolCalls, root).is_some() => Ok(None),
+            (None, _) if self.get(Field::ToolCalls, root).is_some_and(|calls| calls.child_count() > 0) => Ok(None),
             (None, Some((path, _))) => Err(Invalid::new(format!("there is no reply at {}", path.as_str()))),
             (None, None) => Err(Invalid::new(format!(
                 "the key 'reply' is missing; the record has {}. To read another field, use --map reply=PATH",
@@ -134,4 +145,10 @@ impl FieldMap {
                 .collect(),
         ))
     }
+}
+
+/// What a log's error field says, unless that is one of the ways to write "no error".
+pub(crate) fn error_text(error: Node<'_>) -> Option<String> {
+    let text = error.to_plain();
+    (!error.is_null() && !matches!(text.trim(), "" | "0" | "false" | "{}" | "[]")).then(|| text.into_owned())
 }

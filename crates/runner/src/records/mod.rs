@@ -11,6 +11,7 @@ use crate::Attempt;
 use crate::case::Guards;
 pub use lines::lines_of;
 pub(crate) use lines::{Batch, Line, batches};
+pub(crate) use map::error_text;
 pub use map::{Field, FieldMap};
 pub use stream::{Counts, check_lines};
 

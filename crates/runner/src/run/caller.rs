@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use guard_core::json::Value;
-use guard_core::{Guard, Invalid, LoadError, files};
+use guard_core::{Guard, Invalid, LoadError, files, words};
 use providers::{ApiSchema, Environment, Label, Message, Model, Request, Settings};
 use serde_json::value::{RawValue, to_raw_value};
 
@@ -36,6 +36,16 @@ pub fn environment() -> Result<Environment, Error> {
     ))
 }
 
+/// A key of the user's own is allowed, unless it looks like a slip for one that the line lacks.
+fn replay_line(line: &Value) -> Result<providers::ReplayLine, Invalid> {
+    let known = providers::ReplayLine::KEYS;
+    let is_slip = |key: &&str| words::nearest(key, known).is_some_and(|meant| line.node().get(meant).is_none());
+    match line.node().children().map(|member| member.key()).find(is_slip) {
+        Some(slip) => Err(Invalid::new(words::unknown("key", slip, known))),
+        None => line.to(),
+    }
+}
+
 /// Sets up the model that `options` name. A replay file and an agent are found from `folder`.
 pub fn model_for(options: &Options, folder: &Path, environment: &Environment) -> Result<Model, Error> {
     let name = options
@@ -44,7 +54,7 @@ pub fn model_for(options: &Options, folder: &Path, environment: &Environment) ->
         .ok_or_else(|| Error::usage("no model is named: give the suite a `model`, or pass --model"))?;
     if let Some(file) = name.strip_prefix("replay:") {
         let mut replay = providers::Replay::default();
-        records::lines_of(&files::join(folder, file), |line| replay.add(line.to()?).map_err(Invalid::new))?;
+        records::lines_of(&files::join(folder, file), |line| replay.add(replay_line(line)?).map_err(Invalid::new))?;
         return Ok(Model::replay(name, replay));
     }
     let settings = Settings {
