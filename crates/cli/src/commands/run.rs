@@ -75,7 +75,7 @@ pub(super) fn run(arguments: &Run, common: &Common, screen: &mut Screen) -> Resu
     if common.json {
         screen.json(&ending.summary)?
     } else {
-        report::summary(screen, &store, &run, &ending.summary)?
+        report::summary_of_calls(screen, &store, &run, &ending.summary)?
     }
     exported.map(|()| ending.summary.status.into())
 }
