@@ -55,10 +55,9 @@ pub(crate) fn present<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(
 }
 
 fn read(output: &str) -> Result<Reply, CallError> {
-    let wrong_form = |cause: &str| {
-        let start = &output[..output.floor_char_boundary(300)];
-        CallError::new(ErrorKind::BadResponse, format!("{FORM}, but {cause}: {}", start.trim()))
-    };
+    // The output is quoted whole. It is shortened only after keys are hidden, or the start of one could stay.
+    let wrong_form =
+        |cause: &str| CallError::new(ErrorKind::BadResponse, format!("{FORM}, but {cause}: {}", output.trim()));
     let json = wire::spell_out_lone_surrogates(output.trim_start_matches('\u{feff}'));
     if !json.trim_start().starts_with('{') {
         return Err(wrong_form("its output is not a JSON object"));

@@ -1,6 +1,9 @@
 //! Where keys and addresses come from, and how keys are kept out of what we store and print.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
+
+use itertools::Itertools;
 
 /// A shorter value is a placeholder such as `none`, and hiding it would damage ordinary text.
 const SHORTEST_SECRET: usize = 8;
@@ -39,7 +42,7 @@ impl Environment {
             .chain(self.fallback.clone())
             .filter(|(name, _)| is_secret(name))
             .map(|(_, value)| value.trim().to_owned());
-        Secrets(named.chain(key.map(str::to_owned)).filter(|value| value.len() >= SHORTEST_SECRET).collect())
+        Secrets::new(named.chain(key.map(str::to_owned)))
     }
 }
 
@@ -47,6 +50,12 @@ impl Environment {
 pub(crate) struct Secrets(Vec<String>);
 
 impl Secrets {
+    pub(crate) fn new(values: impl IntoIterator<Item = String>) -> Self {
+        let secrets = values.into_iter().filter(|value| value.len() >= SHORTEST_SECRET);
+        // The longest goes first, since another may be a part of it.
+        Self(secrets.sorted_by_key(|secret| Reverse(secret.len())).collect())
+    }
+
     pub(crate) fn hide(&self, text: &mut String) {
         for secret in &self.0 {
             if text.contains(secret) {
@@ -57,9 +66,23 @@ impl Secrets {
 
     /// For a reply, which is judged as it came. A placeholder key such as `not-needed` may be a word in it, so only
     /// what looks like a real key is hidden.
-    pub(crate) fn hide_in_reply(&self, text: &mut String) {
-        let real =
-            |secret: &&String| secret.len() >= 16 || secret.contains(|character: char| character.is_ascii_digit());
-        Self(self.0.iter().filter(real).filter(|secret| text.contains(*secret)).cloned().collect()).hide(text);
+    pub(crate) fn without_placeholders(mut self) -> Self {
+        self.0.retain(|secret| secret.len() >= 16 || secret.contains(|character: char| character.is_ascii_digit()));
+        self
     }
+
+    /// Whether a setting spells out a key. A short value or a path is no proof, as `SSH_KEY` may name a file.
+    pub(crate) fn are_in(&self, setting: &str) -> bool {
+        self.0.iter().any(|secret| secret.len() >= 20 && !secret.contains(['/', '\\']) && setting.contains(secret))
+    }
+}
+
+/// Whether this is a variable's name, and not a key that was pasted in its place.
+pub(crate) fn is_variable_name(name: &str) -> bool {
+    let is_random = |word: &str| {
+        word.len() >= 16
+            && word.bytes().any(|byte| byte.is_ascii_digit())
+            && word.bytes().any(|byte| byte.is_ascii_lowercase())
+    };
+    name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') && !name.split('_').any(is_random)
 }

@@ -10,7 +10,7 @@ use reqwest::{Client, Url};
 use crate::{CallError, ConfigError, ErrorKind};
 
 /// The largest answer of a provider or an agent, in bytes.
-pub const RESPONSE_BYTES: usize = 64 << 20;
+pub(crate) const RESPONSE_BYTES: usize = 64 << 20;
 const CONNECT_LIMIT: Duration = Duration::from_secs(15);
 
 /// An address to POST JSON to, with its pool of connections.

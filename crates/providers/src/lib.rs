@@ -35,7 +35,7 @@ pub use dialect::ApiSchema;
 pub use environment::Environment;
 pub use error::{CallError, ConfigError, ErrorKind};
 pub use gate::{Gate, Slot};
-pub use http::{Endpoint, RESPONSE_BYTES, Response};
+pub use http::{Endpoint, Response};
 pub use message::{Call, Finish, Label, Message, Reply, Request, Role, ToolCall, TransportRetry, Usage};
 pub use model::Model;
 pub use price::Price;

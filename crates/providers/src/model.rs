@@ -5,10 +5,9 @@ use std::time::Duration;
 
 use serde_json::value::RawValue;
 
-use crate::environment::Secrets;
+use crate::environment::{Secrets, is_variable_name};
 use crate::pacer::Pacer;
 use crate::price::Listing;
-
 use crate::retry::Transport;
 use crate::{
     Api, ApiSchema, Call, CallError, ConfigError, Endpoint, Environment, ErrorKind, Replay, Reply, Request, Settings,
@@ -27,6 +26,8 @@ pub struct Model {
     settings: Settings,
     pacer: Arc<Pacer>,
     secrets: Secrets,
+    /// Those that a reply could repeat.
+    reply_secrets: Secrets,
     /// Where the key came from or should come from, for advice.
     key_source: String,
     missing_key: bool,
@@ -47,15 +48,22 @@ impl Model {
         let usual =
             api.filter(|_| settings.base_url.is_none()).map(|api| api.facts().key_variables).unwrap_or_default();
         let variables = settings.api_key_env.as_deref().map_or_else(|| usual.to_vec(), |variable| vec![variable]);
-        if variables
-            .iter()
-            .any(|variable| !variable.chars().all(|character| character.is_ascii_alphanumeric() || character == '_'))
-        {
+        if !variables.iter().all(|variable| is_variable_name(variable) || environment.get(variable).is_some()) {
             return Err(ConfigError(
                 "`api_key_env` takes the name of an environment variable, not the key itself".to_owned(),
             ));
         }
         let key = variables.iter().find_map(|variable| environment.get(variable));
+        let secrets = environment.secrets(key.as_deref());
+        let stored =
+            [Some(rest).filter(|_| api.is_none()), settings.base_url.as_deref(), settings.extra_body.as_deref()];
+        if stored.into_iter().flatten().any(|setting| secrets.are_in(setting)) {
+            return Err(ConfigError(
+                "`model`, `base_url` or `extra_body` spells out a key, and they are stored; name its variable in \
+                 `api_key_env`, or let an agent read it from its environment"
+                    .to_owned(),
+            ));
+        }
         let with_key = |endpoint: Endpoint, (header, prefix)| {
             key.iter().try_fold(endpoint, |endpoint, key| endpoint.with_header(header, &format!("{prefix}{key}")))
         };
@@ -65,6 +73,12 @@ impl Model {
                 let facts = api.facts();
                 let base = settings.base_url.clone().or_else(|| environment.get(facts.base_variable));
                 needs_key |= base.is_none();
+                if let Some(variable) = variables.iter().find(|variable| base.is_none() && api.is_foreign_key(variable))
+                {
+                    return Err(ConfigError(format!(
+                        "{name} would be sent another provider's key, {variable}; change `api_key_env`, or leave it out"
+                    )));
+                }
                 let endpoint = with_key(
                     api_endpoint(api, base.as_deref().unwrap_or(facts.default_base), rest, environment)?,
                     facts.key_header,
@@ -86,7 +100,10 @@ impl Model {
             )?),
         };
         Ok(Self {
-            secrets: environment.secrets(key.as_deref()),
+            // An API knows no secret but its key. Any other match, with `SORT_KEY` say, is an honest answer.
+            reply_secrets: if api.is_some() { Secrets::new(key.clone()) } else { secrets.clone() }
+                .without_placeholders(),
+            secrets,
             key_source: if variables.is_empty() {
                 "a variable that `api_key_env` names".to_owned()
             } else {
@@ -105,6 +122,7 @@ impl Model {
             settings,
             pacer,
             secrets: Secrets::default(),
+            reply_secrets: Secrets::default(),
             key_source: String::new(),
             missing_key: false,
         }
@@ -216,13 +234,12 @@ impl Model {
         call.stderr = Some(String::from_utf8_lossy(&stderr).into_owned()).filter(|text| !text.is_empty());
         call.stderr.iter_mut().for_each(|text| self.secrets.hide(text));
         match &mut call.outcome {
-            Ok(Reply { text, reasoning, refusal, trace, .. }) => {
-                [text, reasoning, refusal, trace]
-                    .into_iter()
-                    .flatten()
-                    .for_each(|text| self.secrets.hide_in_reply(text));
+            Ok(Reply { text, reasoning, refusal, trace, tool_calls, .. }) => {
+                let arguments = tool_calls.iter_mut().map(|call| &mut call.arguments);
+                let texts = [text, reasoning, refusal, trace].into_iter().flatten().chain(arguments);
+                texts.for_each(|text| self.reply_secrets.hide(text));
             }
-            Err(error) => error.advice = error.advice.take().or_else(|| self.advice(error.kind)),
+            Err(error) => error.advice = error.advice.take().or_else(|| self.advice(error)),
         }
         Some(call)
     }
@@ -238,8 +255,13 @@ impl Model {
         }
     }
 
-    fn advice(&self, kind: ErrorKind) -> Option<String> {
-        Some(match kind {
+    fn advice(&self, error: &CallError) -> Option<String> {
+        let is_relayed = matches!(self.backend, Backend::Exec(_)) && error.status.is_some();
+        Some(match error.kind {
+            ErrorKind::Auth | ErrorKind::NotFound if is_relayed => {
+                "Check the key and the model that the agent uses. If only this case is at fault, let it leave out `status`."
+                    .to_owned()
+            }
             ErrorKind::Auth => format!("The key was refused. Put a valid one in {}.", self.key_source),
             ErrorKind::Quota => "The quota or credit is spent. Add credit, or wait until it resets.".to_owned(),
             ErrorKind::NotFound if self.is_agent() => {

@@ -22,6 +22,13 @@ pub(crate) struct Transport<'a> {
     pub secrets: &'a Secrets,
 }
 
+/// The retries of one call so far. Rate limits are counted apart, so that they do not use up the few that other faults get.
+#[derive(Default)]
+struct Made {
+    limited: u32,
+    other: u32,
+}
+
 impl Transport<'_> {
     /// `None` if `stop` completed before the first try.
     pub(crate) async fn send<F: Future<Output = Result<Reply, CallError>>>(
@@ -32,6 +39,7 @@ impl Transport<'_> {
     ) -> Option<Call> {
         let mut stop = std::pin::pin!(stop);
         let (mut last, mut wait): (Option<Call>, _) = (None, None);
+        let mut made = Made::default();
         loop {
             let turn = async {
                 if let Some(wait) = wait {
@@ -65,7 +73,7 @@ impl Transport<'_> {
                 Err(error) => {
                     self.secrets.hide(&mut error.message);
                     error.message.truncate(error.message.floor_char_boundary(MESSAGE_BYTES));
-                    self.wait_after(error, retries.len() as u32)
+                    self.wait_after(error, &mut made)
                 }
             };
             last = Some(Call { outcome, retries, latency: start.elapsed(), stderr: None });
@@ -76,7 +84,7 @@ impl Transport<'_> {
     }
 
     /// How long to wait before another try, or `None` to give up. It marks an error that should stop the run.
-    fn wait_after(&self, error: &mut CallError, made: u32) -> Option<Duration> {
+    fn wait_after(&self, error: &mut CallError, made: &mut Made) -> Option<Duration> {
         if !error.is_retryable() {
             return None;
         }
@@ -84,15 +92,19 @@ impl Transport<'_> {
             error.advice = Some(format!("The provider asks for a wait of {} minutes.", hint.as_secs() / 60));
             return None;
         }
-        let backoff = FIRST_WAIT.saturating_mul(1 << made.min(16)).min(LONGEST_BACKOFF);
-        // Jitter only adds, so that no retry comes before the time that the provider named.
-        let wait = error.retry_after.unwrap_or(backoff).mul_f64(1.0 + fastrand::f64() / 5.0);
         let limited = error.kind == ErrorKind::RateLimit;
-        let allowed = self.settings.retries.unwrap_or(if limited { RATE_LIMIT_RETRIES } else { OTHER_RETRIES });
+        let (alike, usual) = if limited { (made.limited, RATE_LIMIT_RETRIES) } else { (made.other, OTHER_RETRIES) };
+        let (spent, allowed) = self.settings.retries.map_or((alike, usual), |most| (made.limited + made.other, most));
+        *if limited { &mut made.limited } else { &mut made.other } += 1;
+        let backoff = FIRST_WAIT.saturating_mul(1 << alike.min(16)).min(LONGEST_BACKOFF);
+        // A hint of zero, or a date that our clock has passed, would spend every retry in a moment.
+        let hint = error.retry_after.filter(|hint| !hint.is_zero());
+        // Jitter only adds, so that no retry comes before the time that the provider named.
+        let wait = hint.unwrap_or(backoff).mul_f64(1.0 + fastrand::f64() / 5.0);
         if limited && self.pacer.refused(wait) > allowed.max(OTHER_RETRIES) {
             error.advice = Some("The provider keeps refusing calls. Wait a while, or set a lower `rpm`.".to_owned());
             return None;
         }
-        (made < allowed).then_some(wait)
+        (spent < allowed).then_some(wait)
     }
 }

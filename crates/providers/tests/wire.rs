@@ -191,3 +191,46 @@ fn a_price_comes_from_the_table_or_the_user_or_is_unknown() {
     assert_eq!(cost("openai:my-own-model", None), None);
     assert_eq!(cost("openai:my-own-model", Some(Price { input: 1.0, output: 5.0, cached_input: None })), Some(7.0));
 }
+
+#[test]
+fn an_answer_with_no_content_and_no_finish_reason_is_a_failed_call() {
+    let body = json!({"candidates": [{}], "choices": [{"message": {"role": "assistant"}}]});
+    for api in [Api::OpenAi, Api::Gemini] {
+        assert_eq!(api.read(&answer(200, body.clone())).unwrap_err().kind, ErrorKind::BadResponse);
+    }
+    let silent = Response { body: String::new(), ..answer(400, Value::Null) };
+    assert_eq!(Api::OpenAi.read(&silent).unwrap_err().to_string(), "HTTP 400: the answer gives no reason");
+}
+
+fn adapted(name: &str, schema: Value) -> Option<providers::ApiSchema> {
+    model(name, Settings::default()).adapt_schema(&serde_json::value::to_raw_value(&schema).unwrap()).0
+}
+
+#[test]
+fn strict_mode_requires_an_optional_key_only_if_every_keyword_allows_null() {
+    let either = json!([{"type": "string"}, {"type": "null"}]);
+    for (key, strict) in [
+        (json!({"oneOf": either}), true),
+        (json!({"enum": ["x", null]}), true),
+        (json!({"type": "string", "anyOf": either}), false),
+        (json!({"type": ["string", "null"], "const": "x"}), false),
+    ] {
+        let sent = adapted("openai:m", json!({"type": "object", "properties": {"a": key}})).unwrap();
+        assert_eq!(sent.strict, strict, "{key}");
+    }
+}
+
+#[test]
+fn gemini_is_not_sent_a_schema_that_has_lost_keys() {
+    let more = json!({"properties": {"b": {"type": "string"}}, "required": ["b"]});
+    for (keyword, value, is_sent) in [
+        ("allOf", json!([more, {"required": ["a"]}]), false),
+        ("then", more.clone(), false),
+        ("$ref", json!("#/$defs/more"), false),
+        ("then", json!({"required": ["a"]}), true),
+    ] {
+        let schema =
+            json!({"type": "object", "properties": {"a": {"type": "string"}}, "$defs": {"more": more}, keyword: value});
+        assert_eq!(adapted("gemini:m", schema).is_some(), is_sent, "{keyword}");
+    }
+}

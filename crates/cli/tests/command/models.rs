@@ -191,3 +191,73 @@ fn an_exec_agents_faults_are_execution_errors_and_its_children_end_with_it() {
     std::thread::sleep(Duration::from_millis(1500));
     assert!(!sandbox.path("survived").exists());
 }
+
+#[test]
+fn rate_limits_do_not_use_up_the_retries_of_a_server_error() {
+    let mock = Mock::start(|seen| match seen.earlier {
+        0..3 => Answer::too_many(1),
+        3 => Answer::error(500, "oops"),
+        _ => echo(seen),
+    });
+    let sandbox = Sandbox::new();
+    sandbox.echo_suite(&mock, 1, "").run("run suite.yaml").exits(0);
+    let retries = &sandbox.results("latest")[0]["attempts"][0]["transport_retries"];
+    assert_eq!(column(retries.as_array().unwrap(), "/status"), json!([429, 429, 429, 500]));
+}
+
+#[test]
+fn a_retry_after_of_zero_still_waits() {
+    let mock = Mock::start(|seen| if seen.earlier == 0 { Answer::too_many(0) } else { echo(seen) });
+    Sandbox::new().echo_suite(&mock, 1, "").run("run suite.yaml").exits(0);
+    assert!(mock.seen()[1].at - mock.seen()[0].at >= Duration::from_millis(500));
+}
+
+#[test]
+fn a_reply_is_kept_as_it_came_whatever_its_counts_or_the_environment_say() {
+    let mock = Mock::start(|_| {
+        Answer::json(
+            200,
+            json!({"choices": [{"message": {"content": "created_2024"}}], "usage": {"prompt_tokens": "9"}}),
+        )
+    });
+    let sandbox = Sandbox::new();
+    let suite =
+        format!("model: openai:m\nbase_url: {}\ncases: [{{id: a, input: q, expected: created_2024}}]", mock.url);
+    sandbox.write("s.yaml", suite).write(".env", "SORT_KEY=created_2024").run("run s.yaml").exits(0);
+    assert_eq!(sandbox.results("latest")[0]["attempts"][0]["usage"], json!(null));
+}
+
+#[test]
+fn a_key_that_is_spelled_out_in_a_setting_is_refused_and_not_shown() {
+    let (sandbox, mock) = (Sandbox::new(), Mock::start(echo));
+    sandbox.write(".env", format!("MY_KEY={KEY}"));
+    for setting in [
+        "api_key_env: gsk_0123456789abcdef".to_owned(),
+        format!("extra_body: {{api_key: {KEY}}}"),
+        format!("conditions: {{a: {{model: 'exec:echo {KEY}'}}}}"),
+        format!("conditions: {{a: {{model: 'http:{}/{KEY}'}}}}", mock.url),
+    ] {
+        let refused = sandbox.echo_suite(&mock, 1, &setting).run("run suite.yaml").exits(2);
+        assert!(refused.err.contains("`api_key_env`") && !refused.err.contains("0123456789"), "{}", refused.err);
+    }
+    assert!(mock.seen().is_empty() && !sandbox.path(".replyguard").exists());
+}
+
+#[test]
+fn one_providers_key_is_not_sent_to_another() {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.yaml", "api_key_env: OPENAI_API_KEY\ncases: [{id: a, input: q, expected: x}]");
+    let refused = sandbox.run("run s.yaml --model gemini:m --dry-run").exits(2);
+    assert!(refused.err.contains("gemini:m would be sent another provider's key, OPENAI_API_KEY"), "{}", refused.err);
+}
+
+#[cfg(unix)]
+#[test]
+fn no_part_of_a_key_stays_where_an_error_is_shortened_or_another_key_overlaps() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".env", format!("A_KEY={}\nB_KEY={KEY}", &KEY[..9]));
+    sandbox.write("agent.sh", r#"printf "%0280d$B_KEY" 0"#).write("s.yaml", "- {id: a, input: q, expected: x}");
+    sandbox.shell("replyguard run s.yaml --model 'exec:sh agent.sh'").exits(3);
+    let results = sandbox.results("latest");
+    assert!(results[0]["error"].as_str().unwrap().ends_with("000[key hidden]"), "{}", results[0]["error"]);
+}

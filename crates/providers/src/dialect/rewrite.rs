@@ -87,6 +87,8 @@ impl Rewriter {
         self.respell(members, place);
         if self.closes_objects() {
             self.close(members, place)?;
+        } else if let Some(keyword) = hides_keys(members) {
+            return Err(format!("{place} gets some of its keys through {keyword}"));
         } else if members.contains_key("patternProperties") && members.shift_remove("additionalProperties").is_some() {
             self.note("dropped additionalProperties, which would shut out the patternProperties,", place);
         }
@@ -214,8 +216,34 @@ fn rename(members: &mut Members, old: &str, new: &str) -> bool {
     members.get_index_of(old).is_some_and(|position| members.replace_index(position, new.to_owned()).is_ok())
 }
 
+/// Whether the schema surely allows `null`: one keyword says so, and none rules it out.
 fn takes_null(schema: &Ordered) -> bool {
-    let items = |keyword| schema.get(keyword).map(Ordered::items).unwrap_or_default();
-    let listed = schema.get("enum").is_none_or(|allowed| allowed.items().contains(&Ordered::scalar(())));
-    (listed && items("type").iter().any(|name| name.as_str() == Some("null"))) || items("anyOf").iter().any(takes_null)
+    let null = Ordered::scalar(());
+    let verdicts = [
+        schema.get("type").map(|types| types.items().contains(&Ordered::scalar("null"))),
+        schema.get("enum").map(|allowed| allowed.items().contains(&null)),
+        schema.get("const").map(|only| *only == null),
+        schema.get("anyOf").map(|branches| branches.items().iter().any(takes_null)),
+        schema.get("oneOf").map(|branches| branches.items().iter().filter(|branch| takes_null(branch)).count() == 1),
+        schema.get("$ref").map(|_| false),
+    ];
+    verdicts.contains(&Some(true)) && !verdicts.contains(&Some(false))
+}
+
+/// A keyword that Gemini would lose, and with it keys that the model has to know of.
+fn hides_keys(members: &Members) -> Option<&'static str> {
+    fn names_keys(value: &Ordered) -> bool {
+        match value {
+            Ordered::Object(members) => {
+                members.contains_key("properties") || members.contains_key("$ref") || members.values().any(names_keys)
+            }
+            Ordered::Array(items) => items.iter().any(names_keys),
+            Ordered::Scalar(_) => false,
+        }
+    }
+    let lost = ["allOf", "oneOf", "then", "else", "dependentSchemas", "dependencies"];
+    let beside_reference = members.contains_key("$ref") && members.contains_key("properties");
+    lost.into_iter()
+        .find(|keyword| members.get(*keyword).is_some_and(names_keys))
+        .or(beside_reference.then_some("$ref"))
 }

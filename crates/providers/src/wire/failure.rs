@@ -41,6 +41,7 @@ pub(crate) fn from_response(response: &Response) -> CallError {
             "a redirect to another host is not followed; give that address instead".to_owned()
         }
         None if status < 300 => format!("the answer holds no reply: {}", response.body),
+        None if response.body.trim().is_empty() => "the answer gives no reason".to_owned(),
         None => response.body.trim().to_owned(),
     };
     let mut failure = CallError::from_status(status, message);

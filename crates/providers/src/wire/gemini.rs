@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use super::{Body, Facts, joined, or_default, split_system};
+use super::{Body, Facts, joined, or_default, or_none, split_system};
 use crate::{Finish, Reply, Request, Role, Settings, ToolCall, Usage};
 
 pub(super) const FACTS: Facts = Facts {
@@ -38,6 +38,7 @@ struct Answer<'a> {
     candidates: Vec<Candidate<'a>>,
     #[serde(default)]
     prompt_feedback: serde_json::Value,
+    #[serde(default, deserialize_with = "or_none")]
     usage_metadata: Option<Counts>,
 }
 
@@ -105,6 +106,7 @@ pub(super) fn read(body: &str) -> serde_json::Result<Option<Reply>> {
         Finish::Stop if !tool_calls.is_empty() => Finish::ToolCalls,
         // `MALFORMED_RESPONSE` and its like, with nothing said: the call failed.
         Finish::Other if parts.is_empty() => return Ok(None),
+        _ if parts.is_empty() && finish_reason.is_none() => return Ok(None),
         finish => finish,
     };
     let text = Some(text_of(false).unwrap_or_default());

@@ -8,6 +8,7 @@ mod gemini;
 mod openai;
 
 use indexmap::IndexMap;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -45,6 +46,12 @@ impl Api {
             Self::Gemini => gemini::FACTS,
             Self::Anthropic => anthropic::FACTS,
         }
+    }
+
+    /// Whether this variable holds the key of one of the other APIs.
+    pub(crate) fn is_foreign_key(self, variable: &str) -> bool {
+        let all = [Self::OpenAi, Self::Gemini, Self::Anthropic];
+        all.into_iter().any(|api| api != self && api.facts().key_variables.contains(&variable))
     }
 
     pub(crate) fn body(
@@ -146,4 +153,9 @@ fn joined<'a>(parts: impl Iterator<Item = &'a str>, separator: &str) -> Option<S
 /// Reads `null` as the type's default.
 fn or_default<'de, D: serde::Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}
+
+/// Reads a value of the wrong form as `None`. Odd token counts must not cost a reply that is paid for.
+fn or_none<'de, D: serde::Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> Result<Option<T>, D::Error> {
+    Ok(T::deserialize(serde_json::Value::deserialize(deserializer)?).ok())
 }

@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Body, Facts, joined, or_default};
+use super::{Body, Facts, joined, or_default, or_none};
 use crate::{ApiSchema, Finish, Reply, Request, Settings, ToolCall, Usage};
 
 pub(super) const FACTS: Facts = Facts {
@@ -40,6 +40,7 @@ pub(super) fn body(model: &str, host: &str, settings: &Settings, request: &Reque
 struct Answer<'a> {
     #[serde(borrow, default, deserialize_with = "or_default")]
     choices: Vec<Choice<'a>>,
+    #[serde(default, deserialize_with = "or_none")]
     usage: Option<Counts>,
     error: Option<IgnoredAny>,
 }
@@ -112,6 +113,11 @@ fn reply(choice: Choice<'_>) -> Option<Reply> {
     let text = joined(blocks().filter(|block| block["type"] == "text").filter_map(|block| block["text"].as_str()), "");
     let refusal = said.refusal.filter(|words| !words.is_empty());
     let functions = said.tool_calls.into_iter().map(|call| call.function).chain(said.function_call);
+    let tool_calls: Vec<_> = functions.map(|call| ToolCall::new(call.name.as_deref(), call.arguments)).collect();
+    // No content and no reason for that: the call failed.
+    if said.content.is_null() && choice.finish_reason.is_none() && refusal.is_none() && tool_calls.is_empty() {
+        return None;
+    }
     Some(Reply {
         text: Some(if let Value::String(text) = said.content { text } else { text.unwrap_or_default() }),
         reasoning,
@@ -122,7 +128,7 @@ fn reply(choice: Choice<'_>) -> Option<Reply> {
         },
         raw_finish: choice.finish_reason,
         refusal,
-        tool_calls: functions.map(|call| ToolCall::new(call.name.as_deref(), call.arguments)).collect(),
+        tool_calls,
         ..Reply::default()
     })
 }
