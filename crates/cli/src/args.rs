@@ -152,7 +152,7 @@ pub(crate) struct Run {
     #[arg(long, value_name = "N")]
     pub max_tokens: Option<u32>,
     /// The sampling temperature
-    #[arg(long)]
+    #[arg(long, value_name = "T")]
     pub temperature: Option<f64>,
     /// Run only this condition; may be given again
     #[arg(long, value_name = "NAME")]
@@ -179,7 +179,7 @@ pub(crate) struct Run {
     #[arg(long)]
     pub cache: bool,
     /// Print the requests, and call nothing
-    #[arg(long)]
+    #[arg(long, conflicts_with = "output")]
     pub dry_run: bool,
     /// Also export the results; the extension gives the format
     #[arg(short, long, value_name = "FILE")]

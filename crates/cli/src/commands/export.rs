@@ -3,9 +3,9 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use runner::export::{self, Format};
-use runner::{Run, Store};
+use runner::{Plan, Run, Store};
 
 use crate::Exit;
 use crate::args::{Common, Export};
@@ -39,7 +39,18 @@ impl<'a> Outputs<'a> {
         files.iter().map(|file| Ok((file.as_path(), Format::of_file(file)?))).collect::<Result<_>>().map(Self)
     }
 
+    /// Refuses to write over a file that the run was made from.
+    pub(super) fn spare_inputs(&self, plan: &Plan) -> Result<()> {
+        for (file, existing) in self.0.iter().filter_map(|(file, _)| Some((file, file.canonicalize().ok()?))) {
+            let is_input =
+                plan.input_files().iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing));
+            ensure!(!is_input, "{} is an input of the run; choose another file", file.display());
+        }
+        Ok(())
+    }
+
     pub(super) fn write(&self, store: &Store, run: &Run) -> Result<()> {
+        self.spare_inputs(&run.plan)?;
         for (file, format) in &self.0 {
             store.refuse_as_output(file)?;
             export::to_file(file, |out| write(store, run, *format, out))?;

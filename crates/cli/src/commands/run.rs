@@ -33,6 +33,7 @@ pub(super) fn run(arguments: &Run, common: &Common, screen: &mut Screen) -> Resu
         Some(name) => Runner::resume(Store::open_existing(&common.store)?, name, &overrides, &environment)?,
         None => {
             let suite = chosen_cases(arguments, &overrides, common)?;
+            outputs.spare_inputs(&suite.plan)?;
             if arguments.dry_run {
                 let (requests, notes) = dry_run(&suite, &environment)?;
                 notes.iter().for_each(|note| Screen::tell(NOTE, "note", note));

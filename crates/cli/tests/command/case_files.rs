@@ -109,6 +109,14 @@ fn a_bad_file_is_refused_before_any_call_with_its_place_and_cause() {
         ("s.csv", "id,input,expected\n\n1,q,{\"a\": 1, \"b\": 2}".to_owned()),
         ("s.csv", "id,input,expected,task_type\n1,q,{\"a\": 1, \"b\": 2}".to_owned()),
         ("s.csv", "id,input,expected\n1,\"q,x\n2,q,x".to_owned()),
+        ("s.csv", "id,input,expected,task_type\n1,{\"a\": 1, \"b\": 2},x".to_owned()),
+        ("s.xlsx", "PK".to_owned()),
+        ("s.yaml", "- {id: a, input: q, expected: {a: 1.5}, grading: {tolerance: 0.1}}".to_owned()),
+        ("s.yaml", format!("{one}\ngrading: {{tolerance: 0.1}}")),
+        ("s.yaml", "- {id: a, input: q, expected: 1, grading_method: number, tolerance: 0.1}".to_owned()),
+        ("s.yaml", "- {id: a, input: q, expected: x, method: contains}".to_owned()),
+        ("s.yaml", "- {id: a, input: q, expected: x, guard: insight}".to_owned()),
+        ("s.yaml", format!("{one}\nextra_body: {{stream: true}}")),
         ("s.csv", "name,input\n1,q".to_owned()),
     ];
     let refusal = |(name, text): (&str, String)| {
@@ -132,4 +140,44 @@ fn the_usual_slips_in_typed_json_are_named() {
         let done = Sandbox::new().write(name, text).run(&format!("run {name} --model openai:unused --dry-run"));
         assert!(done.status == 2 && done.err.contains(cause), "{}", done.err);
     }
+}
+
+#[test]
+fn a_quoted_cell_may_follow_a_space() {
+    assert_eq!(
+        cases_in("a.csv", "id, input, expected, method\n007, \"a, b\" , \"x\", GET\n2, \"Hi\" she said, no,"),
+        [json!(["007", "a, b", "x", null]), json!(["2", "\"Hi\" she said", "no", null])]
+    );
+}
+
+#[test]
+fn a_bad_flag_is_refused_under_its_own_name() {
+    let sandbox = Sandbox::new();
+    sandbox.run("init").exits(0);
+    for (flag, cause) in [
+        ("--temperature nan", "--temperature: must be a number, 0 or more"),
+        ("--max-tokens 0", "--max-tokens: must be a number greater than 0"),
+    ] {
+        assert_eq!(sandbox.run(&format!("run suite.yaml {flag}")).exits(2).err, format!("error: {cause}\n"));
+    }
+}
+
+#[test]
+fn an_export_never_replaces_the_suite_its_cases_or_its_replies() {
+    let sandbox = Sandbox::new();
+    let files = [
+        ("s.json", r#"{"cases": "c.csv", "model": "replay:r.jsonl"}"#),
+        ("c.csv", "id,input,expected\n2,q,no"),
+        ("r.jsonl", REPLIES),
+    ];
+    files.iter().for_each(|(name, text)| _ = sandbox.write(name, text));
+    sandbox.write("out.json", "older").run("run s.json -o out.json").exits(0);
+    for (name, text) in files {
+        for command in ["run s.json", "export latest", "run --resume latest"] {
+            let refused = sandbox.run(&format!("{command} -o ./{name}")).exits(2);
+            assert_eq!(refused.err, format!("error: ./{name} is an input of the run; choose another file\n"));
+            assert_eq!(sandbox.read(name), text);
+        }
+    }
+    assert_eq!(sandbox.run("list").out.lines().count(), 2);
 }

@@ -81,7 +81,6 @@ impl Job {
         while let Some(turn) = history.next_turn().filter(|_| !shared.stop.is_cancelled()) {
             let sent = Attempt {
                 id: format!("{}-{}.{}.{}.{}", shared.run_id, place.position, rank, place.repeat, history.steps.len()),
-
                 api_schema: opening.schema.stored.clone(),
                 ..turn.attempt(&opening.messages)
             };

@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::case::Guards;
 use crate::store::{CaseGroup, RunLock};
-use crate::suite::{Overrides, Suite};
+use crate::suite::{Overrides, Suite, check_flags};
 use crate::summary::Summary;
 use crate::{Case, Error, History, Outcome, Place, Run, State, Store};
 use caller::Caller;
@@ -130,6 +130,7 @@ impl Runner {
         overrides: &Overrides,
         environment: &Environment,
     ) -> Result<Self, Error> {
+        check_flags(&overrides.options)?;
         let id = store.find(name)?.id;
         let lock = store.lock(&id)?;
         let mut run = store.find(&id)?;

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use evaluators::Grading;
+use evaluators::{Grading, Method};
 use guard_core::files::{self, Folder, Source};
 use guard_core::json::{Kind, Node, Value};
 use guard_core::{Documents, Invalid, LoadError, Within, words};
@@ -17,7 +17,31 @@ use crate::case::{Guards, Inputs};
 
 /// Whether a file is one JSON or YAML value, and not lines or a table.
 pub(super) fn is_whole_file(path: &Path) -> bool {
-    !matches!(&*files::extension(path), "jsonl" | "ndjson" | "csv" | "tsv")
+    !matches!(&*files::extension(path), "jsonl" | "ndjson" | "csv" | "tsv" | "xlsx" | "xls" | "ods")
+}
+
+/// Where a setting belongs that would have no effect as a key of a case.
+fn misplaced(case: &Value, member: Node<'_>) -> Option<&'static str> {
+    match member.key() {
+        _ if member.is_null() => None,
+        "guard" | "repairs" => Some("it is a key of the suite"),
+        "tolerance" | "missing_is_null" => Some("put it under 'grading'"),
+        "method" if case.part(member).to::<Method>().is_ok() => Some("did you mean 'grading_method'?"),
+        _ => None,
+    }
+}
+
+/// Refuses a `tolerance` if the cases that it is for are graded, but none by the one method that reads it.
+pub(super) fn check_tolerance(methods: impl IntoIterator<Item = Method>) -> Result<(), Invalid> {
+    let mut methods = methods.into_iter().peekable();
+    match methods.peek().copied() {
+        Some(first) if methods.all(|method| method != Method::Number) => Err(Invalid::at(
+            "tolerance",
+            format!("only the method 'number' has a tolerance, and '{first}' would ignore it"),
+        )
+        .within("grading")),
+        _ => Ok(()),
+    }
 }
 
 pub(super) struct CaseReader<'s> {
@@ -57,6 +81,9 @@ impl<'s> CaseReader<'s> {
                 let variables = self.prompts.iter().flat_map(|prompt| &prompt.variables).map(String::as_str).collect();
                 let sheet = cells::Sheet { suite: self.suite, guards: self.guards, variables, folder: &folder };
                 sheet.read(path, |case| self.add(case, &folder))
+            }
+            "xlsx" | "xls" | "ods" => {
+                Err(LoadError::new(path.display(), "a workbook cannot be read; save the sheet as CSV"))
             }
             "jsonl" | "ndjson" => crate::records::lines_of(path, |case| self.add(case, &folder)),
             _ => {
@@ -99,6 +126,7 @@ impl<'s> CaseReader<'s> {
         {
             return Err(Invalid::at("grading_method", format!("'{method}' needs 'expected'")));
         }
+        let has_own_tolerance = grading.as_ref().is_some_and(|own| own.tolerance.is_some());
         let grading = Grading { method: grading_method, ..Grading::default() }
             .or(&grading.unwrap_or_default())
             .or(&self.suite.grading);
@@ -119,6 +147,9 @@ impl<'s> CaseReader<'s> {
                 .within("documents")?
                 .flatten(),
         };
+        if has_own_tolerance {
+            check_tolerance(case.grading_method())?;
+        }
         let judge = case.judge(self.guards)?;
         self.prompts.iter().try_for_each(|prompt| prompt.render(&case, judge.guard()).map(drop))?;
         self.cases.push(case);
@@ -137,6 +168,9 @@ impl<'s> CaseReader<'s> {
             if self.prompts.iter().any(|prompt| prompt.variables.contains(key)) {
                 variables.insert(key.to_owned(), case.part(extra));
                 continue;
+            }
+            if let Some(advice) = misplaced(case, extra) {
+                return Err(Invalid::at(key, format!("'{key}' has no effect in a case; {advice}")));
             }
             let absent = || CaseDefinition::KEYS.into_iter().filter(|known| root.get(known).is_none());
             let synonym = absent().find(|known| {

@@ -2,21 +2,23 @@
 
 mod cases;
 mod cells;
+mod conditions;
 mod definition;
 mod prompt;
 mod table;
 
 use std::num::NonZeroU32;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use guard_core::files::{self, Folder, Source};
 use guard_core::json::{Kind as JsonKind, Node, Value};
 use guard_core::{Guard, Invalid, LoadError, Within, words};
 
 use crate::case::Guards;
-use crate::plan::DEFAULT_CONDITION;
-use crate::{Case, Condition, Error, Kind, Plan};
+use crate::{Case, Error, Kind, Plan};
 use cases::CaseReader;
+pub(crate) use conditions::check_flags;
+use conditions::{chosen, conditions};
 pub use definition::{Options, SuiteDefinition};
 pub(crate) use prompt::Prompt;
 pub(crate) use table::{Table, normal};
@@ -48,6 +50,7 @@ pub struct Suite {
 impl Suite {
     /// Loads a suite file, or a bare list of cases in any format that `cases` takes.
     pub fn load(path: impl AsRef<Path>, overrides: &Overrides) -> Result<Self, Error> {
+        check_flags(&overrides.options)?;
         let path = path.as_ref();
         let folder = Folder::of(path);
         let source = cases::is_whole_file(path).then(|| Source::read(path)).transpose()?;
@@ -91,6 +94,9 @@ impl Suite {
         let cases = reader.finish();
         if cases.is_empty() {
             return Err(explain(Invalid::new("the suite has no cases")).into());
+        }
+        if definition.grading.tolerance.is_some() {
+            cases::check_tolerance(cases.iter().filter_map(Case::grading_method)).map_err(explain)?;
         }
         let plan = Plan {
             conditions: chosen(conditions, &overrides.conditions)?,
@@ -136,77 +142,25 @@ impl Suite {
     }
 }
 
+impl Plan {
+    /// The files that hold its suite, its cases and its recorded replies, as far as they can still be told.
+    pub fn input_files(&self) -> Vec<PathBuf> {
+        let case_file = || {
+            let suite = Some(&self.origin).filter(|path| !self.conditions.is_empty() && cases::is_whole_file(path))?;
+            Some(files::join(suite.parent()?, Source::read(suite).ok()?.value().node().get("cases")?.as_str()?))
+        };
+        let replays = (self.conditions.iter())
+            .filter_map(|condition| Some(files::join(&condition.folder, condition.model().strip_prefix("replay:")?)));
+        replays.chain(case_file()).chain([self.origin.clone()]).collect()
+    }
+}
+
 fn load_guard(given: Option<&Value>, folder: &Folder) -> Result<Guard, Invalid> {
     match given.map(|value| (value, value.node().as_str())) {
         None => Ok(Guard::none()),
         Some((_, Some(name))) => Ok(Guard::load_in(name, folder)?),
         Some((value, None)) => Guard::from_definition(value.to()?, folder),
     }
-}
-
-fn conditions(definition: &SuiteDefinition, suite: &Path, overrides: &Overrides) -> Result<Vec<Condition>, Invalid> {
-    let suite_folder = std::path::absolute(suite).map_err(Invalid::new)?.parent().unwrap_or(Path::new("")).to_owned();
-    let defaults = resolve(definition.options(), &Folder::of(suite))?;
-    let condition = |name: &str, own: Options| {
-        let own = Condition { name: name.to_owned(), options: own.or(&defaults), folder: suite_folder.clone() };
-        own.overridden(&overrides.options)
-    };
-    if definition.conditions.is_empty() {
-        return Ok(vec![condition(DEFAULT_CONDITION, Options::default())?]);
-    }
-    let named = |(name, own): (&String, &Option<Options>)| {
-        let own = resolve(own.clone().unwrap_or_default(), &Folder::of(suite));
-        condition(name, own.within(name.as_str()).within("conditions")?)
-    };
-    definition.conditions.iter().map(named).collect()
-}
-
-impl Condition {
-    /// This condition under the flags. A replay file that a flag names is relative to where the command runs.
-    pub(crate) fn overridden(self, flags: &Options) -> Result<Self, Invalid> {
-        let names_replay = flags.model.as_ref().is_some_and(|model| model.starts_with("replay:"));
-        let folder = if names_replay { std::env::current_dir().map_err(Invalid::new)? } else { self.folder };
-        Ok(Self { options: resolve(flags.clone(), &Folder::Nowhere)?.or(&self.options), folder, ..self })
-    }
-}
-
-/// Reads the prompt files in, and checks each option where it stands.
-fn resolve(mut options: Options, folder: &Folder) -> Result<Options, Invalid> {
-    let Options { system, system_file, prompt, prompt_file, .. } = &mut options;
-    for (key, text, file) in [("system", system, system_file.take()), ("prompt", prompt, prompt_file.take())] {
-        let given_at = if file.is_some() { format!("{key}_file") } else { key.to_owned() };
-        if let Some(file) = file {
-            let (_, content) = folder.text(&file).map_err(Invalid::from).within(&*given_at)?;
-            if text.replace(content.replace("\r\n", "\n")).is_some() {
-                return Err(Invalid::at(&*given_at, format!("give '{key}' or '{given_at}', not both")));
-            }
-        }
-        text.as_deref().map(prompt::check).transpose().within(&*given_at)?;
-    }
-    let positive = [("timeout", options.timeout), ("rpm", options.rpm)];
-    if let Some((key, _)) = positive.iter().find(|(_, value)| value.is_some_and(|value| !(value > 0.0 && value < 1e9)))
-    {
-        return Err(Invalid::at(*key, "must be a number greater than 0"));
-    }
-    if options.price.is_some_and(|price| price.input.min(price.output).min(price.cached_input.unwrap_or(0.0)) < 0.0) {
-        return Err(Invalid::at("price", "a price cannot be negative"));
-    }
-    if let Some(model) = options.model.as_deref().filter(|model| !model.starts_with("replay:")) {
-        providers::Model::check_name(model).map_err(|error| Invalid::at("model", error))?;
-    }
-    Ok(options)
-}
-
-fn chosen(mut conditions: Vec<Condition>, names: &[String]) -> Result<Vec<Condition>, Error> {
-    if let Some(name) = names.iter().find(|name| !conditions.iter().any(|condition| condition.name == **name)) {
-        return Err(Error::Usage(words::unknown(
-            "condition",
-            name,
-            conditions.iter().map(|condition| condition.name.as_str()),
-        )));
-    }
-    conditions.retain(|condition| names.is_empty() || names.contains(&condition.name));
-    Ok(conditions)
 }
 
 /// Places a fault that was found inside `inner` in the whole of `source`.

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use guard_core::files::read_text;
 use guard_core::{LoadError, words};
+use serde::de::IgnoredAny;
 
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// How far down the header may stand.
@@ -34,7 +35,7 @@ impl Table {
         let text = read_text(path)?.replace("\r\n", "\n").replace('\r', "\n");
         let fail = |line, cause: String| LoadError::at(path.display(), (line, 1), cause);
         let header = |separator| {
-            let is_header = |row: &Row<'_>| row.cells.iter().any(|cell| normal(cell) == normal(key));
+            let is_header = |row: &Row| row.cells.iter().any(|cell| normal(cell) == normal(key));
             let candidates = rows(&text, separator).take(HEADER_ROWS).filter(is_header);
             candidates.min_by_key(|row| row.filled() < 2).map(|row| (separator, row))
         };
@@ -55,11 +56,9 @@ impl Table {
             return Err(fail(header.line, format!("two columns have the heading '{heading}'")));
         }
         let mut table = Vec::new();
-        for mut row in
-            rows(&text, separator).filter(|row| row.line > header.line && row.filled() > 0 && row.cells != headings)
-        {
-            if row.has_open_quote(separator) {
-                return Err(fail(row.line, "a quote opens in this row and is not closed at the end of its cell; write a quote inside a cell as \"\"".to_owned()));
+        for mut row in rows(&text, separator).filter(|row| row.line > header.line && row.cells != headings) {
+            if let Some(fault) = row.fault {
+                return Err(fail(row.line, fault));
             }
             // A table that a program saved often starts with an unnamed column of row numbers.
             let is_stray = |(position, cell): &(usize, &String)| {
@@ -85,51 +84,74 @@ impl Table {
     }
 }
 
-struct Row<'t> {
+struct Row {
     line: usize,
     cells: Vec<String>,
-    source: &'t str,
+    /// The first reason why its cells may not be the ones that were meant.
+    fault: Option<String>,
 }
 
-impl Row<'_> {
+impl Row {
     fn filled(&self) -> usize {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
     }
 
-    /// The reader forgives a quote that is never closed, and would take the rows below into the cell.
-    fn has_open_quote(&self, separator: u8) -> bool {
-        let (separator, mut rest) = (char::from(separator), self.source.trim_matches('\n'));
-        loop {
-            if let Some(mut inside) = rest.strip_prefix('"') {
-                while let Some((_, after)) = inside.split_once('"').filter(|(_, after)| after.starts_with('"')) {
-                    inside = &after[1..];
-                }
-                let Some((_, after)) = inside.split_once('"') else { return true };
-                rest = after.trim_start_matches(' ');
-                if !rest.is_empty() && !rest.starts_with(separator) {
-                    return true;
-                }
-            }
-            let Some((_, next)) = rest.split_once(separator) else { return false };
-            rest = next;
+    /// Adds the cell that `text` starts with, and returns what follows it.
+    fn take_cell<'t>(&mut self, text: &'t str, separator: char) -> &'t str {
+        let unpadded = text.trim_start_matches(' ');
+        if let Some((cell, rest)) = quoted_cell(unpadded, separator) {
+            self.cells.push(cell.trim().replace("\"\"", "\""));
+            return rest;
         }
+        let (cell, rest) = unpadded.split_at(unpadded.find([separator, '\n']).unwrap_or(unpadded.len()));
+        self.cells.push(cell.trim().to_owned());
+        if self.fault.is_some() {
+            return rest;
+        }
+        if text.starts_with('"') {
+            let cause = "a quote opens in this row and is not closed at the end of its cell; write a quote inside a cell as \"\"";
+            self.fault = Some(cause.to_owned());
+        } else if let Some(json) = leading_json(unpadded).filter(|json| json.len() > cell.len()) {
+            self.fault = Some(format!(
+                "'{}' spills out of its cell. A JSON cell must be in double quotes, with the quotes inside it doubled",
+                words::clip(json)
+            ));
+        }
+        rest
     }
 }
 
-fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row<'_>> {
-    let mut reader =
-        csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes());
-    let mut record = csv::StringRecord::new();
-    std::iter::from_fn(move || {
-        let start = reader.position().clone();
-        // Text that is valid UTF-8, read with any number of cells, cannot fail.
-        reader.read_record(&mut record).ok().filter(|more| *more)?;
-        let source = text.get(start.byte() as usize..reader.position().byte() as usize)?;
-        let blank_lines = source.len() - source.trim_start_matches('\n').len();
-        Some(Row {
-            line: start.line() as usize + blank_lines,
-            cells: record.iter().map(|cell| cell.trim().to_owned()).collect(),
-            source,
-        })
-    })
+/// The inside of the quotes that `text` starts with, and what follows, if they close where a cell ends.
+fn quoted_cell(text: &str, separator: char) -> Option<(&str, &str)> {
+    let inside = text.strip_prefix('"')?;
+    let mut end = inside.find('"')?;
+    while inside[end + 1..].starts_with('"') {
+        end += 2 + inside[end + 2..].find('"')?;
+    }
+    let rest = inside[end + 1..].trim_start_matches(' ');
+    (rest.is_empty() || rest.starts_with([separator, '\n'])).then_some((&inside[..end], rest))
+}
+
+/// The JSON object or list that `text` starts with.
+fn leading_json(text: &str) -> Option<&str> {
+    let text = Some(text).filter(|text| text.starts_with(['{', '[']))?;
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
+    values.next()?.ok().map(|_| &text[..values.byte_offset()])
+}
+
+/// The usual CSV readers forgive a quote that is never closed, and would take the rows below into the cell.
+fn rows(mut text: &str, separator: u8) -> impl Iterator<Item = Row> {
+    let (separator, mut line) = (char::from(separator), 1);
+    let next_row = move || {
+        let start = Some(text).filter(|text| !text.is_empty())?;
+        let mut row = Row { line, cells: Vec::new(), fault: None };
+        text = row.take_cell(text, separator);
+        while let Some(rest) = text.strip_prefix(separator) {
+            text = row.take_cell(rest, separator);
+        }
+        text = text.strip_prefix('\n').unwrap_or(text);
+        line += start[..start.len() - text.len()].matches('\n').count();
+        Some(row)
+    };
+    std::iter::from_fn(next_row).filter(|row| row.filled() > 0)
 }
