@@ -23,13 +23,6 @@ pub enum Method {
     JsonSubset,
 }
 
-impl Method {
-    /// Whether the method reads the reply as JSON.
-    pub fn is_json(self) -> bool {
-        matches!(self, Self::JsonExact | Self::JsonSubset)
-    }
-}
-
 /// A grading method with its options.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
