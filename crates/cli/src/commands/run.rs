@@ -33,6 +33,7 @@ pub(super) fn run(arguments: &Run, common: &Common, screen: &mut Screen) -> Resu
         Some(name) => Runner::resume(Store::open_existing(&common.store)?, name, &overrides, &environment)?,
         None => {
             let suite = chosen_cases(arguments, &overrides, common)?;
+            outputs.spare_inputs(&suite.plan)?;
             if arguments.dry_run {
                 let (requests, notes) = dry_run(&suite, &environment)?;
                 notes.iter().for_each(|note| Screen::tell(NOTE, "note", note));
@@ -75,7 +76,7 @@ pub(super) fn run(arguments: &Run, common: &Common, screen: &mut Screen) -> Resu
     if common.json {
         screen.json(&ending.summary)?
     } else {
-        report::summary(screen, &store, &run, &ending.summary)?
+        report::summary_of_calls(screen, &store, &run, &ending.summary)?
     }
     exported.map(|()| ending.summary.status.into())
 }

@@ -73,3 +73,18 @@ fn a_path_that_is_cut_off_anywhere_is_refused() {
         (2..whole.len()).for_each(|end| assert!(guard_core::Path::parse(&whole[..end]).is_err(), "{}", &whole[..end]));
     }
 }
+
+#[test]
+fn a_regular_expression_is_charged_for_its_repeats() {
+    let dates = documents(&format!(r#"{{"dates": [{}]}}"#, [r#""2025-03""#; 20].join(",")));
+    for (pattern, found) in [
+        ("[0-9]{4}-[0-9]{2}", &[][..]),
+        ("(a{1000}){100}", &["bad_path"]),
+        (r"\\\\p{L}{1,900}", &["bad_path"]),
+        (r"a\\u007B999}", &["bad_path"]),
+    ] {
+        let reply = format!(r#"["$[?match(@, '{pattern}')]"]"#);
+        let verdict = guard("evidence: {each: '$[*]'}").check(&*reply, &dates).unwrap();
+        assert_eq!(codes(&verdict), found, "{pattern}");
+    }
+}
