@@ -37,7 +37,14 @@ impl Batch {
                 let cause = format!("the line is longer than the limit of {} MiB", limits::LINE_BYTES >> 20);
                 return Some(Line { number, record: Err(Invalid::new(cause)) });
             }
-            (!bytes.trim_ascii().is_empty()).then(|| Line { number, record: super::parse_bytes(bytes) })
+            let record = match bytes.trim_ascii() {
+                b"" => return None,
+                b"[" | b"{" => {
+                    Err(Invalid::new("JSON Lines has one whole record on each line; name a file of plain JSON .json"))
+                }
+                _ => super::parse_bytes(bytes),
+            };
+            Some(Line { number, record })
         })
     }
 }

@@ -129,9 +129,6 @@ pub fn parse_bytes(bytes: &[u8]) -> Result<Value, Invalid> {
         other => other,
     };
     parsed.map_err(|error| {
-        if matches!(text.trim(), "[" | "{") {
-            return Invalid::new("JSON Lines has one whole record on each line; name a file of plain JSON .json");
-        }
         let (_, column) = words::line_and_column(text, error.offset);
         Invalid::new(format!("not valid JSON at column {column}: {}", guard_core::files::slip(text, &error)))
     })
