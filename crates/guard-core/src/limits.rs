@@ -18,7 +18,7 @@ pub const PATH_BYTES: usize = 2048;
 pub const PATH_NESTING: usize = 6;
 /// How many nodes the citations of one reply may visit through wildcards, descendants and filters.
 pub const CITATION_WORK: u64 = 5_000_000;
-/// How many steps one expression rule may take on one match.
+/// How many steps one expression rule may take on one reply, over all of its matches.
 pub const RULE_FUEL: u64 = 5_000_000;
 /// How many violations a repair prompt lists.
 pub const REPAIR_VIOLATIONS: usize = 20;

@@ -4,22 +4,24 @@
 use std::sync::LazyLock;
 
 use itertools::Itertools;
-use minijinja::Environment;
 use minijinja::machinery::ast::{BinOpKind, CallArg, CompareOpKind, Expr, UnaryOpKind};
+use minijinja::{Environment, State};
 
 use super::{cause, check_filter, check_test, environment, functions};
 use crate::json::quote;
 use crate::{Invalid, words};
 
 pub(super) const COMPARE: &str = "_compare";
+const STEPS_TAKEN: &str = "_steps_taken";
 
 static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut environment = environment();
     functions::compare_strictly(&mut environment);
+    environment.add_function(STEPS_TAKEN, |state: &State<'_, '_>| state.fuel_levels().map_or(0, |(taken, _)| taken));
     environment
 });
 
-/// `variables` are the names that the expression may read.
+/// `variables` are the names that the expression may read. [`super::outcome`] reads what it evaluates to.
 pub(crate) fn compile_condition(
     source: &str,
     variables: &[&str],
@@ -36,7 +38,9 @@ pub(crate) fn compile_condition(
         ))
     };
     let strict = Writer { variables }.expression(&minijinja::machinery::parse_expr(source).map_err(invalid)?)?;
-    ENVIRONMENT.compile_expression_owned(strict).map_err(|error| Invalid::new(cause(&error)))
+    ENVIRONMENT
+        .compile_expression_owned(format!("[{strict}, {STEPS_TAKEN}()]"))
+        .map_err(|error| Invalid::new(cause(&error)))
 }
 
 struct Writer<'v> {

@@ -75,7 +75,8 @@ pub fn cause(error: &Error) -> String {
     }
 }
 
-/// Whether a condition's result counts as true. One that is undefined is an error, not false.
-pub(crate) fn truth(result: &minijinja::Value) -> Result<bool, Error> {
-    if result.is_undefined() { Err(ErrorKind::UndefinedError.into()) } else { Ok(result.is_true()) }
+/// Whether a condition held, and how many steps it took. A result that is undefined is an error, not false.
+pub(crate) fn outcome(evaluated: &minijinja::Value) -> Result<(bool, u64), Error> {
+    let (result, steps) = (evaluated.get_item_by_index(0)?, evaluated.get_item_by_index(1)?.try_into()?);
+    if result.is_undefined() { Err(ErrorKind::UndefinedError.into()) } else { Ok((result.is_true(), steps)) }
 }

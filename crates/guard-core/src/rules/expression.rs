@@ -1,13 +1,16 @@
 //! Expression rules: a Jinja expression that must hold for each match.
 
-use minijinja::{Environment, context};
+use minijinja::{Environment, Error, ErrorKind, context};
 
 use super::{Findings, Rule, Subject};
 use crate::fault::Fault;
 use crate::json::Node;
+use crate::limits::RULE_FUEL;
 use crate::{Invalid, Path, Within, jinja, words};
 
 const VARIABLES: [&str; 3] = ["this", "reply", "documents"];
+/// Jinja does not tell how far an evaluation had come when it failed.
+const STEPS_FOR_AN_ERROR: u64 = RULE_FUEL / 100;
 
 pub(super) struct Expression {
     each: Path,
@@ -38,41 +41,55 @@ impl Expression {
         })
     }
 
-    fn judge(&self, subject: &Subject<'_>, this: Node<'_>, found: &mut Findings<'_>) {
+    /// Returns how many steps to charge.
+    fn judge(&self, subject: &Subject<'_>, this: Node<'_>, found: &mut Findings<'_>) -> u64 {
         let variables = context! {
             this => jinja::value(subject.reply, this),
             reply => jinja::value(subject.reply, subject.reply()),
             documents => jinja::documents(subject.documents),
         };
-        let requirement = || self.requirement.clone();
-        match self.compiled.eval(&variables).and_then(|result| jinja::truth(&result)) {
-            Ok(true) => {}
-            Ok(false) => {
+        match self.compiled.eval(&variables).and_then(|evaluated| jinja::outcome(&evaluated)) {
+            Ok((true, steps)) => steps,
+            Ok((false, steps)) => {
                 let rendered = self
                     .templates
                     .as_ref()
                     .and_then(|templates| templates.get_template("message").ok()?.render(&variables).ok());
                 found.push(&found.root.locate(this), |key, rule| {
                     let place = if key == "$" { String::new() } else { format!(" for {key}") };
-                    let hint = Some(format!("This must hold{place}: {}", requirement()));
+                    let hint = Some(format!("This must hold{place}: {}", self.requirement));
                     let message = rendered.map_or_else(
                         || format!("Rule '{rule}' does not hold{place}"),
                         |text| words::clip_to(&text, 500).into(),
                     );
                     Fault::BrokenRule { rule, message, hint }
                 });
+                steps
             }
-            Err(error) => found.push(&found.root.locate(this), |_, rule| Fault::UnevaluatedRule {
-                rule,
-                cause: jinja::cause(&error),
-                requirement: requirement(),
-            }),
+            Err(error) => {
+                self.give_up(this, &error, found);
+                if error.kind() == ErrorKind::OutOfFuel { RULE_FUEL } else { STEPS_FOR_AN_ERROR }
+            }
         }
+    }
+
+    fn give_up(&self, this: Node<'_>, error: &Error, found: &mut Findings<'_>) {
+        let (cause, requirement) = (jinja::cause(error), self.requirement.clone());
+        found.push(&found.root.locate(this), |_, rule| Fault::UnevaluatedRule { rule, cause, requirement });
     }
 }
 
 impl Rule for Expression {
     fn check(&self, subject: &Subject<'_>, found: &mut Findings<'_>) {
-        self.each.for_each(subject.reply(), |this| self.judge(subject, this, found));
+        let mut steps_left = Some(RULE_FUEL);
+        self.each.for_each(subject.reply(), |this| {
+            steps_left = match steps_left {
+                Some(0) => {
+                    self.give_up(this, &ErrorKind::OutOfFuel.into(), found);
+                    None
+                }
+                left => left.map(|left| left.saturating_sub(self.judge(subject, this, found))),
+            }
+        });
     }
 }

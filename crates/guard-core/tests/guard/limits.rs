@@ -88,3 +88,15 @@ fn a_regular_expression_is_charged_for_its_repeats() {
         assert_eq!(codes(&verdict), found, "{pattern}");
     }
 }
+
+#[test]
+fn a_rule_has_one_allowance_for_all_of_its_matches() {
+    let reply = serde_json::to_string(&Vec::from_iter(0..20_000)).unwrap();
+    let check = |requirement: &str| {
+        let guard = guard(&format!("rules: [{{id: r, each: '$[*]', require: {requirement}}}]"));
+        guard.check(&*reply, &documents("{}")).unwrap()
+    };
+    assert!(check("this >= 0").passed);
+    let [violation] = &check("this in reply").violations[..] else { panic!("the rule must stop at its first refusal") };
+    assert!(violation.message.contains("limit of 5000000 steps"), "{violation:?}");
+}
