@@ -8,6 +8,7 @@ use super::lexicon::Role;
 use super::numbers::Words;
 use super::reading::{Item, Said};
 use super::terms::{Mention, TermId};
+use super::tokens::Class;
 
 /// The days that a sentence names.
 #[derive(Debug, Clone, Copy)]
@@ -78,6 +79,8 @@ pub(super) fn named_days(words: &Words<'_>, items: &[Item], index: &Index, days:
             }
             (Days::Weekdays(first), Some(Days::Weekdays(last))) => Days::Weekdays(run_of_weekdays(first, last)),
             (_, Some(_)) => return days.clear(),
+            // In 從9月21日的58 the preposition is the value's.
+            _ if words.written(item.tokens.end) == "的" && words.numeral(item.tokens.end + 1).is_some() => first,
             _ if opens(Role::LooseDate) || words.is(item.tokens.end, Role::LooseDateAfter) => return days.clear(),
             _ => first,
         };
@@ -131,6 +134,8 @@ pub(super) struct Binding<'s> {
     /// The first token of each value in the sentence, and of this one.
     pub values: &'s [usize],
     pub value: usize,
+    /// The token after this value.
+    pub end: usize,
 }
 
 impl Binding<'_> {
@@ -139,7 +144,7 @@ impl Binding<'_> {
         // Days that open the sentence hold for all of it, and others only up to the next "and" or "but".
         let is_list = |at: usize| self.days.iter().any(|(day, _)| (at + 1..=at + 2).contains(day));
         let is_cut_off = move |day: usize| {
-            let between = day.min(self.value)..day.max(self.value);
+            let between = if day < self.value { day..self.value } else { self.end..day };
             (day > 2 || day > self.value)
                 && between.into_iter().any(|at| self.words.is(at, Role::Conjunction) && !is_list(at))
         };
@@ -148,6 +153,21 @@ impl Binding<'_> {
             .iter()
             .filter(move |(at, _)| reach.contains(at) && (is_opened || !is_cut_off(*at)))
             .map(|(_, days)| *days)
+    }
+
+    /// Whether a day stands right by the value, as in "58 on Monday", "58 (Monday)" or 週一的58.
+    pub(super) fn is_pinned_to_a_day(&self) -> bool {
+        let words = &self.words;
+        let has_day_in = |tokens: Range<usize>| self.days.iter().any(|(at, _)| tokens.contains(at));
+        let leads_to_day = matches!(words.written(self.end), "on" | "in")
+            || words.at(self.end).is_some_and(|next| next.is_mark("(（"));
+        let follows_day = words.before(self.value).is_some_and(|before| before.first == '的')
+            && words.before(self.value - 1).is_some_and(|last| {
+                last.is(Role::DayMark) || last.meaning.weekdays != 0 || last.class == Class::Digits
+            });
+        follows_day
+            || (leads_to_day
+                && has_day_in(self.end + 1..self.end + 2 + usize::from(words.written(self.end + 1) == "the")))
     }
 
     pub(super) fn admits_day(&self, record: &Record) -> bool {

@@ -134,10 +134,15 @@ impl Words<'_> {
             }),
             (..=2, Some((year, 4))) => either_order(Some(year), true, end + 2),
             (..=2, Some((year, 2))) if separator == '/' => either_order(Some(2000 + year), false, end + 2),
-            (..=2, None) if self.at(end).is_none_or(|next| next.meaning.unit.is_none()) => {
+            // Many Chinese words start with a unit's character, so there the documents decide.
+            (..=2, None) if self.at(end).is_some_and(|next| next.meaning.unit.is_some()) => {
+                either_order(None, false, end).filter(|_| separator == '/' && self.tokens[end].class == Class::Han)
+            }
+            (..=2, None) => {
                 let is_padded = first_digits == 2 && second_digits == 2 && (first < 10 || second < 10);
                 let is_announced = self.before(at).is_some_and(|before| before.is(Role::On))
-                    || self.at(end).is_some_and(|next| ['的', '當', '当', '那'].contains(&next.first));
+                    || self.at(end).is_some_and(|next| ['的', '當', '当', '那'].contains(&next.first))
+                    || (at == 0 && self.at(end).is_some_and(|next| next.class == Class::Han || next.is_mark(":：")));
                 either_order(None, is_padded || (is_announced && (separator == '/' || first_digits == 2)), end)
                     .filter(|_| separator == '/' || (first_digits == 2 && second_digits == 2))
             }
@@ -205,7 +210,7 @@ impl Words<'_> {
                         after.class != Class::Word || after.is(Role::Stop) || after.is(Role::Clause)
                     });
                 Some(WrittenDate {
-                    is_sure: false,
+                    is_sure: at >= 2 && self.is(at - 2, Role::On) && self.written(next) != "of",
                     ..WrittenDate::sure(Date::new(None, None, Some(day)), next).filter(|_| is_alone)?
                 })
             }

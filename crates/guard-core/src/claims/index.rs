@@ -46,6 +46,24 @@ pub(super) struct Field {
     pub own_term: Option<TermId>,
     /// Whether a list lies on its path.
     pub in_list: bool,
+    pub parent: u32,
+    /// The words of its key, in lower case.
+    pub words: Vec<String>,
+    /// Its first few fields that hold the numbers of a list's rows, and whose keys are one word.
+    pub columns: Vec<u32>,
+}
+
+impl Field {
+    /// Whether a word of its key is this noun, or is short for it as `qty` is for "quantity".
+    pub(super) fn is_called(&self, noun: &str) -> bool {
+        self.words.iter().any(|word| {
+            let mut letters = noun.bytes().map(|letter| letter.to_ascii_lowercase()).peekable();
+            let is_short = (3..=4).contains(&word.len())
+                && letters.peek() == word.as_bytes().first()
+                && word.bytes().all(|wanted| letters.any(|letter| letter == wanted));
+            is_short || word.trim_end_matches('s').eq_ignore_ascii_case(noun.trim_end_matches('s'))
+        })
+    }
 }
 
 /// What is known of everything inside one object.
@@ -53,6 +71,8 @@ pub(super) struct Field {
 pub(super) struct Record {
     /// What tells it and the records round it from their siblings: a field, and its value there.
     pub labels: Vec<(u32, TermId)>,
+    /// The values that it may share with some of its siblings.
+    pub groups: Vec<TermId>,
     /// Its date, if its siblings have others.
     pub date: Option<Date>,
     pub weekdays: u8,
@@ -123,7 +143,12 @@ impl Index {
         let is_near = |end: &Date| {
             (date.ordinal(end.year.unwrap_or(0)) - end.ordinal(0)).abs() <= self.days_spanned * ROUNDED_SHARE
         };
-        (date.compare(*first).is_ge() && date.compare(*last).is_le()) || is_near(first) || is_near(last)
+        let is_month_unclear =
+            date.year.is_none() && date.month.is_none() && (first.year, first.month) != (last.year, last.month);
+        is_month_unclear
+            || (date.compare(*first).is_ge() && date.compare(*last).is_le())
+            || is_near(first)
+            || is_near(last)
     }
 
     pub(super) fn record(&self, fact: &Fact) -> &Record {

@@ -10,7 +10,7 @@ use super::index::{Fact, Field, Index, Origin, Place, Record, Series, Shelf};
 use super::lexicon::{Role, Unit};
 use super::numbers::Words;
 use super::reading::{Item, Said};
-use super::terms::{Terms, name_tokens};
+use super::terms::{Terms, name_tokens, spaced};
 use super::tokens::{Token, read};
 use crate::Documents;
 use crate::json::{Kind, Node};
@@ -87,6 +87,12 @@ fn place(context: Context, node: Node<'_>, parent: Node<'_>) -> Place {
     Place { document: context.document, node: node.id() as u32, parent: parent.id() as u32 }
 }
 
+/// `netPts` and `net_pts` are "net" and "pts".
+fn key_words(key: &str) -> Vec<String> {
+    let spaced = spaced(key).to_lowercase();
+    spaced.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_owned).collect()
+}
+
 /// The texts that may tell a record from its siblings: its own, and those of an object inside it, such as `player.name`.
 fn label_candidates(record: Node<'_>) -> impl Iterator<Item = ((&str, &str), &str)> {
     let members = record.children().filter(move |_| record.kind() == Kind::Object);
@@ -117,7 +123,9 @@ impl<'d> Builder<'d> {
         let above = &self.index.fields[parent as usize];
         let terms = own_term.into_iter().chain(above.terms.iter().copied()).take(KEPT_NAMES).collect();
         let own_term = if key == "[]" { above.own_term } else { own_term };
-        self.index.fields.push(Field { terms, own_term, in_list: above.in_list || key == "[]" });
+        let in_list = above.in_list || key == "[]";
+        let words = if in_list { key_words(key) } else { Vec::new() };
+        self.index.fields.push(Field { terms, own_term, in_list, parent, words, columns: Vec::new() });
         let facts = if key == "[]" { self.keys[parent as usize] } else { self.key_facts(key) };
         self.keys.push(facts);
         *self.field_ids.entry((parent, key)).or_insert(self.keys.len() as u32 - 1)
@@ -247,7 +255,7 @@ impl<'d> Builder<'d> {
         rows.iter().flatten().for_each(|(key, text)| _ = values.entry(*key).or_default().insert(text));
 
         let record_of = |row: &Vec<((&'d str, &'d str), &'d str)>| {
-            let (mut labels, mut date) = (Vec::new(), None);
+            let (mut labels, mut groups, mut date) = (Vec::new(), Vec::new(), None);
             for (key, text) in row.iter().filter(|(key, _)| values[key].len() > 1) {
                 let field = self.field(context.field, key.0, true);
                 if let Some(found) = self.whole_date(text) {
@@ -257,13 +265,16 @@ impl<'d> Builder<'d> {
                     && labels.len() < KEPT_NAMES
                 {
                     labels.extend(self.label(field, text));
+                } else if groups.len() < KEPT_NAMES && !self.keys[field as usize].is_unit {
+                    groups.extend(self.group(text));
                 }
             }
-            if labels.is_empty() && date.is_none() {
+            if labels.is_empty() && groups.is_empty() && date.is_none() {
                 return context.record;
             }
             self.record(context.record, |record| {
                 record.labels.extend(labels);
+                record.groups = groups;
                 date.into_iter().for_each(|date| (record.date, record.weekdays) = (Some(date), date.weekday()));
             })
         };
@@ -280,6 +291,12 @@ impl<'d> Builder<'d> {
             self.index.terms.spell_parts(text, term);
         }
         Some((field, term))
+    }
+
+    fn group(&mut self, text: &str) -> Option<u32> {
+        let term = self.index.terms.term(Some(text).filter(|text| text.starts_with(char::is_alphabetic))?)?;
+        self.index.terms.all[term as usize].is_group = true;
+        Some(term)
     }
 
     fn shelve(&mut self, fact: Fact, unit: Option<Unit>, is_guess: bool) {
@@ -361,10 +378,21 @@ impl<'d> Builder<'d> {
         numbers.into_iter().for_each(|(value, unit)| self.shelve(fact(value), unit, unit.is_some()));
     }
 
+    fn note_column(&mut self, field: u32) {
+        const MOST_COLUMNS: usize = 40;
+        let Field { parent, words, .. } = &self.index.fields[field as usize];
+        let (parent, is_plain) = (*parent as usize, words.len() == 1 && !self.keys[field as usize].is_generic);
+        let columns = &mut self.index.fields[parent].columns;
+        if is_plain && columns.len() < MOST_COLUMNS && !columns.contains(&field) {
+            columns.push(field);
+        }
+    }
+
     fn finish(mut self) -> Index {
         for (list, record, series) in
             std::mem::take(&mut self.series).into_values().filter(|(.., series)| series.facts.len() > 1)
         {
+            self.note_column(series.facts[0].field);
             let derived = |value, origin| Fact { value, place: list, origin, record, field: series.facts[0].field };
             let sorted = series.facts.iter().map(|fact| fact.value).sorted_by(f64::total_cmp).collect_vec();
             let (sum, count) = (sorted.iter().sum::<f64>(), sorted.len());

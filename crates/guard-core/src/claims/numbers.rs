@@ -168,6 +168,10 @@ impl<'a> Words<'a> {
     /// A number with its unit. Hours and minutes, or feet and inches, make one quantity in the smaller unit.
     pub(super) fn quantity(&self, start: usize) -> Option<Quantity> {
         let mut number = self.numeral(start)?;
+        if let Some(scale) = self.money_scale(start, number.end) {
+            let (value, step) = (number.value * scale, number.step * scale);
+            number = Numeral { value, step, scale, end: number.end + 1, ..number };
+        }
         let with_half = |number: Numeral, at: usize| {
             self.is(at, Role::Half).then_some(Numeral { value: number.value + 0.5, step: 0.5, end: at + 1, ..number })
         };
@@ -186,6 +190,16 @@ impl<'a> Words<'a> {
             (number, unit) = (Numeral { value: unit.convert(number.value, &smaller)? + rest.value, ..rest }, smaller);
         }
         Some(Quantity { number, unit: Some(unit), is_adjective })
+    }
+
+    /// The `M` of "$12.4M", which without the currency could as well be metres.
+    fn money_scale(&self, start: usize, end: usize) -> Option<f64> {
+        self.before(start).filter(|sign| sign.is_mark("$€£¥"))?;
+        match self.written(end) {
+            "M" | "m" => Some(1e6),
+            "B" | "b" => Some(1e9),
+            _ => None,
+        }
     }
 
     pub(super) fn unit_named(name: &str) -> Option<Unit> {

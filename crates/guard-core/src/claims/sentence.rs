@@ -75,6 +75,7 @@ pub(super) fn judge(
         if let Said::Quantity(quantity) = item.said {
             match sentence.claim(item, quantity, &[]).judge() {
                 Outcome::Stands(fact) => told.extend(fact),
+                _ if sentence.restates(item, quantity) => {}
                 _ => doubted.push(item.tokens.start),
             }
         }
@@ -126,7 +127,15 @@ fn describe(fact: &Fact, unit: Option<Unit>) -> (String, Place) {
 impl<'s> Sentence<'s> {
     fn binding(&self, item: &Item) -> Binding<'s> {
         let Scratch { mentions, days, values, .. } = self.scratch;
-        Binding { words: self.words, index: self.index, mentions, days, values, value: item.tokens.start }
+        Binding {
+            words: self.words,
+            index: self.index,
+            mentions,
+            days,
+            values,
+            value: item.tokens.start,
+            end: item.tokens.end,
+        }
     }
 
     fn claim(&self, item: &Item, quantity: Quantity, told: &'s [&'s Fact]) -> Claim<'s> {
@@ -156,6 +165,18 @@ impl<'s> Sentence<'s> {
                 self.finding(item, Problem::Number, claim.nearest().map(|(fact, unit)| describe(fact, unit)))
             }
         }
+    }
+
+    /// In "13°C (55°F)" the second number is worked out from the first, which is the one to judge.
+    fn restates(&self, item: &Item, quantity: Quantity) -> bool {
+        let in_own_unit = |other: &Item| match other.said {
+            Said::Quantity(first) if other.tokens.end + 1 == item.tokens.start && first.unit != quantity.unit => {
+                first.unit?.convert(first.number.value, &quantity.unit?)
+            }
+            _ => None,
+        };
+        let Numeral { value, step, .. } = quantity.number;
+        self.scratch.items.iter().find_map(in_own_unit).is_some_and(|first| (first - value).abs() <= step)
     }
 
     fn is_in_scope(&self, place: Place) -> bool {

@@ -2,14 +2,17 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
+
 use super::binding::{Binding, Days};
 use super::dates::Date;
-use super::index::{Fact, Origin, Shelf};
+use super::index::{Fact, Origin, Place, Shelf};
 use super::lexicon::{Role, Unit};
 use super::numbers::{Numeral, Quantity, Words};
 use super::scope::Cited;
 use super::stance::{Hedge, Stance};
 use super::terms::Mention;
+use super::tokens::{Class, Token};
 
 /// How many facts are looked at for one claim. Among more, one is likely to fit, and the work must stay linear.
 pub(super) const MOST_CANDIDATES: usize = 2000;
@@ -56,10 +59,14 @@ impl<'s> Claim<'s> {
         if let Some(found) = self.find(low, high) {
             return Outcome::Stands(found);
         }
+        if self.relates_told_values(low, high) {
+            return Outcome::Stands(None);
+        }
         let is_about_one_day = self.binding.own_days().any(Days::is_one_day);
         // "A 30-day average" names a method, not a value.
         let is_method = self.quantity.is_adjective && self.unit().is_some_and(|unit| unit.measures == "time");
-        let is_statement = !is_denied && !is_method && (!is_advice || is_about_one_day);
+        let is_period = self.unit().is_some_and(|unit| unit.days().is_some());
+        let is_statement = !is_denied && !is_method && (!is_advice || (is_about_one_day && !is_period));
         // In advice, a number is held to a field's unit only if the field is named.
         if let Some((fact, unit)) = self.in_other_unit().filter(|(fact, _)| !is_advice || self.names_field_of(fact)) {
             return Outcome::WrongUnit(fact, unit);
@@ -67,6 +74,9 @@ impl<'s> Claim<'s> {
         let (low, high) = self.interval(self.stance.hedge);
         if !is_statement
             || self.is_derived(low, high)
+            || self.is_from_times(low, high)
+            || self.is_subtotal(low, high)
+            || self.is_ratio_of_fields()
             || (self.stance.hedge != Hedge::Exact && self.find(low, high).is_some())
         {
             return Outcome::Stands(None);
@@ -198,7 +208,22 @@ impl<'s> Claim<'s> {
         if self.cited.is_some_and(|cited| !cited.holds_fact(fact)) {
             return false;
         }
-        fact.origin == Origin::Text || (self.admits_subject(fact, has_its_unit) && self.admits_day(fact))
+        fact.origin == Origin::Text
+            || (self.admits_subject(fact, has_its_unit)
+                && self.admits_day(fact)
+                && (has_its_unit || self.admits_column(fact)))
+    }
+
+    /// "22 parcels" is not about a row's weight, if the rows have a column of parcels.
+    fn admits_column(&self, fact: &Fact) -> bool {
+        let (index, field) = (self.binding.index, self.binding.index.field(fact));
+        let at = self.tokens.end - usize::from(self.quantity.unit.is_some());
+        let is_noun = |token: &Token| token.class == Class::Word && !token.is(Role::Stop) && !token.is(Role::Clause);
+        if fact.origin == Origin::Count || self.quantity.is_adjective || !self.words.at(at).is_some_and(is_noun) {
+            return true;
+        }
+        let (noun, columns) = (self.words.written(at), &index.fields[field.parent as usize].columns);
+        field.is_called(noun) || !columns.iter().any(|column| index.fields[*column as usize].is_called(noun))
     }
 
     fn admits_subject(&self, fact: &Fact, has_its_unit: bool) -> bool {
@@ -238,10 +263,14 @@ impl<'s> Claim<'s> {
         let is_told = |told: &&Fact| {
             let told_of = index.record(told);
             told_of.labels == record.labels
-                && (told.field == fact.field || record.date.is_none())
+                && (told.field == fact.field || (record.date.is_none() && told_of.date.is_some()))
                 && self.binding.admits_day(told_of)
         };
-        if self.binding.own_days().next().is_none() || self.stance.is_compared || self.told.iter().any(is_told) {
+        let may_be_another_days = || {
+            (self.stance.is_compared || self.told.iter().any(is_told))
+                && !((record.date.is_some() || fact.origin != Origin::Field) && self.binding.is_pinned_to_a_day())
+        };
+        if self.binding.own_days().next().is_none() || may_be_another_days() {
             return true;
         }
         let is_about_one_day = self.binding.own_days().all(Days::is_one_day);
@@ -274,6 +303,59 @@ impl<'s> Claim<'s> {
         }
     }
 
+    /// "From 340 to 371, adding 31": the difference of two values that the sentence gives, or that as a percentage.
+    fn relates_told_values(&self, low: f64, high: f64) -> bool {
+        let is_share = self.unit().is_some_and(|unit| unit.measures == "share");
+        self.told.iter().tuple_combinations().filter(|(one, other)| one.field == other.field).any(|(one, other)| {
+            let apart = (one.value - other.value).abs();
+            let is_percentage_of = |base: f64| (low..=high).contains(&(100.0 * apart / base.abs()));
+            (low..=high).contains(&apart)
+                || (is_share && (is_percentage_of(one.value) || is_percentage_of(other.value)))
+        })
+    }
+
+    /// The time between two times of day in one record, or a bare hour as in "open 9-5".
+    fn is_from_times(&self, low: f64, high: f64) -> bool {
+        const MOST_TIMES: usize = 100;
+        let times = self.binding.index.times.iter().take(MOST_TIMES);
+        let Some(unit) = self.unit() else {
+            let hour = self.quantity.number.value;
+            return self.stance.is_range_end
+                && hour <= 24.0
+                && times.into_iter().any(|time| (time.value - hour * 60.0) % 720.0 == 0.0);
+        };
+        let is_one_record = |one: Place, other: Place| (one.document, one.parent) == (other.document, other.parent);
+        unit.measures == "time"
+            && times.tuple_combinations().filter(|(one, other)| is_one_record(one.place, other.place)).any(
+                |(earlier, later)| {
+                    let minutes = later.value - earlier.value;
+                    [minutes, 1440.0 - minutes]
+                        .iter()
+                        .any(|minutes| (low..=high).contains(&(minutes * 60.0 / unit.factor)))
+                },
+            )
+    }
+
+    /// The sum or the mean of the rows that share a value which the sentence names, such as one person's.
+    fn is_subtotal(&self, low: f64, high: f64) -> bool {
+        let index = self.binding.index;
+        let is_group = |mention: &&Mention| index.terms.all[mention.term as usize].is_group;
+        self.binding
+            .mentions
+            .iter()
+            .filter(is_group)
+            .any(|group| self.is_sum_or_mean(low, high, |fact| index.record(fact).groups.contains(&group.term)))
+    }
+
+    /// "Revenue per employee": one field divided by another.
+    fn is_ratio_of_fields(&self) -> bool {
+        self.binding.mentions.iter().any(|mention| {
+            self.binding.index.terms.all[mention.term as usize].is_measure
+                && mention.tokens.start.checked_sub(1).is_some_and(|before| self.words.written(before) == "per")
+                && self.is_in_clause(&mention.tokens)
+        })
+    }
+
     /// A sum or a mean over part of a series, or one value as a share of another.
     fn is_derived(&self, low: f64, high: f64) -> bool {
         let index = self.binding.index;
@@ -286,14 +368,19 @@ impl<'s> Claim<'s> {
         if !self.stance.is_total && !self.stance.is_mean {
             return false;
         }
-        if self.words.has(self.words.clause(&self.tokens), Role::Part)
-            || index.series.iter().take(MOST_CANDIDATES + 1).map(|series| series.facts.len()).sum::<usize>()
-                > MOST_CANDIDATES
+        self.words.has(self.words.clause(&self.tokens), Role::Part) || self.is_sum_or_mean(low, high, |_| true)
+    }
+
+    /// Whether the chosen values of some series add up to the claim, or average it. With too many, we cannot tell.
+    fn is_sum_or_mean(&self, low: f64, high: f64, is_chosen: impl Fn(&Fact) -> bool) -> bool {
+        let index = self.binding.index;
+        if index.series.iter().take(MOST_CANDIDATES + 1).map(|series| series.facts.len()).sum::<usize>()
+            > MOST_CANDIDATES
         {
             return true;
         }
         index.series.iter().any(|series| {
-            let chosen = series.facts.iter().filter(|fact| self.admits(fact, false));
+            let chosen = series.facts.iter().filter(|fact| is_chosen(fact) && self.admits(fact, false));
             let (sum, count) = chosen.fold((0.0, 0.0), |(sum, count), fact| (sum + fact.value, count + 1.0));
             let in_own_unit =
                 |value| series.unit.zip(self.unit()).map_or(Some(value), |(theirs, own)| theirs.convert(value, &own));

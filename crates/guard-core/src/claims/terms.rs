@@ -17,6 +17,8 @@ pub(super) struct Term {
     pub labels: Vec<u32>,
     /// Whether it is the key of numbers in a list of records, as `steps` is.
     pub is_measure: bool,
+    /// Whether it is a value that some rows of a list share.
+    pub is_group: bool,
 }
 
 #[derive(Debug, Default)]
@@ -45,12 +47,17 @@ pub(super) struct Mention {
 
 /// A name's words. `restingHr`, `resting_hr` and `Resting HR` have the same.
 pub(super) fn name_tokens(name: &str) -> Vec<Token> {
+    plain_tokens(&spaced(name))
+}
+
+/// A name with a space at each hump of its camel case.
+pub(super) fn spaced(name: &str) -> String {
     let mut spaced = String::with_capacity(name.len() + 4);
     for (character, before) in name.chars().zip(std::iter::once(' ').chain(name.chars())) {
         spaced.extend((character.is_uppercase() && before.is_lowercase()).then_some(' '));
         spaced.push(character);
     }
-    plain_tokens(&spaced)
+    spaced
 }
 
 fn plain_tokens(name: &str) -> Vec<Token> {

@@ -42,6 +42,11 @@ impl Token {
         self.class == Class::Mark && marks.contains(self.first)
     }
 
+    #[inline]
+    fn is_numeral(&self) -> bool {
+        self.meaning.number.or(self.meaning.scale).is_some()
+    }
+
     pub(super) fn bytes(&self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
@@ -161,13 +166,15 @@ pub(super) fn read(text: &str, tokens: &mut Vec<Token>) {
     let (mut from, mut kept) = (0, 0);
     while from < tokens.len() {
         let (mut token, mut length, mut hash) = (tokens[from], 1, 0);
+        // 十分 is "very", but not in 三十分.
+        let goes_on_number = token.class == Class::Han && tokens[..kept].last().is_some_and(Token::is_numeral);
         for (position, next) in tokens[from..].iter().enumerate() {
             hash = chain(hash, next.hash);
             let Some(meaning) = lexicon.get(&hash) else { break };
             if meaning.is_phrase {
                 (token.end, token.hash, token.meaning, length) = (next.end, hash, meaning, position + 1);
             }
-            if !meaning.continues {
+            if !meaning.continues || (goes_on_number && meaning.scale == Some(10.0)) {
                 break;
             }
         }

@@ -53,6 +53,15 @@ fn what_is_true_passes() {
         "建議每天睡 8 小時，一些資料十分零星。",
         "There is no reading for September 30, and resting_hr never reached 90 bpm.",
         "It is open Monday to Tuesday from 9 AM to 6 PM, and on Wednesday from 9 to 9:30 PM.",
+        "9/21 步數為 8,240 步，9月22日均有紀錄。",
+        "Revenue was $1.2M, and grew 9%; coverage moved 2.9 percentage points.",
+        "The walks went from 8,240 to 12,075 steps, adding 3,835 steps, or 47%.",
+        "The low was -3°C (27°F).",
+        "9月21日起，静息心率只有2天数据。",
+        "resting_hr went from 58 bpm to 61 bpm, a shift of 3 bpm.",
+        "9月22日的睡眠為七小時三十分鐘，建議再觀察兩週。",
+        "Hours are 9-6 on Monday, so it is open for 9 hours.",
+        "Resting heart rate rose from 58 bpm on September 21 to 61 bpm on the 22nd.",
     ];
     let wrongly: Vec<_> =
         sentences.iter().map(|sentence| (sentence, flagged(sentence))).filter(|(_, found)| !found.is_empty()).collect();
@@ -77,6 +86,13 @@ fn what_is_false_is_marked_at_its_span() {
         ("resting_hr averaged 66 bpm.", "unsupported_number 66 bpm"),
         ("On October 2 resting_hr was 58 bpm.", "unsupported_date October 2"),
         ("The data starts on 2025-09-21.", "unsupported_date 2025-09-21"),
+        ("resting_hr was 58 bpm on the 3rd.", "unsupported_date 3rd"),
+        ("10/2 靜息心率為 58。", "unsupported_date 10/2"),
+        ("Revenue was $1.5M.", "unsupported_number 1.5M"),
+        ("resting_hr went from 61 bpm on Sep 21 to 70 bpm on Sep 23.", "unsupported_number 61 bpm"),
+        ("靜息心率從9月21日的61變為9月23日的70。", "unsupported_number 61"),
+        ("She slept 6 hours and 12 minutes on 9/21.", "unsupported_number 6 hours and 12 minutes"),
+        ("9月21日的睡眠為七小時二十分鐘。", "unsupported_number 七小時二十分鐘"),
         ("It synced at 4 PM.", "unsupported_date 4 PM"),
         ("It is open Monday to Wednesday from 9 AM to 6 PM.", "unsupported_date 6 PM"),
         ("The baseline needs at least 14 valid days.", "wrong_unit 14 valid days"),
@@ -91,6 +107,28 @@ fn what_is_false_is_marked_at_its_span() {
         .filter(|(_, wanted, found)| *found != [**wanted])
         .collect();
     assert!(missed.is_empty(), "{missed:#?}");
+}
+
+#[test]
+fn what_is_worked_out_from_rows_passes() {
+    let log = documents(
+        r#"{"log": [
+            {"driver": "Okafor", "left": "08:15", "back": "09:50", "load_kg": 1250, "parcels": 36},
+            {"driver": "Lind", "left": "13:00", "back": "15:30", "load_kg": 860, "parcels": 22},
+            {"driver": "Okafor", "left": "06:45", "back": "07:30", "load_kg": 410, "parcels": 15}]}"#,
+    );
+    let guard = guard("claims: {text: [$]}");
+    for (sentence, wanted) in [
+        ("Okafor carried 51 parcels.", 0),
+        ("Lind carried 51 parcels.", 1),
+        ("One trip took 2.5 hours, and one 1 hour 35 minutes.", 0),
+        ("One trip had 410 parcels.", 1),
+        ("One trip took 4 hours.", 1),
+        ("The heaviest load was 1.25 tonnes.", 0),
+        ("That is about 34.5 kg per parcel.", 0),
+    ] {
+        assert_eq!(findings(&guard, &log, sentence).len(), wanted, "{sentence}");
+    }
 }
 
 #[test]
