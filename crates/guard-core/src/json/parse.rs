@@ -55,6 +55,9 @@ pub enum SyntaxCause {
     TooLong(usize),
 }
 
+/// How far ahead a backslash is looked at, to tell whether the next string holds it.
+const NEAR_BYTES: usize = 128;
+
 /// Boxed, so that the results on the hot path stay small.
 type Parsed<T> = Result<T, Box<SyntaxError>>;
 
@@ -180,8 +183,28 @@ impl Builder<'_> {
 
     #[inline(always)]
     fn string(&mut self, offset: usize) -> Parsed<Extent> {
+        let is_near = self.next_backslash.wrapping_sub(offset + 1) < NEAR_BYTES;
+        if is_near && memchr::memchr(b'"', &self.source.as_bytes()[offset + 1..self.next_backslash]).is_none() {
+            return self.escaped_string(offset);
+        }
         let len = self.tokens.known_bytes()?.len();
         self.decoded(Extent::new(offset + 1, len))
+    }
+
+    /// A string that is known to have escapes is read once, not measured first. A logged reply is such a string.
+    #[inline(never)]
+    fn escaped_string(&mut self, offset: usize) -> Parsed<Extent> {
+        let start = self.tree.text.len();
+        match self.tokens.known_str() {
+            Ok(decoded) => self.tree.text.push_str(decoded),
+            // Measuring comes first for any other string, so its error is the one to report.
+            Err(error) => {
+                let measured = Jiter::new(&self.source.as_bytes()[offset..]).known_bytes().err();
+                return Err(measured.map_or(error, |first| JiterError { index: offset + first.index, ..first }).into());
+            }
+        }
+        self.next_backslash = backslash_from(self.source, self.tokens.current_index());
+        Ok(Extent::new(start, self.tree.text.len() - start))
     }
 
     #[inline(always)]
