@@ -5,6 +5,7 @@ mod browser;
 mod claims;
 mod conformance;
 mod generate;
+mod program;
 mod python;
 mod wire;
 

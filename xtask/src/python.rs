@@ -1,10 +1,10 @@
 //! Builds the wheel, and tries it as a user would: in a clean virtual environment outside the checkout.
 
-use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 
+use crate::program::step;
 use crate::root;
 
 /// The linters are pinned, since each release brings new findings.
@@ -58,13 +58,4 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         step(program("ruff").current_dir(root()).args(task).args(["--no-cache", "crates/python", "xtask/bench"]))?;
     }
     step(program("mypy").current_dir(root()).arg("--cache-dir").arg(folder.join("mypy")))
-}
-
-fn step(command: &mut Command) -> Result<()> {
-    let name = Path::new(command.get_program()).file_name().unwrap_or_default().to_owned();
-    let words: Vec<_> = [&*name].into_iter().chain(command.get_args()).map(|word| word.to_string_lossy()).collect();
-    let line = words.join(" ");
-    eprintln!("$ {line}");
-    ensure!(command.status().with_context(|| format!("cannot run {line}"))?.success(), "failed: {line}");
-    Ok(())
 }

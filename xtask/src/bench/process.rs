@@ -2,11 +2,13 @@
 
 use std::fs::File;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use wait4::Wait4;
+
+use crate::program::Running;
 
 /// A program's standard output. It must succeed.
 pub(crate) fn output(command: &mut Command) -> Result<String> {
@@ -51,7 +53,7 @@ pub(super) fn median_of(runs: usize, mut once: impl FnMut() -> Result<Usage>) ->
 
 /// A server on loopback that ends when this is dropped.
 pub(crate) struct Server {
-    child: Child,
+    _running: Running,
     pub port: u16,
 }
 
@@ -59,7 +61,8 @@ impl Server {
     /// Adds `--port` with a free port to the command, and waits until it listens.
     pub(crate) fn start(command: &mut Command) -> Result<Self> {
         let port = std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
-        let server = Self { child: command.args(["--port", &port.to_string()]).stdout(Stdio::null()).spawn()?, port };
+        let child = command.args(["--port", &port.to_string()]).stdout(Stdio::null()).spawn()?;
+        let server = Self { _running: Running(child), port };
         let listens = |_| {
             std::net::TcpStream::connect(("127.0.0.1", port))
                 .inspect_err(|_| std::thread::sleep(Duration::from_millis(50)))
@@ -82,11 +85,5 @@ impl Server {
         let (head, body) = answer.split_once("\r\n\r\n").context("the answer is not HTTP")?;
         ensure!(head.split(' ').nth(1) == Some("200"), "{path}: {head}");
         Ok(body.to_owned())
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.child.kill().and_then(|()| self.child.wait());
     }
 }

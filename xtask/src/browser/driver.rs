@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -10,27 +10,18 @@ use base64::Engine;
 use reqwest::Method;
 use serde_json::{Value, json};
 
+use crate::program::Running;
+
 const PATIENCE: Duration = Duration::from_secs(30);
 
-/// A program that runs until this is dropped.
-pub(super) struct Server(Child);
-
-impl Server {
-    /// Starts it, and reads its output until `address` finds where it listens.
-    pub(super) fn start(command: &mut Command, address: fn(&str) -> Option<String>) -> Result<(Self, String)> {
-        let name = command.get_program().display().to_string();
-        let mut server = Self(command.stdout(Stdio::piped()).spawn().with_context(|| format!("cannot start {name}"))?);
-        let mut lines = BufReader::new(server.0.stdout.take().context("no output")?).lines().map_while(Result::ok);
-        let url = lines.find_map(|line| address(&line)).with_context(|| format!("{name} ended before it listened"))?;
-        std::thread::spawn(move || lines.for_each(drop));
-        Ok((server, url))
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
+/// Starts a server, and reads its output until `address` finds where it listens.
+pub(super) fn start_server(command: &mut Command, address: fn(&str) -> Option<String>) -> Result<(Running, String)> {
+    let name = command.get_program().display().to_string();
+    let mut server = Running(command.stdout(Stdio::piped()).spawn().with_context(|| format!("cannot start {name}"))?);
+    let mut lines = BufReader::new(server.0.stdout.take().context("no output")?).lines().map_while(Result::ok);
+    let url = lines.find_map(|line| address(&line)).with_context(|| format!("{name} ended before it listened"))?;
+    std::thread::spawn(move || lines.for_each(drop));
+    Ok((server, url))
 }
 
 /// One headless Chromium.
@@ -38,7 +29,7 @@ pub(super) struct Browser {
     runtime: tokio::runtime::Runtime,
     client: reqwest::Client,
     url: String,
-    _driver: Server,
+    _driver: Running,
 }
 
 impl Browser {
@@ -46,7 +37,7 @@ impl Browser {
         let address = |line: &str| {
             Some(format!("http://127.0.0.1:{}", line.split_once("successfully on port ")?.1.trim_end_matches('.')))
         };
-        let (driver, url) = Server::start(Command::new("chromedriver").arg("--port=0"), address)
+        let (driver, url) = start_server(Command::new("chromedriver").arg("--port=0"), address)
             .context("this needs Chromium and chromedriver on the PATH")?;
         let mut browser = Self {
             runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use driver::{Browser, Server};
+use driver::{Browser, start_server};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -27,7 +27,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<()> {
     std::fs::create_dir_all(&screenshots)?;
     let folder = tempfile::tempdir()?;
     let address = |line: &str| line.split(' ').find(|word| word.starts_with("http://")).map(str::to_owned);
-    let (_dashboard, url) = Server::start(replyguard(&binary, folder.path()).args(["view", "--port", "0"]), address)?;
+    let (_dashboard, url) = start_server(replyguard(&binary, folder.path()).args(["view", "--port", "0"]), address)?;
     let walk = Walk { browser: Browser::start()?, binary, folder: folder.path(), url, screenshots };
     walk.starting_empty()?;
     walk.to_a_repair()?;
