@@ -59,11 +59,11 @@ pub(crate) fn run(folder: &Path) -> Result<()> {
         required.print(&format!("{draft} required"));
         optional.print(&format!("{draft} optional"));
         ensure!(required.passed > 0, "{draft} has no tests");
-        failures += required.failed.len();
+        failures += required.failed.len() + optional.failed.len();
     }
     let paths = path_tests(&folder.join("jsonpath-cts/cts.json"))?;
     paths.print("JSONPath");
-    ensure!(failures + paths.failed.len() == 0, "{} required tests failed", failures + paths.failed.len());
+    ensure!(failures + paths.failed.len() == 0, "{} tests failed", failures + paths.failed.len());
     Ok(())
 }
 
@@ -112,7 +112,8 @@ fn schema_tests(file: &Path, draft_uri: &str, base: &GuardDefinition, score: &mu
         } else {
             group.schema.clone()
         };
-        let guard = Guard::from_definition(GuardDefinition { schema: Some(schema), ..base.clone() }, &Folder::Nowhere);
+        // As data: some of the schemas have keywords that their draft ignores, which a user's own file may not.
+        let guard = Guard::restore(GuardDefinition { schema: Some(schema), ..base.clone() });
         for test in &group.tests {
             let passed = guard
                 .as_ref()

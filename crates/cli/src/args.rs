@@ -175,7 +175,7 @@ pub(crate) struct Run {
     /// The time limit of one call [default: 300]
     #[arg(long, value_name = "SECONDS")]
     pub timeout: Option<f64>,
-    /// Use a stored reply to an identical request in place of a call
+    /// Use a stored reply to an identical request in place of a call; an agent is always called
     #[arg(long)]
     pub cache: bool,
     /// Print the requests, and call nothing
@@ -231,7 +231,7 @@ pub(crate) struct Compare {
     pub a: String,
     /// What is compared with it, in the same forms
     pub b: String,
-    /// Exit with 1 if B is worse, with p under 0.05
+    /// Exit with 1 if B is worse under any condition, with p under 0.05, and with 3 if a side is incomplete
     #[arg(long)]
     pub fail_on_regression: bool,
 }

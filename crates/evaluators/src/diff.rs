@@ -1,9 +1,10 @@
 //! The field-by-field JSON diff.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use guard_core::Path;
 use guard_core::json::{Kind, Location, Node, Step, Value};
+use guard_core::words::composed;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -64,6 +65,8 @@ pub(crate) struct Comparison<'a> {
     /// Whether `after` may have more keys.
     subset: bool,
     missing_is_null: bool,
+    /// Keys that `after` had to have, so that `null` there stands for leaving them out.
+    pub forced_keys: &'a [String],
 }
 
 impl<'a> Comparison<'a> {
@@ -75,7 +78,15 @@ impl<'a> Comparison<'a> {
         missing_is_null: bool,
     ) -> Self {
         let ignored = |side: &Value| ignore.iter().flat_map(|path| path.select(side.node())).map(Node::id).collect();
-        Self { before, after, ignored_before: ignored(before), ignored_after: ignored(after), subset, missing_is_null }
+        Self {
+            before,
+            after,
+            ignored_before: ignored(before),
+            ignored_after: ignored(after),
+            subset,
+            missing_is_null,
+            forced_keys: &[],
+        }
     }
 
     pub(crate) fn differences(&self) -> Vec<Difference> {
@@ -91,9 +102,16 @@ impl<'a> Comparison<'a> {
         }
         match (before, after) {
             (Some(before), Some(after)) if before.kind() == Kind::Object && after.kind() == Kind::Object => {
-                before.children().for_each(|member| self.compare(Some(member), after.get(member.key()), true, found));
-                let added = after.children().filter(|member| !self.subset && before.get(member.key()).is_none());
-                added.for_each(|member| self.compare(None, Some(member), true, found));
+                let mut before_members = Members::of(before);
+                let mut after_members = Members::of(after);
+                for member in before.children() {
+                    self.compare(Some(member), after_members.counterpart(member.key(), before), true, found);
+                }
+                for member in after.children() {
+                    if !self.subset && before_members.counterpart(member.key(), after).is_none() {
+                        self.compare(None, Some(member), true, found);
+                    }
+                }
             }
             (Some(before), Some(after)) if before.kind() == Kind::Array && after.kind() == Kind::Array => {
                 for position in 0..before.child_count().max(after.child_count()) {
@@ -101,7 +119,10 @@ impl<'a> Comparison<'a> {
                 }
             }
             (Some(only), None) | (None, Some(only)) if is_member && self.missing_is_null && only.is_null() => {}
+            (None, Some(only))
+                if is_member && only.is_null() && self.forced_keys.iter().any(|key| key == only.key()) => {}
             _ if before == after => {}
+            (Some(before), Some(after)) if is_equivalent_text(before, after) => {}
             _ => {
                 let location = before
                     .map(|node| self.before.node().locate(node))
@@ -113,6 +134,37 @@ impl<'a> Comparison<'a> {
                 });
             }
         }
+    }
+}
+
+fn is_equivalent_text(one: Node<'_>, other: Node<'_>) -> bool {
+    one.as_str().is_some_and(|text| Some(composed(text)) == other.as_str().map(composed))
+}
+
+/// An object whose keys are also found under another Unicode spelling.
+struct Members<'a> {
+    object: Node<'a>,
+    /// Made when a key is first missed.
+    by_composed_key: Option<HashMap<String, Node<'a>>>,
+}
+
+impl<'a> Members<'a> {
+    fn of(object: Node<'a>) -> Self {
+        Self { object, by_composed_key: None }
+    }
+
+    /// The member that answers to a key of `other`.
+    fn counterpart(&mut self, key: &str, other: Node<'_>) -> Option<Node<'a>> {
+        let same = self.object.get(key);
+        if same.is_some() || key.is_ascii() {
+            return same;
+        }
+        // A member that `other` has under its very key is taken already.
+        let unpaired = self.object.children().filter(|member| other.get(member.key()).is_none());
+        let by_composed_key = self
+            .by_composed_key
+            .get_or_insert_with(|| unpaired.map(|member| (composed(member.key()).into_owned(), member)).collect());
+        by_composed_key.get(&*composed(key)).copied()
     }
 }
 

@@ -7,8 +7,8 @@ use bigdecimal::BigDecimal;
 use guard_core::definition::GuardDefinition;
 use guard_core::files::Folder;
 use guard_core::json::{Kind, Node, Value};
-use guard_core::words::clip;
-use guard_core::{Documents, FailureType, Guard, GuardrailResult, Invalid, Path, Within};
+use guard_core::words::{clip, composed};
+use guard_core::{Documents, FailureType, Guard, GuardrailResult, Invalid, Path, Within, after_reasoning, cuts_number};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -65,12 +65,12 @@ impl Grader {
         // An empty text occurs in every reply, so the case could never fail.
         let text = |node: Node<'_>| {
             node.as_text()
-                .filter(|text| !text.is_empty())
-                .map(str::to_owned)
+                .filter(|text| !text.is_empty() && !node.is_null())
+                .map(|text| composed(text).into_owned())
                 .ok_or_else(|| unusable("text that is not empty"))
         };
         Ok(Self(match method {
-            Method::Exact => Test::Exact(node.as_text().ok_or_else(|| unusable("text"))?.to_owned()),
+            Method::Exact => Test::Exact(composed(node.as_text().ok_or_else(|| unusable("text"))?).into_owned()),
             Method::Contains if node.kind() == Kind::Array && node.child_count() > 0 => {
                 Test::Contains(node.children().map(text).collect::<Result<_, _>>()?)
             }
@@ -107,29 +107,38 @@ impl Grader {
         }))
     }
 
-    /// Grades a reply, which is `None` if the model gave none. `parsed` is its value, if a guard has parsed it already.
+    /// Grades the text that a guard judged, which is `None` if the model gave none. `parsed` is its value, if the guard
+    /// has parsed it.
     pub fn grade<'r>(&self, given: impl Into<Option<&'r str>>, parsed: Option<&Value>) -> Grade {
-        let given = given.into();
+        self.grade_with_forced_keys(given.into(), parsed, &[])
+    }
+
+    /// [`Grader::grade`], where an API's schema mode made the model write these optional keys. `null` was then its only
+    /// way to leave one out.
+    pub fn grade_with_forced_keys(&self, given: Option<&str>, parsed: Option<&Value>, forced_keys: &[String]) -> Grade {
         let reply = given.unwrap_or_default();
         let failure_reason = match &self.0 {
             Test::Json { expected, ignore, subset, missing_is_null } => {
                 return match parsed.cloned().map_or_else(|| parse(given), Ok) {
-                    Ok(actual) => grade_json(Comparison::new(expected, &actual, ignore, *subset, *missing_is_null)),
+                    Ok(actual) => {
+                        let mut comparison = Comparison::new(expected, &actual, ignore, *subset, *missing_is_null);
+                        comparison.forced_keys = forced_keys;
+                        grade_json(comparison)
+                    }
                     Err(grade) => *grade,
                 };
             }
             _ if given.is_none() => parse(None).err().and_then(|grade| grade.failure_reason),
-            Test::Exact(expected) => (reply != expected).then(|| {
+            Test::Exact(expected) => (composed(reply) != **expected).then(|| {
                 let note = if reply.trim() == expected.trim() { " (they differ only in white space)" } else { "" };
                 format!("Expected '{}', but got '{}'{note}", clip(expected), clip(reply))
             }),
             Test::Contains(parts) => parts
                 .iter()
-                .find(|part| !reply.contains(*part))
+                .find(|part| !contains(&composed(answer_for(reply, part)), part))
                 .map(|part| format!("Expected the reply to contain '{}'", clip(part))),
-            Test::Regex(pattern) => {
-                (!pattern.is_match(reply)).then(|| format!("Expected the reply to match {}", clip(pattern.as_str())))
-            }
+            Test::Regex(pattern) => (!pattern.is_match(&composed(answer_for(reply, pattern.as_str()))))
+                .then(|| format!("Expected the reply to match {}", clip(pattern.as_str()))),
             Test::Number { expected, tolerance } => {
                 let close = decimal(parsed.map_or(reply, |value| value.node().source()))
                     .is_some_and(|actual| (actual - expected).abs() <= *tolerance);
@@ -139,6 +148,40 @@ impl Grader {
             }
         };
         Grade { failure_reason, ..Grade::default() }
+    }
+}
+
+/// The part of a reply to search. What a model weighed while it reasoned is not its answer, unless the case asks about
+/// the reasoning block itself.
+fn answer_for<'r>(reply: &'r str, sought: &str) -> &'r str {
+    let names_a_tag = ["think>", "thinking>", "reasoning>"].iter().any(|tag| sought.contains(tag));
+    if names_a_tag { reply } else { after_reasoning(reply) }
+}
+
+/// Whether `part` occurs, and not as a piece of another number: 15 is in neither 150 nor 15.5, but it is in 15.00.
+fn contains(text: &str, part: &str) -> bool {
+    let mut from = 0;
+    while let Some(found) = text[from..].find(part) {
+        let (before, rest) = text.split_at(from + found);
+        let end = before.len() + part.len() + trailing_zeros(part, &rest[part.len()..]);
+        if !cuts_number(before, rest) && !cuts_number(&text[..end], &text[end..]) {
+            return true;
+        }
+        from = text.ceil_char_boundary(before.len() + 1);
+    }
+    false
+}
+
+/// How many bytes of `after` only add zeros to the decimals of the number that `part` ends in.
+fn trailing_zeros(part: &str, after: &str) -> usize {
+    let before_digits = part.trim_end_matches(|last: char| last.is_ascii_digit());
+    if before_digits.len() == part.len() {
+        return 0;
+    }
+    let decimals = if before_digits.ends_with('.') { Some(after) } else { after.strip_prefix('.') };
+    match decimals {
+        Some(decimals) if decimals.starts_with('0') => after.len() - decimals.trim_start_matches('0').len(),
+        _ => 0,
     }
 }
 

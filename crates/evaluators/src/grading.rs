@@ -27,7 +27,7 @@ pub enum Method {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Grading {
-    /// The default is `json_exact` if `expected` is an object or a list, and otherwise `exact`.
+    /// The default is `json_exact` if `expected` is an object, a list or `null`, and otherwise `exact`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub method: Option<Method>,
     /// For the JSON methods: JSONPaths to places that are not compared.
@@ -55,6 +55,7 @@ impl Grading {
 
     /// The method that applies to this expected answer.
     pub fn method_for(&self, expected: &Value) -> Method {
-        self.method.unwrap_or(if expected.node().is_container() { Method::JsonExact } else { Method::Exact })
+        let is_json = expected.node().is_container() || expected.node().is_null();
+        self.method.unwrap_or(if is_json { Method::JsonExact } else { Method::Exact })
     }
 }

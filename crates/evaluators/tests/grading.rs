@@ -114,3 +114,42 @@ fn applying_a_diff_gives_the_other_side() {
         assert_eq!(before, after);
     }
 }
+
+fn is_right(grading: &str, expected: Plain, reply: &str) -> bool {
+    grade(grading, &expected.to_string(), reply).failure_reason.is_none()
+}
+
+#[test]
+fn canonically_equivalent_spellings_are_equal() {
+    for (expected, reply) in [("café", "cafe\u{301}"), ("cafe\u{301}", "café")] {
+        for method in ["exact", "contains", "regex"] {
+            assert!(is_right(&format!(r#"{{"method": "{method}"}}"#), json!(expected), reply), "{method}");
+        }
+        assert!(is_right("{}", json!({expected: [expected]}), &json!({reply: [reply]}).to_string()));
+        assert!(!is_right("{}", json!({expected: 1}), &json!({expected: 1, reply: 2}).to_string()));
+    }
+    assert!(!is_right(r#"{"method": "contains"}"#, json!("cafe"), "cafe\u{301}"));
+    assert!(!is_right("{}", json!(["２"]), r#"["2"]"#));
+}
+
+#[test]
+fn contains_finds_no_piece_of_another_number() {
+    let contains = |expected: &str, reply| is_right(r#"{"method": "contains"}"#, json!(expected), reply);
+    for reply in ["150", "115", "15.5", "0.15", "It is -15.", "15,000"] {
+        assert!(!contains("15", reply), "{reply}");
+    }
+    for reply in ["15", "Not 150, but 15.", "$15.00", "10-15 days", "15kg", "共15天"] {
+        assert!(contains("15", reply), "{reply}");
+    }
+    assert!(contains("refund", "refunded") && contains("1.5", "1.50") && !contains("30 days", "130 days"));
+}
+
+#[test]
+fn what_a_model_weighed_while_reasoning_is_not_its_answer() {
+    for method in [r#"{"method": "contains"}"#, r#"{"method": "regex"}"#] {
+        for reply in ["<think>Paris? No.</think>Lyon", "Paris? No.</think>Lyon"] {
+            assert!(!is_right(method, json!("Paris"), reply) && is_right(method, json!("Lyon"), reply));
+        }
+        assert!(is_right(method, json!("</think>"), "<think>Paris? No.</think>Lyon"));
+    }
+}

@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
-use itertools::Itertools;
+
 use serde::{Deserialize, Serialize};
 
 use crate::files::Folder;
 use crate::json::{Kind, Node, Value};
-use crate::path::Twin;
+use crate::path::{TooCostly, Twin, Work};
+use crate::quotes::{Occurrence, Plain, Quote};
 use crate::{Invalid, Within, words};
 
 /// Named documents, prepared once and shared between checks and threads. A clone is cheap.
@@ -36,8 +37,8 @@ pub(crate) struct Document {
     pub name: String,
     pub value: Value,
     pub twin: Twin,
-    /// The strings that change when runs of white space become one space, by node.
-    respaced: OnceLock<HashMap<usize, String>>,
+    /// The strings that have typography to take away, by node.
+    plain: OnceLock<HashMap<usize, Plain>>,
 }
 
 /// What guards have worked out about these documents. It only grows, so that reading it takes no lock.
@@ -96,7 +97,7 @@ impl Documents {
     }
 
     /// Each name with its document.
-    pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> + Clone {
         self.list().iter().map(|document| (document.name.as_str(), &document.value))
     }
 
@@ -130,24 +131,37 @@ impl Documents {
 }
 
 impl Document {
-    /// Whether a text, or a number as it was written, at or inside `node` contains `quote`, which is respaced already.
-    pub(crate) fn contains(&self, node: Node<'_>, quote: &memchr::memmem::Finder<'_>) -> bool {
-        let Some(text) = node.as_text() else { return node.children().any(|child| self.contains(child, quote)) };
-        let respaced = self.respaced.get_or_init(|| {
+    /// How a quote occurs in a text, or in a number as it was written, at or inside `node`.
+    pub(crate) fn find(&self, node: Node<'_>, quote: &Quote<'_>, work: &mut Work) -> Result<Occurrence, TooCostly> {
+        if let Some(text) = node.as_text() {
+            return match self.plain_strings().get(&node.id()) {
+                Some(plain) => quote.find_in(plain, work),
+                None => quote.find_in_text(text, work),
+            };
+        }
+        let mut best = Occurrence::Nowhere;
+        for child in node.children() {
+            best = best.max(self.find(child, quote, work)?);
+            if best == Occurrence::Whole {
+                break;
+            }
+        }
+        Ok(best)
+    }
+
+    fn plain_strings(&self) -> &HashMap<usize, Plain> {
+        self.plain.get_or_init(|| {
             let mut changed = HashMap::new();
             self.value.node().walk(&mut |node| {
-                let new = node.as_str().map(respace).filter(|new| Some(new.as_str()) != node.as_str());
-                changed.extend(new.map(|new| (node.id(), new)));
+                let Some(text) = node.as_str() else { return };
+                let plain = Plain::of(text);
+                if !plain.is_same_as(text) {
+                    changed.insert(node.id(), plain);
+                }
             });
             changed
-        });
-        quote.find(respaced.get(&node.id()).map_or(text, String::as_str).as_bytes()).is_some()
+        })
     }
-}
-
-/// The text with one space for each run of white space, and none at its ends.
-pub(crate) fn respace(text: &str) -> String {
-    text.split_whitespace().join(" ")
 }
 
 impl<N: Into<String>> FromIterator<(N, Value)> for Documents {
@@ -156,7 +170,7 @@ impl<N: Into<String>> FromIterator<(N, Value)> for Documents {
             name: name.into(),
             value,
             twin: Twin::default(),
-            respaced: OnceLock::new(),
+            plain: OnceLock::new(),
         };
         Self(Some(Arc::new(Prepared {
             list: documents.into_iter().map(prepare).collect(),

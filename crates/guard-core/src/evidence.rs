@@ -1,10 +1,14 @@
 //! The `evidence` layer: each citation selects something in the document that it names, and each quote occurs there.
 
+use itertools::Itertools;
+
 use crate::definition::EvidenceDefinition;
-use crate::documents::{Document, respace};
+use crate::documents::Document;
 use crate::fault::Fault;
 use crate::json::{Kind, Location, Node, Value};
 use crate::path::{self, TooCostly, Work};
+use crate::quotes::{Occurrence, Plain, Quote};
+use crate::verdict::Listing;
 use crate::words::{self, clip, count};
 use crate::{Documents, Invalid, Path, Violation, Within};
 
@@ -67,13 +71,13 @@ impl Evidence {
         &self,
         reply: Node<'a>,
         documents: &'a Documents,
-        found: &mut Vec<Violation>,
+        found: &mut Listing<'_>,
     ) -> Vec<Landing<'a>> {
         let mut check =
             Check { evidence: self, reply, documents, work: Work::for_one_reply(), landings: Vec::with_capacity(16) };
         self.each.for_each(reply, |citation| {
             if let Err(violation) = check.citation(citation) {
-                found.push(*violation);
+                found.add(*violation);
             }
         });
         check.landings
@@ -170,21 +174,25 @@ impl<'a> Check<'_, 'a> {
     fn quote(&mut self, citation: Node<'a>, field: &str, path: &str, first: usize) -> Checked<()> {
         let document = &self.documents.list()[self.landings[first].document];
         let cited = || if path == "$" { document.name.clone() } else { format!("{} {}", document.name, clip(path)) };
-        let quote = citation.get(field).and_then(Node::as_str).map(respace).unwrap_or_default();
-        if quote.is_empty() {
+        let written = citation.get(field).and_then(Node::as_str).unwrap_or_default();
+        let plain = Plain::of(written);
+        let Some(quote) = Quote::new(&plain) else {
             return Err(self.fail(citation, field, |key| Fault::NoQuote { key, cited: cited() }));
-        }
-        let finder = memchr::memmem::Finder::new(&quote);
+        };
+        let mut best = Occurrence::Nowhere;
         for place in self.landings[first..].iter().map(|landing| landing.place) {
             let work = place.inner_ids().len() / 16 + place.as_text().map_or(0, str::len) / QUOTE_BYTES_PER_WORK;
-            if self.work.spend(work as u64).is_err() {
-                return Err(self.too_costly(citation, field, path));
-            }
-            if document.contains(place, &finder) {
-                return Ok(());
+            match self.work.spend(work as u64).and_then(|()| document.find(place, &quote, &mut self.work)) {
+                Ok(Occurrence::Whole) => return Ok(()),
+                Ok(occurrence) => best = best.max(occurrence),
+                Err(TooCostly) => return Err(self.too_costly(citation, field, path)),
             }
         }
-        Err(self.fail(citation, field, |key| Fault::QuoteNotFound { key, cited: cited(), quote: clip(&quote).into() }))
+        let quote = clip(&written.split_whitespace().join(" ")).into_owned();
+        Err(self.fail(citation, field, |key| match best {
+            Occurrence::InsideWord => Fault::QuoteCutsWord { key, cited: cited(), quote },
+            _ => Fault::QuoteNotFound { key, cited: cited(), quote },
+        }))
     }
 
     fn too_costly(&self, citation: Node<'_>, field: &str, path: &str) -> Box<Violation> {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::definition::Example;
 use crate::json::Value;
-use crate::{Documents, Guard, GuardId, GuardrailResult, Invalid, Layer, ToolCall, Within};
+use crate::{Coverage, Documents, Guard, GuardId, GuardrailResult, Invalid, Layer, ToolCall, Within};
 
 /// What a guard's examples showed.
 #[derive(Debug, Serialize)]
@@ -20,6 +20,8 @@ pub struct TestReport {
     pub examples: Vec<ExampleOutcome>,
     /// The ids of the rules that no example breaks.
     pub unreached_rules: Vec<String>,
+    /// The checks whose path selects nothing in any example.
+    pub idle_checks: Vec<String>,
     /// The table rows that decide no example's citation.
     pub unreached_rows: Vec<TableRow>,
     /// What the tables demand at each place of the documents that were given.
@@ -71,8 +73,10 @@ impl Guard {
     /// Runs the guard's examples, and lists what its tables demand in `documents`.
     pub fn test(&self, documents: &Documents) -> Result<TestReport, Invalid> {
         let mut reached_rows = HashSet::new();
+        let mut coverage = Coverage::of(&self.definition);
+        coverage.see(None, &[], documents);
         let run = |(position, example): (usize, &Example)| {
-            self.run_example(position, example, &mut reached_rows).within(position)
+            self.run_example(position, example, &mut reached_rows, &mut coverage).within(position)
         };
         let examples: Vec<_> =
             self.definition.examples.iter().enumerate().map(run).collect::<Result<_, _>>().within("examples")?;
@@ -103,6 +107,7 @@ impl Guard {
                 .filter(|id| !broken.contains(id))
                 .cloned()
                 .collect(),
+            idle_checks: coverage.idle_checks(),
             unreached_rows,
             demands: self.demands(documents),
             examples,
@@ -118,13 +123,15 @@ impl Guard {
         position: usize,
         example: &Example,
         reached_rows: &mut HashSet<(&'g str, usize)>,
+        coverage: &mut Coverage,
     ) -> Result<ExampleOutcome, Invalid> {
         let documents = Documents::from_files(&example.documents, &self.folder).within("documents")?;
         let text = example.reply.as_ref().map(|reply| reply.node().to_plain());
         let calls =
             example.tool_calls.as_ref().map(|calls| ToolCall::list(calls.node())).transpose().within("tool_calls")?;
-        let verdict =
-            self.check_message(text.as_deref(), &calls.unwrap_or_default(), &documents).map_err(Invalid::new)?;
+        let calls = calls.unwrap_or_default();
+        let verdict = self.check_message(text.as_deref(), &calls, &documents).map_err(Invalid::new)?;
+        coverage.see(text.as_deref(), &calls, &documents);
         let rules_ran = verdict.layer.is_none_or(|layer| layer >= Layer::Rules);
         if let Some(reply) = text.filter(|_| rules_ran).and_then(|text| Guard::read_leniently(&text)) {
             for (landing, (rule, table)) in

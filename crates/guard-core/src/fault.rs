@@ -69,7 +69,10 @@ pub(crate) enum Fault {
     #[error("{} fits none of its {count} allowed forms", subject(.key))]
     NoAlternative { key: String, keyword: String, count: usize, reasons: String },
 
-    /// A value does not fit the schema, and finding where would take too much work, as deep in a recursive `anyOf`.
+    /// Judging a value by the schema or by one of its patterns would take too much work.
+    #[error("{} takes too much work to judge by the schema", subject(.key))]
+    TooCostly { key: String },
+    /// A value does not fit the schema, and finding every place would take too much work, as deep in a recursive `anyOf`.
     #[error("{} does not fit the schema, in too many ways to list", subject(.key))]
     Unexplained { key: String },
 
@@ -98,6 +101,9 @@ pub(crate) enum Fault {
     /// A quote does not occur in what is cited.
     #[error("{} does not occur in {cited}: '{quote}'", subject(.key))]
     QuoteNotFound { key: String, cited: String, quote: String },
+    /// A quote occurs, but starts or ends inside a word or a number.
+    #[error("{} starts or ends inside a word or a number of {cited}: '{quote}'", subject(.key))]
+    QuoteCutsWord { key: String, cited: String, quote: String },
     /// A quote is missing, empty or not text.
     #[error("{} must quote {cited}, but holds no text", subject(.key))]
     NoQuote { key: String, cited: String },
@@ -170,7 +176,7 @@ impl Fault {
             InvalidJson(_) => (Layer::Parse, "invalid_json"),
             RootNotObject { .. } | WrongType { .. } => (Layer::Schema, "type"),
             MissingKey { .. } => (Layer::Schema, "required"),
-            Unexplained { .. } => (Layer::Schema, "over_limit"),
+            TooCostly { .. } | Unexplained { .. } => (Layer::Schema, "over_limit"),
             UnknownTool { .. } => (Layer::Schema, "unknown_tool"),
             TooManyCalls { .. } => (Layer::Rules, "too_many_calls"),
             UnexpectedKey { keyword, .. }
@@ -183,7 +189,7 @@ impl Fault {
             UnsupportedNumber { .. } => (Layer::Claims, "unsupported_number"),
             UnsupportedDate { .. } => (Layer::Claims, "unsupported_date"),
             WrongUnit { .. } => (Layer::Claims, "wrong_unit"),
-            QuoteNotFound { .. } | NoQuote { .. } => (Layer::Evidence, "quote_not_found"),
+            QuoteNotFound { .. } | QuoteCutsWord { .. } | NoQuote { .. } => (Layer::Evidence, "quote_not_found"),
             Empty { rule, .. } | WrongLabel { rule, .. } | BrokenRule { rule, .. } | UnevaluatedRule { rule, .. } => {
                 (Layer::Rules, rule)
             }
@@ -219,6 +225,7 @@ impl Fault {
             NotAllowed { .. } => "Use an allowed value, exactly as it is spelled.".into(),
             Keyword { found, .. } => format!("Found {found}."),
             NoAlternative { reasons, .. } => format!("Mend one of these: {reasons}."),
+            TooCostly { .. } => "Check it against the schema's patterns, and keep it short.".into(),
             Unexplained { .. } => "Compare it with the schema, starting with the innermost values.".into(),
             BadPath { meant: Some(meant), .. } => format!("Write {meant}"),
             BadPath { cause, .. } => format!("Write a path such as $.items[0].name; {cause}."),
@@ -232,6 +239,7 @@ impl Fault {
                 format!("The path gets as far as {reached}, which {holds}.{suggestion}")
             }
             QuoteNotFound { .. } | NoQuote { .. } => "Copy the words from the document exactly.".into(),
+            QuoteCutsWord { .. } => "Quote whole words and whole numbers, with their signs.".into(),
             Empty { .. } => "Fill it from the input, or leave out the entry that holds it. Invent nothing.".into(),
             WrongLabel { mixed: true, .. } => {
                 "This path selects places of different kinds; cite each on its own.".into()

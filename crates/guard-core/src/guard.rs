@@ -3,15 +3,16 @@
 use std::sync::{Arc, LazyLock};
 
 use crate::claims::Claims;
-use crate::definition::GuardDefinition;
+use crate::definition::{GuardDefinition, OnFail};
 use crate::evidence::{Evidence, Landing};
 use crate::files::Folder;
 use crate::json::Value;
-use crate::rules::{Entry, Subject};
+use crate::rules::{Entry, RealDocuments, Subject};
 use crate::schema::Schema;
 use crate::tools::{ToolCall, Tools};
 use crate::{
-    Cited, Documents, GuardId, GuardrailResult, GuardrailType, Invalid, Layer, MissingDocuments, Violation, parse,
+    Cited, Documents, FailureType, GuardId, GuardrailResult, GuardrailType, Invalid, Layer, MissingDocuments,
+    Violation, parse,
 };
 
 /// Decides whether a reply may be used. Build it once; a clone is cheap, and threads can share it.
@@ -23,8 +24,11 @@ pub struct Guard {
     /// Where the examples' documents are.
     pub(crate) folder: Folder,
     pub(crate) schema: Option<Arc<Schema>>,
+    /// The schema that this guard was, before a record brought another. Both must hold.
+    pub(crate) earlier_schema: Option<Arc<Schema>>,
     pub(crate) evidence: Option<Arc<Evidence>>,
     pub(crate) rules: Vec<Entry>,
+    pub(crate) real_documents: RealDocuments,
     pub(crate) claims: Option<Arc<Claims>>,
     pub(crate) tools: Arc<Tools>,
     /// False only for [`Guard::none`].
@@ -101,13 +105,35 @@ impl Guard {
         if !beside.passed {
             return Ok(beside);
         }
-        verdict.warnings.append(&mut beside.warnings);
-        Ok(verdict)
+        // A wrapper round the text comes first, as it does in a verdict on the text alone.
+        beside.listing(OnFail::Warn).extend(verdict.warnings);
+        Ok(GuardrailResult {
+            warnings: beside.warnings,
+            more_warnings: beside.more_warnings + verdict.more_warnings,
+            ..verdict
+        })
+    }
+
+    /// The verdict on a message that the model or its provider declined to finish. No layer runs, and it does not pass.
+    pub fn refusal(&self, reason: String) -> GuardrailResult {
+        GuardrailResult {
+            passed: false,
+            failure_type: Some(FailureType::Refusal),
+            failure_reason: Some(reason),
+            ..GuardrailResult::new(&self.id, GuardrailType::None)
+        }
+    }
+
+    /// Whether any of its tools has a `result` schema.
+    pub fn checks_tool_results(&self) -> bool {
+        self.tools.checks_results()
     }
 
     /// What is wrong with a tool's result, by its `result` schema. Text that is not JSON counts as one string.
     pub fn check_tool_result(&self, tool: &str, result: &str) -> Vec<Violation> {
-        self.tools.check_result(tool, result)
+        let mut verdict = GuardrailResult::new(&self.id, GuardrailType::Tool);
+        self.tools.check_result(tool, result, &mut verdict);
+        verdict.violations
     }
 
     /// [`Guard::require`], for a message that may also call tools.
@@ -139,13 +165,37 @@ impl Guard {
         {
             return Err(MissingDocuments::None(self.id.to_string()));
         }
-        match self.evidence.as_ref().and_then(|evidence| evidence.document.as_ref()) {
-            Some(name) if documents.get(name).is_none() => Err(MissingDocuments::Named {
-                guard: self.id.to_string(),
-                name: name.clone(),
-                given: documents.names(),
-            }),
-            _ => Ok(()),
+        let Some(evidence) = &self.evidence else { return Ok(()) };
+        let given = documents.iter().map(|(name, _)| name);
+        match &evidence.document {
+            Some(name) if documents.get(name).is_none() => Err(self.lacks(name, given)),
+            _ => self.require_among(given),
+        }
+    }
+
+    /// Tells whether the documents that a `cited` table names are among these, which may be those of many cases together.
+    #[inline]
+    pub fn require_among<'d>(&self, names: impl Iterator<Item = &'d str> + Clone) -> Result<(), MissingDocuments> {
+        for table in self.rules.iter().filter_map(|rule| rule.table.as_ref()) {
+            if let Some(name) = table.missing_document(names.clone(), &self.real_documents) {
+                return Err(self.lacks(name, names));
+            }
+        }
+        Ok(())
+    }
+
+    /// This guard for many cases, each of which may lack a document that a `cited` table names and another case has.
+    #[must_use]
+    pub fn for_varied_documents(&self) -> Self {
+        Self { real_documents: RealDocuments::Any, ..self.clone() }
+    }
+
+    #[cold]
+    fn lacks<'d>(&self, name: &str, given: impl Iterator<Item = &'d str>) -> MissingDocuments {
+        MissingDocuments::Named {
+            guard: self.id.to_string(),
+            name: name.to_owned(),
+            given: crate::words::listed(given),
         }
     }
 
@@ -155,10 +205,9 @@ impl Guard {
     }
 
     pub(crate) fn landings<'a>(&self, reply: &'a Value, documents: &'a Documents) -> Vec<Landing<'a>> {
-        self.evidence
-            .as_ref()
-            .map(|evidence| evidence.check(reply.node(), documents, &mut Vec::new()))
-            .unwrap_or_default()
+        let Some(evidence) = &self.evidence else { return Vec::new() };
+        let mut unused = GuardrailResult::new(&self.id, GuardrailType::JsonSchema);
+        evidence.check(reply.node(), documents, &mut unused.listing(OnFail::Block))
     }
 
     /// A reply's JSON for display, even if a fence or a reasoning block got it blocked.
@@ -181,14 +230,19 @@ impl Guard {
     fn judge_value(&self, reply: &Value, documents: &Documents, verdict: &mut GuardrailResult) -> bool {
         let root = reply.node();
         if let Some(schema) = &self.schema {
-            schema.check(root, root, &mut verdict.violations);
+            if let Some(earlier) = &self.earlier_schema {
+                earlier.check(root, root, &mut verdict.listing(OnFail::Block));
+            }
+            if verdict.violations.is_empty() {
+                schema.check(root, root, &mut verdict.listing(OnFail::Block));
+            }
             if !verdict.close(Layer::Schema) {
                 return false;
             }
         }
         let mut landings = Vec::new();
         if let Some(evidence) = &self.evidence {
-            landings = evidence.check(root, documents, &mut verdict.violations);
+            landings = evidence.check(root, documents, &mut verdict.listing(OnFail::Block));
             if !verdict.close(Layer::Evidence) {
                 return false;
             }

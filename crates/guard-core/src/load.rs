@@ -11,10 +11,10 @@ use crate::definition::GuardDefinition;
 use crate::evidence::Evidence;
 use crate::files::{Folder, Source};
 use crate::json::{Kind, Node, Value};
-use crate::rules::{Entry, Rule, RuleOptions};
-use crate::schema::{Named, Schema};
+use crate::rules::{Entry, RealDocuments, Rule, RuleOptions};
+use crate::schema::{Author, Named, Schema, Setting};
 use crate::tools::Tools;
-use crate::{Guard, GuardId, Invalid, LoadError, Within, builtin, schema_of, words};
+use crate::{Guard, GuardId, Invalid, LoadError, Within, builtin, schema_of, selections, words};
 
 /// The name of a guard that is only a schema.
 const BARE_SCHEMA: &str = "schema";
@@ -47,13 +47,16 @@ impl Guard {
 
     /// A guard that parses and applies a JSON Schema or a shorthand schema. A `$ref` cannot name a file.
     pub fn from_schema(schema: &Value) -> Result<Self, Invalid> {
-        Self::none().with_schema(schema)
+        let none = Self::none();
+        Ok(none.replace_schema(Schema::compile(schema, none.setting(&Folder::Nowhere, Author::User))?))
     }
 
     /// A guard that parses and applies the schema in a file. A `$ref` may name other files.
     pub fn from_schema_file(path: impl AsRef<Path>) -> Result<Self, LoadError> {
         let source = Source::read(path.as_ref())?;
-        let schema = Schema::compile(source.value(), &Folder::of(path.as_ref()), &Named::new(), true);
+        let folder = Folder::of(path.as_ref());
+        let setting = Setting { folder: &folder, named: &Named::new(), formats: true, author: Author::User };
+        let schema = Schema::compile(source.value(), setting);
         Ok(Self::none().replace_schema(schema.map_err(|error| source.explain(error))?))
     }
 
@@ -63,7 +66,19 @@ impl Guard {
     }
 
     /// Builds a guard from a definition. The files that it names are looked up in `folder`.
-    pub fn from_definition(mut definition: GuardDefinition, folder: &Folder) -> Result<Self, Invalid> {
+    pub fn from_definition(definition: GuardDefinition, folder: &Folder) -> Result<Self, Invalid> {
+        let guard = Self::build(definition, folder, Author::User)?;
+        selections::refuse_unreachable(&guard)?;
+        Ok(guard)
+    }
+
+    /// Builds a guard again from its [`Guard::definition`], as a store, an export or a pickle holds it. It has judged
+    /// replies already, so it is not refused for a slip.
+    pub fn restore(definition: GuardDefinition) -> Result<Self, Invalid> {
+        Ok(Self::build(definition, &Folder::Nowhere, Author::Data)?.for_varied_documents())
+    }
+
+    fn build(mut definition: GuardDefinition, folder: &Folder, author: Author) -> Result<Self, Invalid> {
         if definition.name.trim().is_empty() {
             return Err(Invalid::at("name", "a guard needs a name"));
         }
@@ -73,7 +88,8 @@ impl Guard {
                     folder.source(file).map_err(Invalid::from).within(name.as_str()).within("schemas")?.value().clone();
             }
         }
-        let resolve = |given| Schema::resolve(given, folder, &definition.schemas, definition.formats);
+        let setting = Setting { folder, named: &definition.schemas, formats: definition.formats, author };
+        let resolve = |given| Schema::resolve(given, setting);
         let schema = definition.schema.as_ref().map(resolve).transpose().within("schema")?;
         let evidence = definition.evidence.as_ref().map(Evidence::compile).transpose().within("evidence")?;
         let rules = Entry::compile_all(&definition.rules, evidence.is_some())?;
@@ -83,7 +99,7 @@ impl Guard {
             .map(|claims| Claims::compile(claims, evidence.is_some()))
             .transpose()
             .within("claims")?;
-        let tools = Arc::new(Tools::compile(&mut definition, folder).within("tools")?);
+        let tools = Arc::new(Tools::compile(&mut definition, folder, author).within("tools")?);
         if let Some(schema) = &schema {
             definition.schema = Some(schema.given.clone());
             definition.schemas.extend(schema.referenced.clone());
@@ -104,13 +120,16 @@ impl Guard {
         let id = GuardId {
             name: definition.name.clone(),
             version: definition.version,
-            fingerprint: fingerprint(&definition, &[]),
+            fingerprint: fingerprint(&definition, &[], None),
         };
+        let in_examples = definition.examples.iter().flat_map(|example| example.documents.keys());
         Self {
+            real_documents: RealDocuments::Named(in_examples.unique().cloned().collect()),
             id: Arc::new(id),
             definition: Arc::new(definition),
             folder: Folder::Nowhere,
             schema: None,
+            earlier_schema: None,
             evidence: None,
             rules: Vec::new(),
             claims: None,
@@ -119,20 +138,25 @@ impl Guard {
         }
     }
 
-    /// This guard with another schema, and so another fingerprint. A `$ref` cannot name a file.
+    /// This guard for a case or a record that has a schema of its own, and so with another fingerprint. That schema
+    /// replaces a named guard's. A guard that is only a schema would be lost that way, so there both must hold.
+    ///
+    /// The schema is data: unknown keywords are ignored, as the standard says, and a `$ref` cannot name a file.
     pub fn with_schema(&self, schema: &Value) -> Result<Self, Invalid> {
-        Ok(self.replace_schema(Schema::compile(
-            schema,
-            &Folder::Nowhere,
-            &self.definition.schemas,
-            self.definition.formats,
-        )?))
+        let schema = Schema::compile(schema, self.setting(&Folder::Nowhere, Author::Data))?;
+        let keeps_own = !self.is_named() || schema.is_mere_data();
+        let earlier_schema = if keeps_own { self.schema.clone() } else { None };
+        Ok(Self { earlier_schema, ..self.clone() }.replace_schema(schema))
     }
 
-    /// Turns a schema that a file gives, which may be a file's name and may refer to files, into one that
+    /// Turns a schema that a user's file gives, which may be a file's name and may refer to files, into one that
     /// [`Guard::with_schema`] takes.
     pub fn standalone_schema(&self, schema: &Value, folder: &Folder) -> Result<Value, Invalid> {
-        Ok(Schema::resolve(schema, folder, &self.definition.schemas, self.definition.formats)?.without_files().clone())
+        Schema::resolve(schema, self.setting(folder, Author::User))?.with_own_files()
+    }
+
+    fn setting<'a>(&'a self, folder: &'a Folder, author: Author) -> Setting<'a> {
+        Setting { folder, named: &self.definition.schemas, formats: self.definition.formats, author }
     }
 
     fn replace_schema(&self, schema: Schema) -> Self {
@@ -152,12 +176,12 @@ impl Guard {
 
     fn identified(self) -> Self {
         let GuardDefinition { name, version, rules, .. } = &*self.definition;
-        let fingerprint = fingerprint(&self.definition, &self.rules[rules.len()..]);
+        let fingerprint = fingerprint(&self.definition, &self.rules[rules.len()..], self.earlier_schema.as_deref());
         Self { id: Arc::new(GuardId { name: name.clone(), version: *version, fingerprint }), ..self }
     }
 
     /// The guard as one definition that names no file, without its examples and its Rust rules. Built again with
-    /// [`Guard::from_definition`], it has the same fingerprint.
+    /// [`Guard::restore`], it has the same fingerprint.
     pub fn definition(&self) -> GuardDefinition {
         GuardDefinition { examples: Vec::new(), ..(*self.definition).clone() }
     }
@@ -169,12 +193,15 @@ impl Guard {
 }
 
 /// Covers everything that decides a verdict, and nothing else: no name, version, example, comment or order of keys.
-fn fingerprint(definition: &GuardDefinition, rust_rules: &[Entry]) -> String {
+fn fingerprint(definition: &GuardDefinition, rust_rules: &[Entry], earlier_schema: Option<&Schema>) -> String {
     let deciding = GuardDefinition { name: String::new(), version: 0, examples: Vec::new(), ..definition.clone() };
     let rust_rules = rust_rules.iter().map(|rule| &rule.options).collect_vec();
     let mut hash = Sha256::new();
     if let Ok(value) = Value::of(&(deciding, rust_rules)) {
         absorb(value.node(), &mut hash);
+    }
+    if let Some(earlier) = earlier_schema {
+        absorb(earlier.given.node(), &mut hash);
     }
     hash.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -4,8 +4,10 @@
 
 use std::ops::Range;
 
+use jiter::{Jiter, JiterResult, Peek};
+
 use crate::fault::Fault;
-use crate::json::{Location, SyntaxCause, SyntaxError, Value};
+use crate::json::{Location, Step, SyntaxCause, SyntaxError, Value};
 use crate::{GuardrailResult, Violation, limits, words};
 
 const REASONING_TAGS: [(&str, &str); 3] =
@@ -30,7 +32,12 @@ pub(crate) fn check(reply: Option<&str>, unwrap: bool, verdict: &mut GuardrailRe
     let text = &reply[body.clone()];
     let failed = |error| {
         let (fault, offset) = diagnose(text, error);
-        verdict.violations.push(violation(fault, reply, body.start + offset));
+        let is_repeated_key = matches!(fault, Fault::DuplicateKey(_));
+        let mut found = violation(fault, reply, body.start + offset);
+        if is_repeated_key {
+            found.path = member_at(text, offset).to_string();
+        }
+        verdict.violations.push(found);
     };
     Value::parse(text).map_err(failed).ok()
 }
@@ -41,6 +48,50 @@ fn violation(fault: Fault, reply: &str, offset: usize) -> Violation {
     Violation { line: Some(line), column: Some(column), ..fault.at(&Location::default()) }
 }
 
+/// The place of the first member whose value starts at or after `offset`. The text is sound JSON up to there.
+#[cold]
+fn member_at(text: &str, offset: usize) -> Location {
+    fn search(tokens: &mut Jiter<'_>, first: Peek, offset: usize, steps: &mut Vec<Step>) -> JiterResult<bool> {
+        if tokens.current_index() >= offset {
+            return Ok(true);
+        }
+        match first {
+            Peek::Object => {
+                let mut next = tokens.known_object()?.map(Step::from);
+                while let Some(key) = next {
+                    steps.push(key);
+                    let first = tokens.peek()?;
+                    if search(tokens, first, offset, steps)? {
+                        return Ok(true);
+                    }
+                    steps.pop();
+                    next = tokens.next_key()?.map(Step::from);
+                }
+            }
+            Peek::Array => {
+                let mut next = tokens.known_array()?;
+                for position in 0.. {
+                    let Some(first) = next else { break };
+                    steps.push(Step::Index(position));
+                    if search(tokens, first, offset, steps)? {
+                        return Ok(true);
+                    }
+                    steps.pop();
+                    next = tokens.array_step()?;
+                }
+            }
+            _ => tokens.known_skip(first)?,
+        }
+        Ok(false)
+    }
+    let mut tokens = Jiter::new(text.as_bytes());
+    let mut steps = Vec::new();
+    match tokens.peek().and_then(|first| search(&mut tokens, first, offset, &mut steps)) {
+        Ok(true) => Location(steps),
+        _ => Location::default(),
+    }
+}
+
 fn first_visible(text: &str) -> usize {
     text.len() - text.trim_start_matches(WHITE_SPACE).len()
 }
@@ -48,14 +99,44 @@ fn first_visible(text: &str) -> usize {
 /// What is left of a reply without a leading reasoning block and a fence round all the rest.
 fn unwrapped(reply: &str, mut removed: impl FnMut(Fault, usize)) -> Range<usize> {
     let mut start = first_visible(reply);
-    let block = REASONING_TAGS.iter().find(|(open, _)| reply[start..].starts_with(open));
-    if let Some(end) = block.and_then(|(_, close)| Some(reply.find(close)? + close.len())) {
+    if let Some(end) = reasoning_end(reply) {
         removed(Fault::ReasoningRemoved, start);
         start = end + first_visible(&reply[end..]);
     }
     let Some(inside) = inside_fence(reply[start..].trim_end_matches(WHITE_SPACE)) else { return start..reply.len() };
     removed(Fault::FenceRemoved, start);
     start + inside.start..start + inside.end
+}
+
+pub(crate) fn without_wrapper(reply: &str) -> &str {
+    reply[unwrapped(reply, |_, _| ())].trim_matches(WHITE_SPACE)
+}
+
+/// What follows the reasoning block that a reply starts with. Without such a block, the whole reply.
+pub fn after_reasoning(reply: &str) -> &str {
+    reasoning_end(reply).map_or(reply, |end| reply[end..].trim_start_matches(WHITE_SPACE))
+}
+
+/// Where the reasoning block ends that the reply starts with.
+fn reasoning_end(reply: &str) -> Option<usize> {
+    let visible = reply.trim_matches(WHITE_SPACE);
+    if let Some((_, close)) = REASONING_TAGS.iter().find(|(open, _)| visible.starts_with(open)) {
+        return Some(reply.find(close)? + close.len());
+    }
+    // Some chat templates write the opening tag themselves, so that only the closing one is in the reply.
+    let (at, open, close) =
+        REASONING_TAGS.iter().filter_map(|(open, close)| Some((reply.find(close)?, open, close))).min()?;
+    if reply[..at].contains(open) {
+        return None;
+    }
+    // The tag is only text if it stands inside a string of JSON that the reply starts with.
+    let before = reply[..at].trim_start_matches(WHITE_SPACE);
+    let unfenced = before.trim_start_matches(['`', '~']);
+    let json = if unfenced.len() < before.len() { &unfenced[language_end(unfenced)..] } else { before };
+    let read = |text: &str| Value::parse(text).err().map(|error| error.cause);
+    let is_cut = read(json) == Some(SyntaxCause::Truncated);
+    let is_inside_string = is_cut && read(&format!("{json}<")) == Some(SyntaxCause::Truncated);
+    if is_inside_string { None } else { Some(at + close.len()) }
 }
 
 fn inside_fence(text: &str) -> Option<Range<usize>> {
@@ -105,7 +186,6 @@ fn what_came_instead(text: &str) -> Fault {
     } else if text.starts_with("```") || text.starts_with("~~~") {
         Fault::CodeFence
     } else if REASONING_TAGS.iter().any(|(open, close)| text.starts_with(open) || text.contains(close)) {
-        // Some chat templates write the opening tag themselves, so that only the closing one is in the reply.
         Fault::ReasoningPrefix
     } else if text.contains(['{', '[']) {
         Fault::TextBefore

@@ -2,16 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use itertools::Itertools;
-
-use crate::definition::{GuardDefinition, ToolDefinition};
+use crate::definition::{GuardDefinition, OnFail, ToolDefinition};
 use crate::fault::Fault;
 use crate::files::Folder;
 use crate::json::{Kind, Location, Node, Value, quote};
 use crate::rules::{Entry, Subject};
-use crate::schema::Schema;
+use crate::schema::{Author, Schema, Setting};
 use crate::words::{clip, listed};
-use crate::{Documents, GuardrailResult, Invalid, Layer, Violation, Within, parse};
+use crate::{Documents, GuardrailResult, Invalid, Layer, Within, parse};
 
 /// A tool that a model asked for.
 #[derive(Debug, Clone, Copy, Default)]
@@ -29,20 +27,40 @@ pub struct ToolCall<'a> {
 impl<'a> ToolCall<'a> {
     /// Reads a list in OpenAI's shape, `[{"function": {"name", "arguments"}}]`. A call may have a `result` too.
     pub fn list(calls: Node<'a>) -> Result<Vec<Self>, Invalid> {
-        let text = |node: Node<'a>| node.as_str().unwrap_or_else(|| node.source());
-        let read = |(position, call): (usize, Node<'a>)| {
-            let function = call.get("function").unwrap_or(call);
-            let (name, arguments) =
-                function.get("name").and_then(Node::as_str).zip(function.get("arguments")).ok_or_else(|| {
-                    Invalid::at(position, r#"a tool call has the form {"function": {"name": "…", "arguments": "…"}}"#)
-                })?;
-            Ok(Self { name, arguments: text(arguments), result: call.get("result").map(text), earlier_calls: 0 })
-        };
+        let read = |(position, call)| Self::read(call).within(position);
         if calls.kind() != Kind::Array {
             return Err(Invalid::new(format!("expected a list of tool calls, but found a {}", calls.type_name())));
         }
         calls.children().enumerate().map(read).collect()
     }
+
+    /// Reads one call: a function's, a custom tool's, or a bare `{"name", "arguments"}` as under `function_call`.
+    pub fn read(call: Node<'a>) -> Result<Self, Invalid> {
+        let text = |node: Node<'a>| node.as_str().unwrap_or_else(|| node.source());
+        let function = function_of(call);
+        let name = Self::name_in(call);
+        let arguments = function.get("arguments").or_else(|| function.get("input"));
+        let (Some(name), Some(arguments)) = (name, arguments) else {
+            return Err(Invalid::new(r#"a tool call has the form {"function": {"name": "…", "arguments": "…"}}"#));
+        };
+        let arguments = if arguments.is_null() { "" } else { text(arguments) };
+        Ok(Self { name, arguments, result: call.get("result").map(text), earlier_calls: 0 })
+    }
+
+    /// The tool that a call names, in any form that [`ToolCall::read`] takes.
+    pub fn name_in(call: Node<'a>) -> Option<&'a str> {
+        function_of(call).get("name")?.as_str()
+    }
+
+    /// Some servers write the arguments of a tool that takes none as an empty text.
+    pub(crate) fn arguments_json(&self) -> &'a str {
+        if self.arguments.trim().is_empty() { "{}" } else { self.arguments }
+    }
+}
+
+fn function_of(call: Node<'_>) -> Node<'_> {
+    let inner = [call.get("function"), call.get("custom")];
+    inner.into_iter().flatten().find(|function| !function.is_null()).unwrap_or(call)
 }
 
 #[derive(Default)]
@@ -57,13 +75,11 @@ struct Tool {
 
 impl Tools {
     /// Also reads the schema files into the definition, so that it stands alone.
-    pub(crate) fn compile(guard: &mut GuardDefinition, folder: &Folder) -> Result<Self, Invalid> {
+    pub(crate) fn compile(guard: &mut GuardDefinition, folder: &Folder, author: Author) -> Result<Self, Invalid> {
+        let setting = Setting { folder, named: &guard.schemas, formats: guard.formats, author };
         let schema = |given: &mut Option<Value>| {
-            let schema = given
-                .as_ref()
-                .map(|given| Schema::resolve(given, folder, &guard.schemas, guard.formats))
-                .transpose()?;
-            *given = schema.as_ref().map(|schema| schema.without_files().clone());
+            let schema = given.as_ref().map(|given| Schema::resolve(given, setting)).transpose()?;
+            *given = schema.as_ref().map(Schema::with_own_files).transpose()?;
             Ok(schema)
         };
         let compile = |ToolDefinition { arguments, rules, result, max_calls }: &mut ToolDefinition| {
@@ -83,6 +99,14 @@ impl Tools {
         self.0.is_empty()
     }
 
+    pub(crate) fn arguments_schema(&self, tool: &str) -> Option<&Schema> {
+        self.0.get(tool)?.arguments.as_ref()
+    }
+
+    pub(crate) fn checks_results(&self) -> bool {
+        self.0.values().any(|tool| tool.result.is_some())
+    }
+
     pub(crate) fn rules(&self) -> impl Iterator<Item = &Entry> {
         self.0.values().flat_map(|tool| &tool.rules)
     }
@@ -94,7 +118,7 @@ impl Tools {
         let root = message.node();
         let nodes = root.get("tool_calls").into_iter().flat_map(Node::children);
         for (call, node) in calls.iter().zip(nodes.clone()) {
-            self.check_schemas(call.name, root, node, &mut verdict.violations);
+            self.check_schemas(call.name, root, node, verdict);
         }
         if !verdict.close(Layer::Schema) {
             return;
@@ -108,10 +132,12 @@ impl Tools {
             tool.rules.iter().for_each(|rule| rule.check(root, &subject, verdict));
             let count = made.entry(call.name).or_insert(call.earlier_calls);
             *count += 1;
-            let exceeded = tool.max_calls.filter(|most| *count > *most);
-            verdict.violations.extend(
-                exceeded.map(|most| Fault::TooManyCalls { name: call.name.to_owned(), most }.at(&root.locate(node))),
-            );
+            if let Some(most) = tool.max_calls
+                && *count > most
+            {
+                let fault = Fault::TooManyCalls { name: call.name.to_owned(), most };
+                verdict.listing(OnFail::Block).add(fault.at(&root.locate(node)));
+            }
             has_rules |= !tool.rules.is_empty() || tool.max_calls.is_some();
         }
         if !has_rules || verdict.close(Layer::Rules) {
@@ -119,52 +145,52 @@ impl Tools {
         }
     }
 
-    pub(crate) fn check_result(&self, tool: &str, result: &str) -> Vec<Violation> {
-        let mut found = Vec::new();
-        if let Some(schema) = self.0.get(tool).and_then(|tool| tool.result.as_ref())
-            && let Ok(named) =
-                Value::parse_envelope(&format!(r#"{{{}:{{"result":{}}}}}"#, quote(tool), result_json(result)))
-        {
-            named
-                .node()
-                .children()
-                .flat_map(Node::children)
-                .for_each(|result| schema.check(named.node(), result, &mut found));
+    pub(crate) fn check_result(&self, tool: &str, result: &str, verdict: &mut GuardrailResult) {
+        let Some(schema) = self.0.get(tool).and_then(|tool| tool.result.as_ref()) else { return };
+        let mut found = verdict.listing(OnFail::Block);
+        match Value::parse_envelope(&format!(r#"{{{}:{{"result":{}}}}}"#, quote(tool), result_json(result))) {
+            Ok(named) => {
+                for result in named.node().children().flat_map(Node::children) {
+                    schema.check(named.node(), result, &mut found);
+                }
+            }
+            Err(error) => found.add(Fault::OverLimit(error.cause).at(&Location::default())),
         }
-        found
     }
 
-    fn check_schemas(&self, name: &str, root: Node<'_>, call: Node<'_>, found: &mut Vec<Violation>) {
+    fn check_schemas(&self, name: &str, root: Node<'_>, call: Node<'_>, verdict: &mut GuardrailResult) {
+        let mut found = verdict.listing(OnFail::Block);
         let Some(tool) = self.0.get(name) else {
-            return found.push(
-                Fault::UnknownTool { name: clip(name).into(), known: listed(self.0.keys()) }
-                    .at(&root.locate(call).join("name")),
-            );
+            let fault = Fault::UnknownTool { name: clip(name).into(), known: listed(self.0.keys()) };
+            return found.add(fault.at(&root.locate(call).join("name")));
         };
-        tool.arguments
-            .iter()
-            .zip(call.get("arguments"))
-            .for_each(|(schema, arguments)| schema.check(root, arguments, found));
-        let of_result = found.len();
-        tool.result.iter().zip(call.get("result")).for_each(|(schema, result)| schema.check(root, result, found));
+        if let (Some(schema), Some(arguments)) = (&tool.arguments, call.get("arguments")) {
+            schema.check(root, arguments, &mut found);
+        }
         // The tool wrote its result, so the model cannot mend it.
-        found[of_result..].iter_mut().for_each(|violation| violation.repair = false);
+        if let (Some(schema), Some(result)) = (&tool.result, call.get("result")) {
+            schema.check(root, result, &mut found.without_repair());
+        }
     }
 }
 
 /// The calls as one value, if all of their arguments parse.
 fn parse_all(calls: &[ToolCall<'_>], verdict: &mut GuardrailResult) -> Option<Value> {
-    let mut as_json = |(position, call): (usize, &ToolCall<'_>)| {
-        if parse::check(Some(call.arguments), false, verdict).is_none() {
-            let violation = verdict.violations.last_mut()?;
-            violation.path = Location::default().join("tool_calls").join(position).join("arguments").to_string();
-            violation.hint =
-                violation.hint.take().map(|hint| format!("In the arguments of '{}': {hint}", clip(call.name)));
+    let mut parsed_calls = Vec::new();
+    for (position, call) in calls.iter().enumerate() {
+        let arguments = call.arguments_json();
+        if parse::check(Some(arguments), false, verdict).is_none() {
+            let mut violation = verdict.violations.pop()?;
+            let place = Location::default().join("tool_calls").join(position).join("arguments");
+            violation.path = format!("{place}{}", violation.path.trim_start_matches('$'));
+            violation.hint = violation.hint.map(|hint| format!("In the arguments of '{}': {hint}", clip(call.name)));
+            verdict.listing(OnFail::Block).add(violation);
+            continue;
         }
-        let result = call.result.map(|text| format!(r#","result":{}"#, result_json(text)));
-        Some(format!(r#"{{"name":{},"arguments":{}{}}}"#, quote(call.name), call.arguments, result.unwrap_or_default()))
-    };
-    let json = format!(r#"{{"tool_calls":[{}]}}"#, calls.iter().enumerate().filter_map(&mut as_json).join(","));
+        let result = call.result.map(|text| format!(r#","result":{}"#, result_json(text))).unwrap_or_default();
+        parsed_calls.push(format!(r#"{{"name":{},"arguments":{arguments}{result}}}"#, quote(call.name)));
+    }
+    let json = format!(r#"{{"tool_calls":[{}]}}"#, parsed_calls.join(","));
     if !verdict.violations.is_empty() {
         return None;
     }

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, IntoEnumIterator, IntoStaticStr};
 
+use crate::definition::OnFail;
 use crate::json::{Location, Value};
 use crate::{FaultKind, Invalid, limits, parse, words};
 
@@ -199,12 +200,68 @@ pub struct GuardrailResult {
     pub layer: Option<Layer>,
     /// What became of each layer.
     pub layers: Layers,
-    /// Everything that the blocking layer found.
+    /// What the blocking layer found: the first 100.
     pub violations: Vec<Violation>,
-    /// Findings that do not block.
+    /// How many more it found.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub more_violations: usize,
+    /// Findings that do not block: the first 100.
     pub warnings: Vec<Violation>,
+    /// How many more there are.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub more_warnings: usize,
     /// The guard that judged.
     pub guard: Arc<GuardId>,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}
+
+/// A verdict's violations or its warnings, to add to. It keeps the first few, and counts the rest.
+pub(crate) struct Listing<'v> {
+    listed: &'v mut Vec<Violation>,
+    more: &'v mut usize,
+    repair: bool,
+}
+
+impl Listing<'_> {
+    /// For faults that the model cannot mend.
+    pub(crate) fn without_repair(self) -> Self {
+        Self { repair: false, ..self }
+    }
+
+    #[cold]
+    pub(crate) fn add(&mut self, mut violation: Violation) {
+        violation.repair &= self.repair;
+        if self.listed.len() < limits::LISTED_VIOLATIONS {
+            self.listed.push(violation);
+            return;
+        }
+        *self.more += 1;
+        // Programs match on codes, and one rule may forbid a repair. So a new kind takes the place of a repeated one.
+        let has_alike = |listed: &[Violation], one: &Violation| {
+            listed.iter().rev().any(|other| other.code == one.code && other.repair == one.repair)
+        };
+        if has_alike(self.listed, &violation) {
+            return;
+        }
+        let repeated = (1..self.listed.len()).rfind(|&at| has_alike(&self.listed[..at], &self.listed[at]));
+        if let Some(position) = repeated.or((!violation.repair).then_some(self.listed.len() - 1)) {
+            self.listed.remove(position);
+            self.listed.push(violation);
+        }
+    }
+
+    pub(crate) fn extend(&mut self, violations: impl IntoIterator<Item = Violation>) {
+        for violation in violations {
+            self.add(violation);
+        }
+    }
+
+    pub(crate) fn count_more(&mut self, count: usize) {
+        *self.more += count;
+    }
 }
 
 impl GuardrailResult {
@@ -219,8 +276,27 @@ impl GuardrailResult {
             layer: None,
             layers: Layers::default(),
             violations: Vec::new(),
+            more_violations: 0,
             warnings: Vec::new(),
+            more_warnings: 0,
             guard: Arc::clone(guard),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn listing(&mut self, on_fail: OnFail) -> Listing<'_> {
+        match on_fail {
+            OnFail::Block => Listing { listed: &mut self.violations, more: &mut self.more_violations, repair: true },
+            OnFail::Warn => Listing { listed: &mut self.warnings, more: &mut self.more_warnings, repair: true },
+        }
+    }
+
+    /// The part of `reply` that was judged: all of it, unless `unwrap` removed a fence or a reasoning block.
+    pub fn judged_text<'r>(&self, reply: &'r str) -> &'r str {
+        if self.warnings.iter().any(|warning| warning.layer == Layer::Parse) {
+            parse::without_wrapper(reply)
+        } else {
+            reply
         }
     }
 
@@ -248,9 +324,14 @@ impl GuardrailResult {
         }
     }
 
+    /// How many violations and warnings were found, listed or not.
+    pub fn finding_count(&self) -> usize {
+        self.violations.len() + self.more_violations + self.warnings.len() + self.more_warnings
+    }
+
     /// Whether the reply is blocked, and no rule that it broke forbids a repair.
     pub fn is_repairable(&self) -> bool {
-        !self.passed && self.violations.iter().all(|violation| violation.repair)
+        !self.passed && !self.violations.is_empty() && self.violations.iter().all(|violation| violation.repair)
     }
 
     /// What to tell the model so that it mends the reply, if it may be asked to.
@@ -262,8 +343,9 @@ impl GuardrailResult {
         for violation in self.violations.iter().take(limits::REPAIR_VIOLATIONS) {
             let _ = writeln!(prompt, "- {}", words::clip_to(&violation.advice(), 1000));
         }
-        if self.violations.len() > limits::REPAIR_VIOLATIONS {
-            let _ = writeln!(prompt, "- and {} more", self.violations.len() - limits::REPAIR_VIOLATIONS);
+        let unlisted = (self.violations.len() + self.more_violations).saturating_sub(limits::REPAIR_VIOLATIONS);
+        if unlisted > 0 {
+            let _ = writeln!(prompt, "- and {unlisted} more");
         }
         prompt.push_str(match self.guardrail_type {
             GuardrailType::Tool => "Make the tool calls again with these faults mended, or answer without them.",
@@ -289,11 +371,25 @@ impl GuardrailResult {
             layer: Option<Layer>,
             layers: Layers,
             violations: &'a [Violation],
+            #[serde(skip_serializing_if = "is_zero")]
+            more_violations: usize,
             warnings: &'a [Violation],
+            #[serde(skip_serializing_if = "is_zero")]
+            more_warnings: usize,
             guard: &'a GuardId,
         }
-        let Self { passed, guardrail_type, failure_type, layer, layers, .. } = *self;
-        let Self { failure_reason, violations, warnings, guard, .. } = self;
-        Brief { passed, guardrail_type, failure_type, failure_reason, layer, layers, violations, warnings, guard }
+        Brief {
+            passed: self.passed,
+            guardrail_type: self.guardrail_type,
+            failure_type: self.failure_type,
+            failure_reason: &self.failure_reason,
+            layer: self.layer,
+            layers: self.layers,
+            violations: &self.violations,
+            more_violations: self.more_violations,
+            warnings: &self.warnings,
+            more_warnings: self.more_warnings,
+            guard: &self.guard,
+        }
     }
 }

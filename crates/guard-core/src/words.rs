@@ -19,13 +19,31 @@ pub fn clip_to(text: &str, characters: usize) -> Cow<'_, str> {
     text.char_indices().nth(characters).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]).into())
 }
 
+/// The text in Unicode's composed form (NFC), in which canonically equivalent spellings are equal.
+pub fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() { text.into() } else { icu_normalizer::ComposingNormalizerBorrowed::new_nfc().normalize(text) }
+}
+
+/// A name without its letter case and its separators.
+fn fold(name: &str) -> String {
+    let mut folded = clip(name).to_lowercase();
+    folded.retain(|character| !matches!(character, '_' | '-' | ' '));
+    folded
+}
+
+/// [`nearest`], where the name is then refused, so that a likeness is not enough.
+pub(crate) fn slip_for<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let meant = nearest(name, known)?;
+    let allowed = match meant.len() {
+        0..=3 => 0,
+        4..=9 => 1,
+        _ => 2,
+    };
+    (strsim::osa_distance(&fold(name), &fold(meant)) <= allowed).then_some(meant)
+}
+
 /// The known name that `name` is most likely a slip for.
 pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let fold = |text: &str| {
-        let mut folded = clip(text).to_lowercase();
-        folded.retain(|character| !matches!(character, '_' | '-' | ' '));
-        folded
-    };
     let folded = fold(name);
     let length = folded.chars().count();
     let allowed = (length / 3).min(3);
@@ -39,11 +57,15 @@ pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
     known.into_iter().take(SEARCHED_NAMES).filter_map(close).min_by_key(|(distance, _)| *distance).map(|(_, name)| name)
 }
 
-/// `'a', 'b', 'c'`, cut short if there are many.
+/// `'a', 'b', 'c'`, with `and 5 more` if there are many.
 pub fn listed<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
     let mut names = names.into_iter();
     let shown = names.by_ref().take(LISTED_NAMES).map(|name| format!("'{}'", clip(name.as_ref()))).join(", ");
-    if names.next().is_some() { shown + ", …" } else { shown }
+    let more = match names.size_hint() {
+        (least, Some(most)) if least == most => most,
+        _ => names.count(),
+    };
+    if more > 0 { format!("{shown} and {more} more") } else { shown }
 }
 
 /// `unknown key 'x'; did you mean 'y'?`, or else the names that are known.

@@ -181,3 +181,18 @@
         - {function: {name: refund, arguments: '{"amount": 500}'}}
         - {function: {name: refund, arguments: '{"amount": 5}'}}
       expect: too_many_calls
+
+- name: limits
+  version: 1
+  schema: {properties: {title: {pattern: '^(?!\s)(\w+\s?)*(?<!\s)$'}}}
+  examples:
+    - {name: a pattern that backtracks without end, reply: {title: The quick brown fox jumps over the lazy dog again.}, expect: over_limit}
+
+- name: quote_edges
+  version: 1
+  evidence: {each: $, quote: quote}
+  examples:
+    - name: a quote that ends inside a number
+      documents: {terms: [Shipping is free above $150.]}
+      reply: {quote: free above $15}
+      expect: quote_not_found

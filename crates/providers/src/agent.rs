@@ -2,19 +2,26 @@
 
 use std::process::Stdio;
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
+use crate::calls::{self, WrittenCall};
 use crate::http::{RESPONSE_BYTES, seconds, too_large};
-use crate::{CallError, ErrorKind, Finish, Message, Reply, Request, Response, Role, Settings, Usage, wire};
+use crate::{
+    CallError, ErrorKind, Finish, Message, Reply, Request, Response, Role, Secrets, Settings, Usage, means_no_error,
+    wire,
+};
 
 const FORM: &str =
     r#"an agent answers with {"reply": "text", "usage"?, "trace"?} or {"error": "text", "status"?, "retry_after"?}"#;
 /// How much of an agent's standard error is kept. The end is, since that is where a crash is told.
 const STDERR_BYTES: usize = 64 << 10;
+/// How long the pipes of an agent that has exited are still read. A process that it detached may hold them for good.
+const LAST_OUTPUT: Duration = Duration::from_millis(100);
 
 pub(crate) fn body(request: &Request<'_>) -> serde_json::Result<Vec<u8>> {
     #[derive(Serialize)]
@@ -43,7 +50,10 @@ struct Answer {
     finish_reason: Option<String>,
     usage: Option<Usage>,
     trace: Option<Box<RawValue>>,
-    error: Option<String>,
+    tool_calls: Option<Vec<WrittenCall>>,
+    function_call: Option<WrittenCall>,
+    refusal: Option<String>,
+    error: Option<Box<RawValue>>,
     status: Option<u16>,
     retry_after: Option<f64>,
 }
@@ -64,16 +74,32 @@ fn read(output: &str) -> Result<Reply, CallError> {
     }
     let answer: Answer =
         serde_json::from_str(&json).map_err(|error| wrong_form(&format!("its output is not that ({error})")))?;
-    if let Some(message) = answer.error {
+    let error = answer.error.as_deref().map(calls::text_or_json).filter(|error| !means_no_error(error));
+    let broke_off = answer.finish_reason.as_deref().filter(|word| Finish::is_failure_word(word));
+    let failure = error
+        .or_else(|| broke_off.map(|word| format!("the agent's finish_reason is '{word}'")))
+        .or_else(|| answer.status.filter(|status| *status >= 400).map(|_| "the agent gives no reason".to_owned()));
+    if let Some(message) = failure {
         let error = match answer.status.or(answer.retry_after.map(|_| 429)) {
             Some(status) => CallError::from_status(status, message),
             None => CallError::new(ErrorKind::BadRequest, message),
         };
         return Err(CallError { retry_after: answer.retry_after.and_then(seconds), ..error });
     }
+    let tool_calls = calls::of_message(answer.tool_calls, answer.function_call);
+    let refusal = answer.refusal.filter(|words| !words.is_empty());
+    if answer.reply.is_none() && tool_calls.is_empty() && refusal.is_none() {
+        return Err(wrong_form("its output has neither key"));
+    }
+    let finish = match refusal {
+        Some(_) => Finish::Refusal,
+        None => Finish::from_word(answer.finish_reason.as_deref().unwrap_or_default()),
+    };
     Ok(Reply {
-        text: answer.reply.ok_or_else(|| wrong_form("its output has neither key"))?,
-        finish: Finish::from_word(answer.finish_reason.as_deref().unwrap_or_default()),
+        text: answer.reply.flatten(),
+        finish,
+        refusal,
+        tool_calls,
         raw_finish: answer.finish_reason,
         usage: answer.usage,
         trace: answer.trace.map(|trace| trace.get().to_owned()),
@@ -103,6 +129,7 @@ impl Command {
         &self,
         task: &[u8],
         settings: &Settings,
+        secrets: &Secrets,
         stderr: &Mutex<Vec<u8>>,
     ) -> Result<Reply, CallError> {
         let failed =
@@ -127,16 +154,17 @@ impl Command {
                 kept.drain(..excess);
             }
         };
-        // What the agent leaves running would hold its pipes open, so that ends when the agent does.
-        let finish = async { (child.wait().await, drop(group)).0 };
-        let (_, received, (), status) = tokio::join!(send, receive, listen, finish);
-        if received.map_err(failed)? > RESPONSE_BYTES {
+        let pipes = async { tokio::join!(send, receive, listen).1 };
+        let status = wait_for_exit(&mut child, group, pipes).await.map_err(failed)?;
+        if answer.len() > RESPONSE_BYTES {
             return Err(too_large());
         }
-        match (status.map_err(failed)?, read(&String::from_utf8_lossy(&answer))) {
+        match (status, read(&String::from_utf8_lossy(&answer))) {
             (status, outcome) if status.success() => outcome,
             (status, _) => {
-                let kept = String::from_utf8_lossy(&stderr.lock().unwrap_or_else(PoisonError::into_inner)).into_owned();
+                let mut kept =
+                    String::from_utf8_lossy(&stderr.lock().unwrap_or_else(PoisonError::into_inner)).into_owned();
+                secrets.hide_in_excerpt(&mut kept);
                 let last_words =
                     kept.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("nothing on standard error");
                 // The shell's statuses for a command that is not there or cannot be run.
@@ -162,6 +190,25 @@ impl Command {
         command.process_group(0);
         command
     }
+}
+
+/// Serves the pipes until the agent has exited and they are drained.
+async fn wait_for_exit(
+    agent: &mut tokio::process::Child,
+    group: Option<Group>,
+    pipes: impl Future<Output = std::io::Result<usize>>,
+) -> std::io::Result<std::process::ExitStatus> {
+    let mut pipes = std::pin::pin!(pipes);
+    let status = tokio::select! {
+        read = &mut pipes => return read.and(agent.wait().await),
+        status = agent.wait() => status,
+    };
+    // What the agent leaves running in its group would hold the pipes open, so that ends when the agent does.
+    drop(group);
+    if let Ok(read) = tokio::time::timeout(LAST_OUTPUT, pipes).await {
+        read?;
+    }
+    status
 }
 
 /// The agent's process group. Dropping it ends the agent's children.

@@ -1,12 +1,27 @@
-//! Where keys and addresses come from, and how keys are kept out of what we store and print.
+//! Where keys and addresses come from.
 
-use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use itertools::Itertools;
+use crate::Secrets;
 
-/// A shorter value is a placeholder such as `none`, and hiding it would damage ordinary text.
-const SHORTEST_SECRET: usize = 8;
+/// How the names end of variables that may hold a secret. `SORT_KEY` holds none, but an error can spare its value.
+const SECRET_NAMES: [&str; 5] = ["_KEY", "APIKEY", "_TOKEN", "_SECRET", "PASSWORD"];
+/// How the names end of variables that are there to sign in with.
+const CREDENTIAL_NAMES: [&str; 11] = [
+    "API_KEY",
+    "APIKEY",
+    "ACCESS_KEY",
+    "SECRET_KEY",
+    "PRIVATE_KEY",
+    "API_TOKEN",
+    "AUTH_TOKEN",
+    "ACCESS_TOKEN",
+    "HF_TOKEN",
+    "_SECRET",
+    "PASSWORD",
+];
+/// How the keys of well-known issuers start, whatever their variable is called.
+const KEY_PREFIXES: [&str; 6] = ["sk-", "sk_", "AIza", "ghp_", "github_pat_", "xoxb-"];
 
 /// The process's environment, and behind it the variables of a `.env` file.
 #[derive(Clone, Default)]
@@ -33,48 +48,32 @@ impl Environment {
 
     /// `key`, and the value of every variable that is named like a secret, since an agent may print its own.
     pub(crate) fn secrets(&self, key: Option<&str>) -> Secrets {
+        self.values_where(key, |name, _| ends_in(name, &SECRET_NAMES))
+    }
+
+    /// `key`, and the keys that an agent which inherits this environment signs in with.
+    pub(crate) fn credentials(&self, key: Option<&str>) -> Secrets {
+        self.values_where(key, |name, value| {
+            let is_issued = KEY_PREFIXES.iter().any(|prefix| value.starts_with(prefix));
+            ends_in(name, &CREDENTIAL_NAMES) || (is_issued && ends_in(name, &SECRET_NAMES))
+        })
+    }
+
+    fn values_where(&self, key: Option<&str>, is_wanted: impl Fn(&str, &str) -> bool) -> Secrets {
         let own =
             std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-        let is_secret = |name: &str| {
-            ["_KEY", "APIKEY", "_TOKEN", "_SECRET", "PASSWORD"].iter().any(|end| name.to_uppercase().ends_with(end))
-        };
-        let named = own
-            .chain(self.fallback.clone())
-            .filter(|(name, _)| is_secret(name))
-            .map(|(_, value)| value.trim().to_owned());
-        Secrets::new(named.chain(key.map(str::to_owned)))
+        let mut values = Vec::from_iter(key.map(str::to_owned));
+        for (name, value) in own.chain(self.fallback.clone()) {
+            if is_wanted(&name, value.trim()) {
+                values.push(value.trim().to_owned());
+            }
+        }
+        Secrets::new(values)
     }
 }
 
-#[derive(Clone, Default)]
-pub(crate) struct Secrets(Vec<String>);
-
-impl Secrets {
-    pub(crate) fn new(values: impl IntoIterator<Item = String>) -> Self {
-        let secrets = values.into_iter().filter(|value| value.len() >= SHORTEST_SECRET);
-        // The longest goes first, since another may be a part of it.
-        Self(secrets.sorted_by_key(|secret| Reverse(secret.len())).collect())
-    }
-
-    pub(crate) fn hide(&self, text: &mut String) {
-        for secret in &self.0 {
-            if text.contains(secret) {
-                *text = text.replace(secret, "[key hidden]");
-            }
-        }
-    }
-
-    /// For a reply, which is judged as it came. A placeholder key such as `not-needed` may be a word in it, so only
-    /// what looks like a real key is hidden.
-    pub(crate) fn without_placeholders(mut self) -> Self {
-        self.0.retain(|secret| secret.len() >= 16 || secret.contains(|character: char| character.is_ascii_digit()));
-        self
-    }
-
-    /// Whether a setting spells out a key. A short value or a path is no proof, as `SSH_KEY` may name a file.
-    pub(crate) fn are_in(&self, setting: &str) -> bool {
-        self.0.iter().any(|secret| secret.len() >= 20 && !secret.contains(['/', '\\']) && setting.contains(secret))
-    }
+fn ends_in(name: &str, endings: &[&str]) -> bool {
+    endings.iter().any(|ending| name.to_uppercase().ends_with(ending))
 }
 
 /// Whether this is a variable's name, and not a key that was pasted in its place.

@@ -74,3 +74,8 @@ impl CallError {
         matches!(self.kind, ErrorKind::RateLimit | ErrorKind::Server | ErrorKind::Unreachable)
     }
 }
+
+/// Whether the text or the JSON under an `error` key is one of the ways to write that there was none.
+pub fn means_no_error(error: &str) -> bool {
+    matches!(error.trim(), "" | "0" | "false" | "null" | "{}" | "[]")
+}

@@ -17,6 +17,7 @@
 //! ```
 
 mod agent;
+mod calls;
 mod dialect;
 mod environment;
 mod error;
@@ -28,17 +29,19 @@ mod pacer;
 mod price;
 mod replay;
 mod retry;
+mod secrets;
 mod settings;
 mod wire;
 
 pub use dialect::ApiSchema;
 pub use environment::Environment;
-pub use error::{CallError, ConfigError, ErrorKind};
+pub use error::{CallError, ConfigError, ErrorKind, means_no_error};
 pub use gate::{Gate, Slot};
 pub use http::{Endpoint, Response};
 pub use message::{Call, Finish, Label, Message, Reply, Request, Role, ToolCall, TransportRetry, Usage};
 pub use model::Model;
 pub use price::Price;
 pub use replay::{Replay, ReplayLine};
+pub use secrets::Secrets;
 pub use settings::Settings;
 pub use wire::{Api, spell_out_lone_surrogates};

@@ -124,6 +124,11 @@ impl Finish {
         }
     }
 
+    /// Whether a provider's word says that the call broke off, whatever text had come by then.
+    pub fn is_failure_word(word: &str) -> bool {
+        ["error", "abort", "aborted"].iter().any(|failure| word.eq_ignore_ascii_case(failure))
+    }
+
     /// Whether there is no answer to judge, because the model or its provider declined.
     pub fn is_refusal(self) -> bool {
         matches!(self, Self::Refusal | Self::Blocked)
@@ -166,10 +171,10 @@ pub struct ToolCall {
 impl ToolCall {
     pub(crate) fn new(name: Option<&str>, arguments: Option<&RawValue>) -> Self {
         // One API sends the arguments as a string, and the others as an object.
-        let raw = arguments.map_or("{}", RawValue::get);
+
         Self {
             name: name.unwrap_or_default().to_owned(),
-            arguments: serde_json::from_str(raw).unwrap_or_else(|_| raw.to_owned()),
+            arguments: arguments.map_or_else(|| "{}".to_owned(), crate::calls::text_or_json),
             result: None,
         }
     }
@@ -194,6 +199,8 @@ pub struct Reply {
     pub usage: Option<Usage>,
     /// An agent's own record of what it did, as JSON.
     pub trace: Option<String>,
+    /// Whether the text or a tool call repeated a key, which now reads `[key hidden]`.
+    pub key_hidden: bool,
 }
 
 /// A try that failed in transport, and was sent again.

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use serde_json::value::RawValue;
 
-use crate::environment::{Secrets, is_variable_name};
+use crate::Secrets;
+use crate::environment::is_variable_name;
 use crate::pacer::Pacer;
 use crate::price::Listing;
 use crate::retry::Transport;
@@ -99,10 +100,13 @@ impl Model {
                 ("authorization", "Bearer "),
             )?),
         };
-        Ok(Self {
-            // An API knows no secret but its key. Any other match, with `SORT_KEY` say, is an honest answer.
-            reply_secrets: if api.is_some() { Secrets::new(key.clone()) } else { secrets.clone() }
-                .without_placeholders(),
+        // A server knows no secret but its key. Any other match, with `SORT_KEY` say, is an honest answer.
+        let keys_in_use = match backend {
+            Backend::Exec(_) => environment.credentials(key.as_deref()),
+            _ => Secrets::new(key.clone()),
+        };
+        let model = Self {
+            reply_secrets: keys_in_use.without_placeholders(),
             secrets,
             key_source: if variables.is_empty() {
                 "a variable that `api_key_env` names".to_owned()
@@ -111,7 +115,21 @@ impl Model {
             },
             missing_key: needs_key && key.is_none(),
             ..Self::with_backend(name, backend, settings)
-        })
+        };
+        model.check_extra_body(false)?;
+        Ok(model)
+    }
+
+    /// Refuses an `extra_body` that would replace the messages or a setting, which are recorded as sent.
+    pub fn check_extra_body(&self, uses_schema_mode: bool) -> Result<(), ConfigError> {
+        let Backend::Api { api, endpoint, listing } = &self.backend else { return Ok(()) };
+        match api.replaced_field(&listing.model, endpoint.host(), &self.settings, uses_schema_mode) {
+            Some(field) => Err(ConfigError(format!(
+                "`extra_body` may add to a request, but its '{field}' would change what the record shows as sent; \
+             leave it out, and use the suite's own key for that"
+            ))),
+            None => Ok(()),
+        }
     }
 
     fn with_backend(name: &str, backend: Backend, settings: Settings) -> Self {
@@ -136,6 +154,11 @@ impl Model {
     /// Refuses a name that [`Model::new`] does not know, without setting anything up.
     pub fn check_name(name: &str) -> Result<(), ConfigError> {
         split(name).map(drop)
+    }
+
+    /// Whether this is the name of a user's own agent.
+    pub fn names_an_agent(name: &str) -> bool {
+        matches!(split(name), Ok((None, ..)))
     }
 
     /// The name that it was set up from.
@@ -232,16 +255,32 @@ impl Model {
         let mut call = transport.send(slot, stop, || self.try_once(&body, &stderr)).await?;
         let stderr = stderr.into_inner().unwrap_or_else(PoisonError::into_inner);
         call.stderr = Some(String::from_utf8_lossy(&stderr).into_owned()).filter(|text| !text.is_empty());
-        call.stderr.iter_mut().for_each(|text| self.secrets.hide(text));
+        if let Some(text) = &mut call.stderr {
+            self.secrets.hide_in_excerpt(text);
+        }
         match &mut call.outcome {
-            Ok(Reply { text, reasoning, refusal, trace, tool_calls, .. }) => {
-                let arguments = tool_calls.iter_mut().map(|call| &mut call.arguments);
-                let texts = [text, reasoning, refusal, trace].into_iter().flatten().chain(arguments);
-                texts.for_each(|text| self.reply_secrets.hide(text));
-            }
+            Ok(reply) => self.hide_keys(reply),
             Err(error) => error.advice = error.advice.take().or_else(|| self.advice(error)),
         }
         Some(call)
+    }
+
+    /// What is judged loses only the keys in use. The rest may lose anything that is named like a secret.
+    fn hide_keys(&self, reply: &mut Reply) {
+        let of_calls = reply
+            .tool_calls
+            .iter_mut()
+            .flat_map(|call| [Some(&mut call.name), Some(&mut call.arguments), call.result.as_mut()]);
+        for judged in of_calls.chain([reply.text.as_mut()]).flatten() {
+            reply.key_hidden |= self.reply_secrets.hide(judged);
+        }
+        let others = if self.is_agent() { &self.secrets } else { &self.reply_secrets };
+        for unjudged in [&mut reply.reasoning, &mut reply.refusal, &mut reply.raw_finish].into_iter().flatten() {
+            others.hide(unjudged);
+        }
+        if let Some(trace) = &mut reply.trace {
+            others.hide_in_json(trace);
+        }
     }
 
     async fn try_once(&self, body: &[u8], stderr: &Mutex<Vec<u8>>) -> Result<Reply, CallError> {
@@ -250,7 +289,7 @@ impl Model {
             Backend::HttpAgent(endpoint) => {
                 agent::read_response(&endpoint.post(body.to_vec(), Default::default()).await?)
             }
-            Backend::Exec(command) => Box::pin(command.run(body, &self.settings, stderr)).await,
+            Backend::Exec(command) => Box::pin(command.run(body, &self.settings, &self.secrets, stderr)).await,
             Backend::Replay(_) => Err(CallError::new(ErrorKind::NotRecorded, "a replay sends nothing")),
         }
     }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{CallError, ConfigError, ErrorKind, Finish, Label, Reply, Usage};
+use crate::{CallError, ConfigError, ErrorKind, Finish, Label, Reply, ToolCall, Usage, means_no_error};
 
 /// One line of a replay file. Other keys, such as a remark, are ignored.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -33,6 +33,9 @@ pub struct ReplayLine {
     /// The model's words, if it declined.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refusal: Option<String>,
+    /// The tools that the model called. They come in several shapes, so the reader of the file fills them in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", skip_deserializing)]
+    pub tool_calls: Vec<ToolCall>,
     /// The tokens that the call took.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
@@ -40,8 +43,18 @@ pub struct ReplayLine {
 
 impl ReplayLine {
     /// The keys that mean something, for a reader that looks for slips among the others.
-    pub const KEYS: [&str; 9] =
-        ["case_id", "condition", "repeat", "attempt", "reply", "error", "finish_reason", "refusal", "usage"];
+    pub const KEYS: [&str; 10] = [
+        "case_id",
+        "condition",
+        "repeat",
+        "attempt",
+        "reply",
+        "error",
+        "finish_reason",
+        "refusal",
+        "tool_calls",
+        "usage",
+    ];
 
     /// A first reply to a case.
     pub fn new(case_id: impl Into<String>, reply: impl Into<String>) -> Self {
@@ -57,8 +70,9 @@ pub struct Replay(HashMap<Key, ReplayLine>);
 
 impl Replay {
     /// Refuses a line that answers nothing, or the same call as an earlier one.
-    pub fn add(&mut self, line: ReplayLine) -> Result<(), ConfigError> {
-        if line.reply.is_none() && line.error.is_none() {
+    pub fn add(&mut self, mut line: ReplayLine) -> Result<(), ConfigError> {
+        line.error.take_if(|error| means_no_error(error));
+        if line.reply.is_none() && line.error.is_none() && line.tool_calls.is_empty() {
             return Err(ConfigError("a line needs 'reply' or 'error'".to_owned()));
         }
         if line.repeat == Some(0) {
@@ -87,7 +101,8 @@ impl Replay {
                 format!("the replay file has no line for the case '{}'", label.case_id),
             )
         })?;
-        if let Some(message) = line.error {
+        let broke_off = line.finish_reason.as_ref().filter(|word| Finish::is_failure_word(word));
+        if let Some(message) = line.error.or_else(|| broke_off.map(|word| format!("the finish_reason is '{word}'"))) {
             return Err(CallError::new(ErrorKind::BadRequest, message));
         }
         let finish = if line.refusal.is_some() {
@@ -100,6 +115,7 @@ impl Replay {
             finish,
             raw_finish: line.finish_reason,
             refusal: line.refusal,
+            tool_calls: line.tool_calls,
             usage: line.usage,
             ..Reply::default()
         })

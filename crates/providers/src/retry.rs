@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::environment::Secrets;
+use crate::Secrets;
 use crate::pacer::Pacer;
 use crate::{Call, CallError, ErrorKind, Reply, Settings, Slot, TransportRetry};
 

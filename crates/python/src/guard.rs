@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use guard_core::ToolCall;
-use guard_core::files::Folder;
+
 use guard_core::json::Value;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -67,11 +67,11 @@ impl Guard {
         guard_for(from_python(&schema, guard_error)?).map(Self)
     }
 
-    /// Builds a guard from the JSON text of a guard file that names no other file.
+    /// Builds a pickled guard again, from the JSON text of its definition.
     #[staticmethod]
     fn from_definition(json: &str) -> PyResult<Self> {
         let definition = Value::parse_envelope(json).map_err(guard_error)?.to().map_err(guard_error)?;
-        guard_core::Guard::from_definition(definition, &Folder::Nowhere).map(Self).map_err(guard_error)
+        guard_core::Guard::restore(definition).map(Self).map_err(guard_error)
     }
 
     #[getter]

@@ -63,6 +63,16 @@ impl GuardrailResult {
     }
 
     #[getter]
+    fn more_violations(&self) -> usize {
+        self.0.more_violations
+    }
+
+    #[getter]
+    fn more_warnings(&self) -> usize {
+        self.0.more_warnings
+    }
+
+    #[getter]
     fn warnings<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         converted(py, &self.0.warnings)
     }

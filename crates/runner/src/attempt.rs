@@ -28,7 +28,7 @@ pub struct Attempt {
     pub usage: Option<Usage>,
     /// What the call cost in US dollars, if that is known.
     pub cost: Option<f64>,
-    /// How long the last try took, if that is known.
+    /// How long the last try took, if that is known. A cache hit has the time of the call that it stands for.
     pub latency_ms: Option<u64>,
     /// The tries that failed in transport before it.
     pub transport_retries: Vec<TransportRetry>,
@@ -40,6 +40,9 @@ pub struct Attempt {
     /// Whether the reply was taken from the store in place of a call.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub cached: bool,
+    /// Whether the reply repeated a key, which was replaced by `[key hidden]` before it was judged.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub key_hidden: bool,
     /// The schema that the API was sent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub api_schema: Option<Value>,
@@ -77,6 +80,7 @@ impl Attempt {
             Err(error) => Self { error: Some(error.to_string()), ..called },
             Ok(reply) => Self {
                 reply: reply.text,
+                key_hidden: reply.key_hidden,
                 finish_reason: Some(reply.finish),
                 usage: reply.usage,
                 raw_finish_reason: reply.raw_finish.filter(|word| word != "stop"),
@@ -103,6 +107,22 @@ impl Attempt {
     /// Whether the model or its provider declined to answer.
     pub fn is_refusal(&self) -> bool {
         self.finish_reason.is_some_and(Finish::is_refusal)
+    }
+
+    /// Why there is no answer, if the model or its provider declined.
+    pub fn refusal_reason(&self) -> Option<String> {
+        let why = self.refusal.as_deref().or(self.raw_finish_reason.as_deref()).unwrap_or("no reason given");
+        self.is_refusal()
+            .then(|| format!("The model or its provider declined: {}", guard_core::words::clip_to(why, 200)))
+    }
+
+    /// Its tool calls, as a guard takes them.
+    pub(crate) fn calls(&self) -> Vec<guard_core::ToolCall<'_>> {
+        let mut calls = Vec::new();
+        for ToolCall { name, arguments, result } in &self.tool_calls {
+            calls.push(guard_core::ToolCall { name, arguments, result: result.as_deref(), earlier_calls: 0 });
+        }
+        calls
     }
 
     /// Whether the provider cut the reply at the token limit.

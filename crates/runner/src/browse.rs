@@ -58,6 +58,7 @@ pub enum Show {
     Repaired,
     Answered,
     NoReply,
+    Unchecked,
     Cut,
     Retried,
     RepairCalled,
@@ -76,11 +77,12 @@ impl Filter {
         }
         let first = outcome.first_failure.as_ref().filter(|_| outcome.has_reply());
         let is_shown = |show| match show {
-            Show::Failed => !outcome.passed(),
+            Show::Failed => outcome.failure.is_some(),
+            Show::Unchecked => outcome.unchecked,
             Show::Passed => outcome.passed_under_this_guard(),
-            Show::PassedFirst => outcome.first_failure.is_none(),
+            Show::PassedFirst => outcome.passed_first(),
             Show::Repaired => outcome.passed_under_this_guard() && first.is_some(),
-            Show::Answered => outcome.has_reply(),
+            Show::Answered => outcome.is_judged(),
             Show::NoReply => !outcome.has_reply(),
             Show::Cut => outcome.cut,
             Show::Retried => (outcome.first_calls + outcome.repair_calls).transport_retries > 0,
@@ -92,7 +94,7 @@ impl Filter {
             Show::HarmfulRepair => outcome.harmful_repairs > 0,
         };
         let got_past = |layer| {
-            outcome.has_reply()
+            outcome.is_judged()
                 && first.is_none_or(|failure| {
                     failure.failure_type != FailureType::Refusal && failure.layer.is_none_or(|stopped| stopped > layer)
                 })

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use evaluators::{Grader, Grading, Method};
-use guard_core::json::Value;
+use guard_core::json::{Node, Value};
 use guard_core::{Documents, Guard, Invalid, Within};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -24,8 +24,8 @@ pub struct Case {
     /// What the prompt is made of.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input: Option<Value>,
-    /// The right answer. No model sees it.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// The right answer, which may be `null`. No model sees it.
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub expected: Option<Value>,
     /// Replaces the guard's schema for this case.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -36,12 +36,17 @@ pub struct Case {
     /// A label to group results by.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task_type: Option<String>,
-    /// More template variables.
+    /// The case's other keys. Templates may read them.
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub variables: IndexMap<String, Value>,
     /// The store keeps these apart, once for all the cases that share them.
     #[serde(skip)]
     pub(crate) inputs: Option<Arc<Inputs>>,
+}
+
+/// Reads a key that is there, so that `null` is a value like any other.
+pub(crate) fn present<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(deserializer).map(Some)
 }
 
 /// Documents with the hash that they are stored under.
@@ -97,6 +102,11 @@ pub(crate) struct Guards {
 impl Guards {
     pub(crate) fn new(base: Guard) -> Self {
         Self { base, variants: RwLock::default() }
+    }
+
+    /// Whether this schema is compiled already.
+    pub(crate) fn knows(&self, schema: Node<'_>) -> bool {
+        self.variants.read().unwrap_or_else(PoisonError::into_inner).contains_key(schema.source())
     }
 
     pub(crate) fn with_schema(&self, schema: Option<&Value>) -> Result<Guard, Invalid> {

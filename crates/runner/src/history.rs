@@ -2,7 +2,8 @@
 //! that a resumed run goes on exactly where a broken one stopped.
 
 use evaluators::{Grade, Grader};
-use guard_core::{Documents, Guard, GuardrailResult, GuardrailType, MissingDocuments, ToolCall};
+use guard_core::json::{Node, Value};
+use guard_core::{Documents, Guard, GuardrailResult, GuardrailType, MissingDocuments};
 use providers::Message;
 
 use crate::{Attempt, State};
@@ -32,27 +33,28 @@ impl Judge {
         Self { also, earlier_tools, ..self }
     }
 
-    fn verdict(&self, attempt: &Attempt) -> Option<GuardrailResult> {
-        let earlier_calls = |name: &str| self.earlier_tools.iter().filter(|earlier| *earlier == name).count();
-        let calls = attempt.tool_calls.iter().map(|call| ToolCall {
-            name: &call.name,
-            arguments: &call.arguments,
-            result: call.result.as_deref(),
-            earlier_calls: earlier_calls(&call.name),
-        });
-        let (reply, calls) = (attempt.reply.as_deref(), calls.collect::<Vec<_>>());
-        let verdict = self.guard.check_message(reply, &calls, &self.documents).ok()?;
+    fn verdict(&self, attempt: &Attempt) -> Result<GuardrailResult, MissingDocuments> {
+        let mut calls = attempt.calls();
+        for call in &mut calls {
+            call.earlier_calls = self.earlier_tools.iter().filter(|earlier| *earlier == call.name).count();
+        }
+        let reply = attempt.reply.as_deref();
+        let verdict = self.guard.check_message(reply, &calls, &self.documents)?;
         let has_text = calls.is_empty() || reply.is_some_and(|text| !text.trim().is_empty());
+        let Some(second_guard) = self.also.as_ref().filter(|_| verdict.passed && has_text) else { return Ok(verdict) };
         // A wrapper that the first guard forgave is left out of the answer, so the second does not see it either.
-        let unwrapped = verdict.parsed_output.as_ref().filter(|_| calls.is_empty()).map(|json| json.node().source());
-        let second = self
-            .also
-            .as_ref()
-            .filter(|_| verdict.passed && has_text)
-            .map(|guard| guard.check(unwrapped.or(reply), &self.documents))
-            .transpose()
-            .ok()?;
-        Some(second.filter(|second| !second.passed || verdict.guardrail_type == GuardrailType::None).unwrap_or(verdict))
+        let second = second_guard.check(reply.map(|reply| verdict.judged_text(reply)), &self.documents)?;
+        Ok(if !second.passed || verdict.guardrail_type == GuardrailType::None { second } else { verdict })
+    }
+
+    fn grade(&self, attempt: &Attempt, verdict: &GuardrailResult) -> Option<Grade> {
+        let grader = self.grader.as_ref().filter(|_| verdict.passed)?;
+        let forced_keys = match (&attempt.api_schema, self.guard.schema()) {
+            (Some(sent), Some(own)) => forced_keys(sent, own),
+            _ => Vec::new(),
+        };
+        let judged_text = attempt.reply.as_deref().map(|reply| verdict.judged_text(reply));
+        Some(grader.grade_with_forced_keys(judged_text, verdict.parsed_output.as_ref(), &forced_keys))
     }
 
     pub(crate) fn with_grader(self, grader: Option<Grader>) -> Self {
@@ -67,13 +69,30 @@ impl Judge {
     /// Guards an attempt's reply, and grades it if it passes. A failed call or a refusal has nothing to judge.
     pub fn judge(&self, attempt: Attempt) -> Step {
         let has_reply = attempt.error.is_none() && !attempt.is_refusal();
-        let verdict = has_reply.then(|| self.verdict(&attempt)).flatten();
-        let passed = verdict.as_ref().filter(|verdict| verdict.passed);
-        let grade = passed
-            .zip(self.grader.as_ref())
-            .map(|(verdict, grader)| grader.grade(attempt.reply.as_deref(), verdict.parsed_output.as_ref()));
+        let verdict = if has_reply { self.verdict(&attempt).ok() } else { None };
+        let grade = verdict.as_ref().and_then(|verdict| self.grade(&attempt, verdict));
         Step { attempt, verdict, grade, row: None }
     }
+}
+
+/// The optional keys that the schema which an API was sent requires.
+fn forced_keys(sent: &Value, own: &Value) -> Vec<String> {
+    let required = |schema: &Value| {
+        let mut names = Vec::new();
+        schema.node().walk(&mut |node| {
+            if node.key() == "required" {
+                names.extend(node.children().filter_map(Node::as_str).map(str::to_owned));
+            }
+        });
+        names
+    };
+    let mut forced = required(sent);
+    for name in required(own) {
+        if let Some(position) = forced.iter().position(|forced| *forced == name) {
+            forced.swap_remove(position);
+        }
+    }
+    forced
 }
 
 /// An attempt with what was said of it.
@@ -92,7 +111,7 @@ pub struct Step {
 impl Step {
     /// An attempt that a guard has judged already.
     pub fn judged(attempt: Attempt, verdict: GuardrailResult) -> Self {
-        Self { attempt, verdict: Some(verdict), grade: None, row: None }
+        Self { verdict: if attempt.is_refusal() { None } else { Some(verdict) }, attempt, grade: None, row: None }
     }
 
     /// The verdict that blocks the reply: the guard's, or a JSON method's on text that is not JSON.

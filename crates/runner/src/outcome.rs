@@ -56,28 +56,24 @@ impl Step {
             code: None,
         };
         if self.attempt.error.is_some() {
-            Some(plain(FailureType::ExecutionError, "Agent execution error"))
-        } else if self.attempt.is_refusal() {
-            let why = self
-                .attempt
-                .refusal
-                .as_deref()
-                .or(self.attempt.raw_finish_reason.as_deref())
-                .unwrap_or("no reason given");
-            Some(plain(
-                FailureType::Refusal,
-                &format!("The model or its provider declined: {}", guard_core::words::clip_to(why, 200)),
-            ))
-        } else if let Some(verdict) = self.blocked() {
-            let first = verdict.violations.first()?;
-            Some(Failure {
-                layer: verdict.layer,
-                code: Some(first.code.clone()),
-                ..plain(verdict.failure_type?, &first.message)
-            })
-        } else {
-            Some(plain(FailureType::ValueError, self.grade.as_ref()?.failure_reason.as_ref()?))
+            return Some(plain(FailureType::ExecutionError, "Agent execution error"));
         }
+        if let Some(reason) = self.attempt.refusal_reason() {
+            return Some(plain(FailureType::Refusal, &reason));
+        }
+        if let Some(verdict) = self.blocked() {
+            let reason = verdict.failure_reason.as_deref().unwrap_or("The guard blocked the reply");
+            return Some(Failure {
+                layer: verdict.layer,
+                code: verdict.violations.first().map(|first| first.code.clone()),
+                ..plain(verdict.failure_type.unwrap_or(FailureType::FormatError), reason)
+            });
+        }
+        if self.verdict.is_none() {
+            return Some(plain(FailureType::FormatError, "The reply could not be judged"));
+        }
+        let wrong = self.grade.as_ref()?.failure_reason.as_ref()?;
+        Some(plain(FailureType::ValueError, wrong))
     }
 
     /// The fields that its violations or differences are about, with list positions folded.
@@ -211,6 +207,10 @@ pub struct Outcome {
     pub warnings: Vec<String>,
     /// The layers that ran on any of its replies, one bit each, `parse` lowest.
     pub layers: u8,
+    /// Whether nothing judged the reply: no guard, no schema and no expected answer. It has neither passed nor failed.
+    /// The store sets this, since it takes the run to know that there was no guard.
+    #[serde(skip)]
+    pub unchecked: bool,
     /// Whether the reply that stands is a repair that another guard asked for.
     #[serde(skip_serializing_if = "is_default")]
     pub inherited: bool,
@@ -269,6 +269,7 @@ impl Outcome {
             layers: layers
                 .filter(|(_, status)| *status != guard_core::LayerStatus::NotRun)
                 .fold(0, |bits, (layer, _)| bits | 1 << layer as u8),
+            unchecked: false,
             inherited: answer.is_some_and(|answer| {
                 history.repairs().any(|(before, after)| std::ptr::eq(after, answer) && is_inherited(before, after))
             }),
@@ -279,7 +280,8 @@ impl Outcome {
             first_calls: spend(false),
             repair_calls: spend(true),
             latencies_ms: attempts()
-                .filter(|attempt| attempt.error.is_none() && !attempt.cached)
+                // A cache hit with no time is one whose call's time was not kept.
+                .filter(|attempt| attempt.error.is_none() && !(attempt.cached && attempt.latency_ms == Some(0)))
                 .filter_map(|attempt| attempt.latency_ms)
                 .collect(),
             expectation: expectation(case),
@@ -287,14 +289,24 @@ impl Outcome {
         }
     }
 
-    /// Whether the case got a reply at all. Pass rates leave out those that did not.
+    /// Whether the case got a reply at all.
     pub fn has_reply(&self) -> bool {
         self.state != State::NoReply
     }
 
+    /// Whether a reply came and was judged. Pass rates leave out the other results.
+    pub fn is_judged(&self) -> bool {
+        self.has_reply() && !self.unchecked
+    }
+
     /// Whether the reply that stands passes.
     pub fn passed(&self) -> bool {
-        self.failure.is_none()
+        self.failure.is_none() && !self.unchecked
+    }
+
+    /// Whether the first reply passed.
+    pub fn passed_first(&self) -> bool {
+        self.first_failure.is_none() && !self.unchecked
     }
 
     /// Whether it passes without the help of a repair that another guard asked for.

@@ -1,13 +1,15 @@
 //! What a run is: everything but its cases and its results.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use guard_core::definition::GuardDefinition;
-use guard_core::files::Folder;
+
 use guard_core::{Guard, GuardId};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
+use crate::outcome::is_default;
 use crate::suite::Options;
 
 /// The name of the one condition of a suite that names none.
@@ -77,8 +79,25 @@ pub struct Plan {
     pub max_errors: u64,
     /// What a reader of its figures should know.
     pub notes: Vec<String>,
+    /// The cases' keys that nothing reads.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unread_keys: BTreeSet<String>,
+    /// Whether its replies are those of a run that was not complete.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub from_incomplete_run: bool,
+    /// The guard's checks that had selected nothing in any reply when work on the run last ended.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub idle_checks: Vec<String>,
+    /// The files that were read to make it, while a [`ReadLog`](guard_core::files::ReadLog) was kept.
+    #[serde(default, skip_serializing_if = "is_default", serialize_with = "as_text")]
+    pub files_read: BTreeSet<PathBuf>,
     /// The version of replyguard that made it.
     pub program_version: String,
+}
+
+/// A name that is not UTF-8 must not keep a run from being stored.
+fn as_text<S: serde::Serializer>(files: &BTreeSet<PathBuf>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(files.iter().map(|file| file.to_string_lossy()))
 }
 
 impl Plan {
@@ -98,6 +117,10 @@ impl Plan {
             min_pass_rate: 0.0,
             max_errors: 0,
             notes: Vec::new(),
+            unread_keys: BTreeSet::new(),
+            from_incomplete_run: false,
+            idle_checks: Vec::new(),
+            files_read: BTreeSet::new(),
             program_version: crate::VERSION.to_owned(),
         };
         plan.with_guard(guard)
@@ -108,11 +131,16 @@ impl Plan {
         Self { guard: guard.map(Guard::definition), guard_id: guard.map(|guard| guard.id().clone()), ..self }
     }
 
+    /// Names the cases' keys that nothing reads, if there are any.
+    pub fn unread_keys_note(&self) -> Option<String> {
+        let keys = guard_core::words::listed(&self.unread_keys);
+        (!keys.is_empty()).then(|| format!("Nothing reads these keys of the cases, which are only kept: {keys}."))
+    }
+
     /// Builds the stored guard. It needs no file.
     pub fn load_guard(&self) -> Result<Guard, Error> {
         let Some(definition) = self.guard.clone() else { return Ok(Guard::none()) };
-        Guard::from_definition(definition, &Folder::Nowhere)
-            .map_err(|cause| Error::Usage(format!("the run's guard cannot be built: {cause}")))
+        Guard::restore(definition).map_err(|cause| Error::Usage(format!("the run's guard cannot be built: {cause}")))
     }
 
     /// How many results a run of a suite has when it is complete.

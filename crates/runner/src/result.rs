@@ -27,7 +27,7 @@ pub struct CaseResult<'a> {
     pub status: &'static str,
     /// The reply that stands.
     pub actual: Option<&'a str>,
-    /// Whether it passed the guard and the evaluator.
+    /// Whether it passed the guard and the evaluator. A reply that nothing judged has not.
     pub passed: bool,
     /// The broad kind of failure.
     pub failure_type: Option<FailureType>,
@@ -61,12 +61,14 @@ pub struct CaseResult<'a> {
     pub repeat: u32,
     /// The model.
     pub model: Option<&'a str>,
-    /// Why a blocked reply was not repaired, where that is not plain.
+    /// Why a blocked reply was not repaired, where that is not plain, or that nothing judged the reply.
     pub note: Option<&'static str>,
     /// Every field that differs from `expected`, which is `before`.
     pub differences: &'a [Difference],
     /// The grading options.
     pub grading: Option<&'a Grading>,
+    /// The case's other keys, whether a template reads them or not.
+    pub variables: &'a indexmap::IndexMap<String, Value>,
     /// What the reply may cite.
     #[schemars(with = "indexmap::IndexMap<String, Value>")]
     pub documents: Documents,
@@ -131,7 +133,7 @@ impl<'a> CaseResult<'a> {
             passed: outcome.passed(),
             failure_type: outcome.failure.as_ref().map(|failure| failure.failure_type),
             failure_reason: outcome.failure.clone().map(|failure| failure.failure_reason),
-            guardrail_passed: verdict.map(|verdict| verdict.passed),
+            guardrail_passed: verdict.filter(|_| !outcome.unchecked).map(|verdict| verdict.passed),
             guardrail_type: verdict.map(|verdict| verdict.guardrail_type),
             guardrail_reason: verdict.and_then(|verdict| verdict.failure_reason.as_deref()),
             retry_enabled: history.repairs_allowed > 0,
@@ -145,7 +147,12 @@ impl<'a> CaseResult<'a> {
             condition: &place.condition,
             repeat: place.repeat,
             model: leading.last().and_then(|step| step.attempt.model.as_deref()),
-            note: history.note(),
+            note: if outcome.unchecked {
+                Some("unchecked: no guard, schema or expected answer")
+            } else {
+                history.note()
+            },
+            variables: &case.variables,
             differences: answer.and_then(|step| step.grade.as_ref()).map_or(&[], |grade| &grade.differences),
             grading: case.grading.as_deref(),
             documents: case.documents(),

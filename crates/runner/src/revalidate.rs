@@ -51,13 +51,17 @@ pub fn revalidate(
         .or_else(|| suite.map(|suite| suite.guard.clone()).filter(|guard| !guard.is_none()))
         .map_or_else(|| old.plan.load_guard(), Ok)?;
     let judge = Rejudge {
-        guards: Guards::new(guard),
+        guards: Guards::new(guard.for_varied_documents()),
         corrections: suite.iter().flat_map(|suite| &suite.cases).map(|case| (&*case.id, case)).collect(),
     };
+    // A run of a suite counts what it lacks, and a resume can make up for that. It needs every case to do so.
+    let can_go_on = !old.plan.conditions.is_empty() && store.case_count(old)? == old.plan.cases;
     let mut plan = Plan {
         kind: Kind::Revalidation,
         parent: Some(old.id.clone()),
         program_version: crate::VERSION.to_owned(),
+        from_incomplete_run: old.plan.from_incomplete_run || (Summary::of(store, old)?.is_partial() && !can_go_on),
+        idle_checks: Vec::new(),
         ..old.plan.clone()
     }
     .with_guard(&judge.guards.base);

@@ -3,11 +3,11 @@
 use std::io::{self, IsTerminal, Read};
 
 use anyhow::{Context, Result};
-use guard_core::{Guard, limits};
+use guard_core::{Coverage, Documents, Guard, limits};
 use runner::records::{Checker, Counts, check_lines};
 
 use crate::args::{Check, Common, field_map};
-use crate::screen::{BAD, STRONG, Screen};
+use crate::screen::{BAD, NOTE, STRONG, Screen};
 use crate::{Exit, report};
 
 pub(super) fn check(arguments: &Check, common: &Common, screen: &mut Screen) -> Result<Exit> {
@@ -27,7 +27,18 @@ pub(super) fn check(arguments: &Check, common: &Common, screen: &mut Screen) -> 
     guard.require(&documents).map_err(|missing| anyhow::anyhow!("{missing}; pass each as --doc NAME=FILE"))?;
     let reply = read_reply(input).context(name.clone())?;
     let verdict = guard.check(&*reply, &documents)?;
-    if common.json { screen.json(&verdict) } else { report::verdict(screen, &name, &reply, &verdict) }?;
+    if common.json {
+        screen.json(&verdict)?;
+        return Ok(Exit::unless(verdict.passed));
+    }
+    if verdict.passed {
+        let mut coverage = Coverage::of(&guard.definition());
+        coverage.see(Some(&reply), &[], &Documents::new());
+        for check in coverage.idle_checks() {
+            screen.styled(NOTE, format!("note: {check} selected nothing"))?;
+        }
+    }
+    report::verdict(screen, &name, &reply, &verdict)?;
     Ok(Exit::unless(verdict.passed))
 }
 
@@ -46,6 +57,10 @@ fn read_reply(input: impl Read) -> Result<String> {
 fn conclude(counts: &Counts, name: &str) -> Exit {
     if io::stderr().is_terminal() {
         Screen::tell(STRONG, "checked", &report::line_counts(counts));
+    }
+    if counts.unchecked > 0 {
+        let lines = guard_core::words::count(counts.unchecked, "line");
+        Screen::tell(NOTE, "note", &format!("nothing was checked in {lines}: give --schema or --guard"));
     }
     match &counts.first_error {
         Some((line, cause)) => {

@@ -1,15 +1,26 @@
 //! `compare`.
 
+use std::io::Write;
+
 use anyhow::Result;
 use runner::compare::Side;
 
 use crate::args::{Common, Compare};
-use crate::screen::Screen;
+use crate::screen::{BAD, Screen};
 use crate::{Exit, report};
 
 pub(super) fn compare(arguments: &Compare, common: &Common, screen: &mut Screen) -> Result<Exit> {
-    let comparison =
-        runner::compare::compare(Side::named(&common.store, &arguments.a)?, Side::named(&common.store, &arguments.b)?)?;
-    if common.json { screen.json(&comparison) } else { report::comparison(screen, &comparison) }?;
-    Ok(Exit::unless(!(arguments.fail_on_regression && comparison.regression)))
+    let a = Side::named(&common.store, &arguments.a)?;
+    let b = Side::named(&common.store, &arguments.b)?;
+    let gaps: Vec<_> = [&a, &b].into_iter().filter_map(Side::incompleteness).collect();
+    let compared = runner::compare::compare(a, b);
+    if let Ok(comparison) = &compared {
+        if common.json { screen.json(comparison) } else { report::comparison(screen, comparison) }?;
+    }
+    if arguments.fail_on_regression && !gaps.is_empty() {
+        screen.flush()?;
+        Screen::tell(BAD, "incomplete", &format!("{}, so a regression cannot be ruled out", gaps.join("; ")));
+        return Ok(Exit::Incomplete);
+    }
+    Ok(Exit::unless(!(compared?.regression && arguments.fail_on_regression)))
 }

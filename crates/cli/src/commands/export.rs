@@ -4,12 +4,14 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use guard_core::files::ReadLog;
 use runner::export::{self, Format};
+use runner::summary::Summary;
 use runner::{Plan, Run, Store};
 
 use crate::Exit;
 use crate::args::{Common, Export};
-use crate::screen::Screen;
+use crate::screen::{NOTE, Screen};
 
 pub(super) fn export(arguments: &Export, common: &Common, screen: &mut Screen) -> Result<Exit> {
     let named = arguments.format.as_deref().map(Format::from_name);
@@ -20,6 +22,11 @@ pub(super) fn export(arguments: &Export, common: &Common, screen: &mut Screen) -
     match &arguments.output {
         Some(file) => Outputs(vec![(file, format)]).write(&store, &run)?,
         None => write(&store, &run, format, screen)?,
+    }
+    screen.flush()?;
+    // The other formats say so themselves.
+    if matches!(format, Format::Csv | Format::Replay) && Summary::of(&store, &run)?.is_partial() {
+        Screen::tell(NOTE, "note", &format!("run {} is incomplete, and so is this export", run.id));
     }
     Ok(Exit::Passed)
 }
@@ -39,20 +46,28 @@ impl<'a> Outputs<'a> {
         files.iter().map(|file| Ok((file.as_path(), Format::of_file(file)?))).collect::<Result<_>>().map(Self)
     }
 
-    /// Refuses to write over a file that the run was made from.
-    pub(super) fn spare_inputs(&self, plan: &Plan) -> Result<()> {
-        for (file, existing) in self.0.iter().filter_map(|(file, _)| Some((file, file.canonicalize().ok()?))) {
-            let is_input =
-                plan.input_files().iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing));
-            ensure!(!is_input, "{} is an input of the run; choose another file", file.display());
+    /// Refuses to write over the store, a review sheet, or a file that this command or the run has read.
+    pub(super) fn spare_inputs(&self, store: &Path, plan: &Plan) -> Result<()> {
+        for (file, _) in &self.0 {
+            let Ok(existing) = file.canonicalize() else { continue };
+            let is_it = |other: &PathBuf| other.canonicalize().is_ok_and(|other| other == existing);
+            let name = file.display();
+            ensure!(!Store::files(store).iter().any(is_it), "{name} is the store itself; choose another file");
+            let is_input = ReadLog::files().contains(&existing) || plan.input_files().iter().any(is_it);
+            ensure!(!is_input, "{name} is an input of the run; choose another file");
+            ensure!(
+                !runner::review::is_sheet(file),
+                "{name} is a review sheet and may hold labels; choose another file"
+            );
         }
         Ok(())
     }
 
     pub(super) fn write(&self, store: &Store, run: &Run) -> Result<()> {
-        self.spare_inputs(&run.plan)?;
+        // Work on the run may have added to its plan.
+        let run = &store.find(&run.id)?;
+        self.spare_inputs(store.path(), &run.plan)?;
         for (file, format) in &self.0 {
-            store.refuse_as_output(file)?;
             export::to_file(file, |out| write(store, run, *format, out))?;
         }
         Ok(())

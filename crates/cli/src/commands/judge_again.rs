@@ -23,12 +23,16 @@ pub(super) fn import(arguments: &Import, common: &Common, screen: &mut Screen) -
     bar.finish_and_clear();
     let imported = imported?;
     imported.faults.iter().for_each(|fault| Screen::tell(BAD, "error", &fault.to_string()));
+    let undescribed = imported.skipped - imported.faults.len() as u64;
+    if undescribed > 0 {
+        Screen::tell(BAD, "error", &format!("and {undescribed} more"));
+    }
     if common.json {
         screen.json(&imported.summary)?
     } else {
         report::summary(screen, &store, &imported.run, &imported.summary)?
     }
-    Ok(if imported.skipped > 0 { Exit::BadInput } else { Exit::Passed })
+    Ok(if imported.skipped > 0 { Exit::BadInput } else { imported.summary.status.into() })
 }
 
 pub(super) fn revalidate(arguments: &Revalidate, common: &Common, screen: &mut Screen) -> Result<Exit> {
@@ -37,6 +41,7 @@ pub(super) fn revalidate(arguments: &Revalidate, common: &Common, screen: &mut S
     let suite = arguments.suite.as_ref().map(|suite| Suite::load(suite, &overrides)).transpose()?;
     let mut store = Store::open_existing(&common.store)?;
     let old = store.find(&arguments.run)?;
+    outputs.spare_inputs(&common.store, &old.plan)?;
     let bar = progress_bar(store.case_count(&old)?, "{pos}/{len}");
     let done = runner::revalidate::revalidate(&mut store, &old, guard, suite.as_ref(), |cases| bar.inc(cases));
     bar.finish_and_clear();

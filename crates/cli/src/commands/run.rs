@@ -33,10 +33,10 @@ pub(super) fn run(arguments: &Run, common: &Common, screen: &mut Screen) -> Resu
         Some(name) => Runner::resume(Store::open_existing(&common.store)?, name, &overrides, &environment)?,
         None => {
             let suite = chosen_cases(arguments, &overrides, common)?;
-            outputs.spare_inputs(&suite.plan)?;
+            outputs.spare_inputs(&common.store, &suite.plan)?;
             if arguments.dry_run {
                 let (requests, notes) = dry_run(&suite, &environment)?;
-                notes.iter().for_each(|note| Screen::tell(NOTE, "note", note));
+                notes.iter().chain(&suite.plan.unread_keys_note()).for_each(|note| Screen::tell(NOTE, "note", note));
                 if common.json {
                     screen.json(&requests)
                 } else {
@@ -48,7 +48,15 @@ pub(super) fn run(arguments: &Run, common: &Common, screen: &mut Screen) -> Resu
         }
     };
     let run = runner.run().clone();
+    outputs.spare_inputs(&common.store, &run.plan)?;
     run.plan.notes.iter().for_each(|note| Screen::tell(NOTE, "note", note));
+    if arguments.cache && runner.calls_an_agent() {
+        Screen::tell(
+            NOTE,
+            "note",
+            "--cache does not serve an agent, whose code may have changed; it is called every time",
+        );
+    }
 
     let bar = progress_bar(run.plan.planned_results(), "{pos}/{len}");
     let mut failed = 0;
@@ -68,7 +76,7 @@ pub(super) fn run(arguments: &Run, common: &Common, screen: &mut Screen) -> Resu
     let ending = ending?;
 
     ending.stopped.iter().for_each(|reason| Screen::tell(BAD, "stopped", reason));
-    if ending.summary.status == Status::Incomplete {
+    if ending.summary.status == Status::Incomplete && ending.summary.can_resume {
         Screen::tell(STRONG, "to go on", &format!("replyguard run --resume {}{}", run.id, common.store_flag()));
     }
     let store = Store::read_only(&common.store)?;

@@ -44,12 +44,16 @@ pub(super) fn serve(arguments: &Serve, common: &Common, screen: &mut Screen) -> 
         record: arguments.record.then(|| common.store.clone()),
     };
     let checker = Checker::new(guards, arguments.documents.load()?, FieldMap::default());
-    Runtime::new()?.block_on(async {
+    let runtime = Runtime::new()?;
+    let served = runtime.block_on(async {
         let (stop, service) = (super::termination(), Service::bind(checker, options).await?);
         announce("The service", service.address(), service.recorded_runs(), common, screen)?;
         service.serve(stop).await?;
         Ok(Exit::Passed)
-    })
+    });
+    // Work for a request that has timed out must not hold up the exit.
+    runtime.shutdown_background();
+    served
 }
 
 fn announce(

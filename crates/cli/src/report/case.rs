@@ -31,7 +31,7 @@ pub(crate) fn case(screen: &mut Screen, id: &str, records: &[Record], diffs: &[V
         ])?;
         let mut repairs = history.repairs().zip(diffs).peekable();
         for step in &history.steps {
-            attempt(screen, step)?;
+            attempt(screen, step, outcome.unchecked)?;
             if let Some(((before, after), diff)) = repairs.next_if(|((_, after), _)| std::ptr::eq(*after, step)) {
                 repair_diff(screen, diff)?;
                 if before.is_usable() {
@@ -62,20 +62,19 @@ fn labelled(screen: &mut Screen, margin: &str, label: &str, text: &str) -> io::R
 fn limited<T>(
     screen: &mut Screen,
     items: &[T],
+    unlisted: usize,
     mut show: impl FnMut(&mut Screen, &T) -> io::Result<()>,
 ) -> io::Result<()> {
     items.iter().take(LISTED).try_for_each(|item| show(screen, item))?;
-    if items.len() > LISTED {
-        screen.styled(FAINT, format!("    … and {} more", items.len() - LISTED))
-    } else {
-        Ok(())
-    }
+    let more = items.len().saturating_sub(LISTED) + unlisted;
+    if more > 0 { screen.styled(FAINT, format!("    … and {more} more")) } else { Ok(()) }
 }
 
-fn attempt(screen: &mut Screen, step: &Step) -> io::Result<()> {
+fn attempt(screen: &mut Screen, step: &Step, is_unchecked: bool) -> io::Result<()> {
     let attempt = &step.attempt;
     let facts = [
         attempt.triggered_by.as_ref().map(|guard| format!("asked for by {guard}")),
+        attempt.key_hidden.then(|| "a key in it was hidden".to_owned()),
         attempt.cached.then(|| "from the cache".to_owned()),
         attempt.usage.map(|usage| format!("{} tokens in, {} out", usage.input_tokens, usage.output_tokens)),
         attempt.latency_ms.map(|milliseconds| format!("{milliseconds} ms")),
@@ -102,7 +101,7 @@ fn attempt(screen: &mut Screen, step: &Step) -> io::Result<()> {
         .tool_calls
         .iter()
         .try_for_each(|call| labelled(screen, "    ", &format!("calls {}", call.name), &call.arguments))?;
-    findings(screen, step)
+    if is_unchecked { screen.styled(NOTE, "    unchecked") } else { findings(screen, step) }
 }
 
 fn findings(screen: &mut Screen, step: &Step) -> io::Result<()> {
@@ -113,16 +112,18 @@ fn findings(screen: &mut Screen, step: &Step) -> io::Result<()> {
     };
     let differences = step.grade.as_ref().map_or(&[][..], |grade| &grade.differences);
     match (step.blocked(), step.failure()) {
-        (Some(verdict), _) => limited(screen, &verdict.violations, finding(BAD, "blocked"))?,
+        (Some(verdict), _) => limited(screen, &verdict.violations, verdict.more_violations, finding(BAD, "blocked"))?,
         (_, None) => screen.styled(GOOD, "    passed")?,
         (_, Some(failure)) if differences.is_empty() => {
             screen.line(&[span(BAD, format!("    {} ", failure.failure_type)), span(PLAIN, failure)])?
         }
-        _ => limited(screen, differences, |screen, difference| {
+        _ => limited(screen, differences, 0, |screen, difference| {
             screen.line(&[span(BAD, "    value_error "), span(PLAIN, difference.against_expected())])
         })?,
     }
-    step.verdict.iter().try_for_each(|verdict| limited(screen, &verdict.warnings, finding(NOTE, "warning")))
+    step.verdict
+        .iter()
+        .try_for_each(|verdict| limited(screen, &verdict.warnings, verdict.more_warnings, finding(NOTE, "warning")))
 }
 
 pub(super) fn repair_diff(screen: &mut Screen, diff: &RepairDiff) -> io::Result<()> {
@@ -130,7 +131,7 @@ pub(super) fn repair_diff(screen: &mut Screen, diff: &RepairDiff) -> io::Result<
     match diff {
         RepairDiff::Fields(changes) if changes.is_empty() => screen.styled(FAINT, "    the repair changed no field"),
         RepairDiff::Fields(changes) => {
-            limited(screen, changes, |screen, FieldChange { difference, named_by_violation }| {
+            limited(screen, changes, 0, |screen, FieldChange { difference, named_by_violation }| {
                 let (before, after) = (side(&difference.before), side(&difference.after));
                 let (before, after) = (excerpt(&before, &after, 200), excerpt(&after, &before, 200));
                 let change = format!("{}: {before} → {after}", clip_to(&difference.path.to_string(), 200));
@@ -146,7 +147,7 @@ pub(super) fn repair_diff(screen: &mut Screen, diff: &RepairDiff) -> io::Result<
                 FAINT,
                 if lines.is_empty() { "    the repair changed nothing" } else { "    changed, as text:" },
             )?;
-            limited(screen, lines, |screen, line| {
+            limited(screen, lines, 0, |screen, line| {
                 let others = lines
                     .iter()
                     .take(LISTED)

@@ -13,6 +13,9 @@ pub(crate) fn guard_test(screen: &mut Screen, report: &TestReport) -> io::Result
     for rule in &report.unreached_rules {
         screen.styled(NOTE, format!("  no example breaks the rule {rule}"))?;
     }
+    for check in &report.idle_checks {
+        screen.styled(NOTE, format!("  {check} selects nothing in any example"))?;
+    }
     for row in &report.unreached_rows {
         screen.styled(NOTE, format!("  no example reaches row {} of {}: {}", row.row, row.rule, row.definition))?;
     }

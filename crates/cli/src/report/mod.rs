@@ -27,6 +27,7 @@ pub(crate) use verdict::verdict;
 
 fn outcome_word(outcome: &Outcome) -> Span {
     let style = match (outcome.passed(), &outcome.first_failure) {
+        _ if outcome.unchecked => NOTE,
         (true, None) => GOOD,
         (true, Some(_)) => NOTE,
         (false, _) => BAD,
@@ -36,7 +37,10 @@ fn outcome_word(outcome: &Outcome) -> Span {
 
 pub(crate) fn line_counts(counts: &Counts) -> String {
     let by_code = counts.blocked.iter().sorted_by_key(|(_, count)| std::cmp::Reverse(**count)).take(10);
-    let codes: String = by_code.map(|(code, count)| format!("\n{count:>9}  {code}")).collect();
+    let mut codes: String = by_code.map(|(code, count)| format!("\n{count:>9}  {code}")).collect();
+    if counts.blocked.len() > 10 {
+        codes += &format!("\n{:9}  and {} more", "", counts.blocked.len() - 10);
+    }
     format!(
         "{} passed, {} blocked, {} not judged{codes}",
         counts.passed,

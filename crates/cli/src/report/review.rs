@@ -43,6 +43,11 @@ pub(crate) fn review(screen: &mut Screen, report: &Report) -> io::Result<()> {
             listed(&report.labels)
         ))?;
     }
+    if report.outdated_labels > 0 {
+        let labels = count(report.outdated_labels, "label");
+        screen
+            .text(format!("Not counted: {labels} from before this rubric's labels or their meanings were edited."))?;
+    }
     if !report.other_rubrics.is_empty() {
         screen.text(format!(
             "It also has labels under {}; give that --rubric to count them.",

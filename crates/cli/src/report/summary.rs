@@ -12,7 +12,9 @@ use crate::screen::{BAD, FAINT, GOOD, NOTE, PLAIN, STRONG, Screen, Span, span};
 
 /// A run of up to this many results lists them all. A larger one lists this many of its failures.
 const LISTED_RESULTS: usize = 16;
+/// How many entries of a list get a line each, and how many share one.
 const LISTED_NAMES: usize = 5;
+const NAMES_IN_A_LINE: usize = 8;
 
 pub(crate) fn summary(screen: &mut Screen, store: &Store, run: &Run, summary: &Summary) -> Result<()> {
     report(screen, store, run, summary, summary.kind == Kind::Revalidation)
@@ -58,7 +60,7 @@ fn results(screen: &mut Screen, store: &Store, run: &Run, summary: &Summary) -> 
     let lists_all = summary.total(|figures| figures.results) <= LISTED_RESULTS as u64;
     let mut listed = Vec::new();
     store.scan_until(run, |row| {
-        listed.extend((lists_all || !row.outcome.passed()).then_some(row));
+        listed.extend((lists_all || row.outcome.failure.is_some()).then_some(row));
         Ok(listed.len() >= LISTED_RESULTS)
     })?;
     let has_rounds = run.plan.repeat > 1 || listed.iter().any(|row| row.place.repeat > 1);
@@ -95,13 +97,25 @@ fn conclusion(summary: &Summary) -> Span {
         Status::Failed => span(BAD, format!("Failed: under min_pass_rate, which is {minimum}.")),
         Status::Complete => span(PLAIN, format!("See a case with: replyguard show {} CASE", summary.run_id)),
         Status::Running => span(NOTE, "Still running."),
-        Status::Incomplete if summary.conditions.iter().all(|figures| figures.model.is_none()) => {
-            span(BAD, "Incomplete: it was cut short. Make it again.")
-        }
+        Status::Incomplete if !summary.can_resume => span(BAD, "Incomplete: it was cut short. Make it again."),
         Status::Incomplete => {
             span(BAD, format!("Incomplete: {lacks}. Go on with: replyguard run --resume {}", summary.run_id))
         }
     }
+}
+
+/// The first few of a list's entries, and how many more it has, with those that it holds no longer.
+fn first_few(entries: impl ExactSizeIterator<Item = String>, few: usize, unlisted: usize) -> Vec<String> {
+    let more = entries.len().saturating_sub(few) + unlisted;
+    let mut listed = entries.take(few).collect_vec();
+    if more > 0 {
+        listed.push(format!("and {} more", grouped(more as u64)));
+    }
+    listed
+}
+
+fn in_one_line(entries: impl ExactSizeIterator<Item = String>, unlisted: usize) -> [String; 1] {
+    [first_few(entries, NAMES_IN_A_LINE, unlisted).join(", ")]
 }
 
 /// Labelled lines about one condition.
@@ -124,8 +138,10 @@ impl Lines {
     }
 
     fn rates(&mut self, figures: &Figures) {
-        let rate =
-            |rate: &PassRate| format!("{} = {} (95% interval {})", rate.fraction(), rate.percent(), rate.range());
+        let rate = |rate: &PassRate| match rate.rate {
+            Some(_) => format!("{} = {} (95% interval {})", rate.fraction(), rate.percent(), rate.range()),
+            None => "no reply was judged".to_owned(),
+        };
         self.add("passed on the first reply", [rate(&figures.first_reply)]);
         self.add("passed after repair", [rate(&figures.after_repair)]);
         self.count(
@@ -134,37 +150,44 @@ impl Lines {
             ", which another guard asked for; not counted above",
         );
         self.count("no reply", figures.no_reply, ", left out of the rates");
+        self.count("unchecked", figures.unchecked, ", left out of the rates");
         self.count("repair call failed", figures.repair_failed, "");
         self.count("blocked, repair not tried", figures.repair_not_tried, "");
         self.count("cut at the token limit", figures.cut, ", and so not repaired");
         let unsteady = figures
             .unsteady_cases
             .iter()
-            .take(LISTED_NAMES)
             .map(|(id, share)| format!("{} {}/{}", clip_to(id, 40), share.passed, share.judged));
-        self.count("pass only some repeats", figures.unsteady_count, &format!(": {}", unsteady.format(", ")));
+        let unsteady =
+            first_few(unsteady, LISTED_NAMES, figures.unsteady_count as usize - figures.unsteady_cases.len());
+        self.count("pass only some repeats", figures.unsteady_count, &format!(": {}", unsteady.join(", ")));
     }
 
     fn failures(&mut self, figures: &Figures) {
-        fn pairs<K: std::fmt::Display>(counts: impl IntoIterator<Item = (K, u64)>) -> [String; 1] {
-            [counts.into_iter().map(|(name, number)| format!("{name} {}", grouped(number))).join(", ")]
+        fn pair((name, number): (impl std::fmt::Display, &u64)) -> String {
+            format!("{name} {}", grouped(*number))
         }
         let ranked = |(name, number): (&String, &u64)| format!("{} × {}", grouped(*number), clip_to(name, 120));
-        self.add("first replies stopped by", pairs(figures.stopped_by_layer.clone()));
-        self.add("by code", pairs(figures.codes.clone().into_iter().take(8)));
-        self.add("commonest reasons", figures.reasons.iter().take(LISTED_NAMES).map(ranked));
-        self.add("fields at fault", figures.fields.iter().take(LISTED_NAMES).map(ranked));
-        self.add("failures after repair", pairs(figures.failure_types.clone()));
-        self.add("warnings", pairs(figures.warnings.clone()));
+        let unlisted = figures.unlisted;
+        self.add("first replies stopped by", in_one_line(figures.stopped_by_layer.iter().map(pair), 0));
+        self.add("by code", in_one_line(figures.codes.iter().map(pair), unlisted.codes));
+        self.add("commonest reasons", first_few(figures.reasons.iter().map(ranked), LISTED_NAMES, unlisted.reasons));
+        self.add("fields at fault", first_few(figures.fields.iter().map(ranked), LISTED_NAMES, unlisted.fields));
+        self.add("failures after repair", in_one_line(figures.failure_types.iter().map(pair), 0));
+        self.add("warnings", in_one_line(figures.warnings.iter().map(pair), unlisted.warnings));
         let accuracy = figures
             .field_accuracy
             .iter()
-            .take(8)
             .map(|(field, share)| format!("{} {}/{}", clip_to(field, 60), share.passed, share.judged));
-        self.add("accuracy per field", [accuracy.format(", ").to_string()]);
-        let task_types =
-            figures.task_types.iter().take(8).map(|(name, rate)| format!("{} {}", clip_to(name, 40), rate.fraction()));
-        self.add("by task_type", (figures.task_types.len() > 1).then(|| task_types.format(", ").to_string()));
+        self.add(
+            "accuracy per field",
+            in_one_line(accuracy, unlisted.field_accuracy).into_iter().chain(figures.field_accuracy_remark()),
+        );
+        if figures.task_types.len() > 1 {
+            let task_types =
+                figures.task_types.iter().map(|(name, rate)| format!("{} {}", clip_to(name, 40), rate.fraction()));
+            self.add("by task_type", in_one_line(task_types, unlisted.task_types));
+        }
     }
 
     fn spending(&mut self, figures: &Figures) {

@@ -4,12 +4,13 @@ use std::io;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use guard_core::limits::LISTED_VIOLATIONS;
 use guard_core::{GuardrailResult, GuardrailType, LayerStatus, Violation, words};
 use itertools::Itertools;
 
 use crate::screen::{BAD, FAINT, GOOD, Screen, harmless, span};
 
-/// How many violations and warnings are shown. `--json` has them all.
+/// How many violations and warnings are shown.
 const SHOWN: usize = 10;
 /// How many bytes are shown on either side of where a mark starts.
 const CONTEXT: usize = 120;
@@ -21,9 +22,9 @@ pub(crate) fn verdict(screen: &mut Screen, name: &str, reply: &str, verdict: &Gu
         screen.rendered(&point_at(&renderer, level, violation, name, reply, bytes))?;
         screen.text("")?;
     }
-    let hidden = (verdict.violations.len() + verdict.warnings.len()).saturating_sub(SHOWN);
+    let hidden = verdict.finding_count().saturating_sub(SHOWN);
     if hidden > 0 {
-        screen.text(format!("… and {hidden} more; --json lists them all"))?;
+        screen.text(format!("… and {hidden} more; --json lists up to {LISTED_VIOLATIONS}"))?;
     }
     if verdict.passed && verdict.layers.claims == LayerStatus::Passed {
         screen.styled(FAINT, guard_core::claims::BLIND_SPOTS)?;

@@ -62,7 +62,7 @@ fn a_line_that_cannot_be_judged_does_not_stop_the_rest() {
     assert!(
         done.out.starts_with(r#"{"id":12345678901234567890123,"passed":true"#) && !done.out.contains("parsed_output")
     );
-    assert_eq!(column(&done.lines(), "/passed"), json!([true, null, true, null, false, false, null]));
+    assert_eq!(column(&done.lines(), "/passed"), json!([true, null, false, null, false, false, null]));
     assert_eq!(column(&done.lines(), "/line"), json!([null, 3, null, 5, null, null, 8]));
     assert!(done.err.starts_with("error: log:3: not valid JSON"), "{}", done.err);
 }

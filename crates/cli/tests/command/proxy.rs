@@ -264,9 +264,11 @@ fn a_key_is_lent_only_on_request_and_only_to_callers_with_the_token() {
     closed.ask(GOOD, json!({})).refuses(401, "token");
     let ask = |headers| closed.served.request(CHAT, headers, &chat(GOOD, json!({})));
     ask(&["authorization: Bearer open-sesame"]).refuses(401, "Bearer [key hidden]");
-    ask(&["x-replyguard-token: open-sesame", "authorization: Bearer caller-secret"]).refuses(401, "caller-secret");
+    ask(&["x-replyguard-token: open-sesame", "authorization: Bearer caller-secret"])
+        .refuses(401, "Bearer [key hidden]");
     let [lent, own] = closed.mock.seen().try_into().unwrap();
     assert_eq!(lent.headers["authorization"], "Bearer service-secret");
+    assert_eq!(own.headers["authorization"], "Bearer caller-secret");
     assert!(!own.headers.contains_key("x-replyguard-token"));
     let stored = closed.sandbox.results("latest");
     assert!(stored.len() == 2 && !json!(stored).to_string().contains("secret"), "{stored:?}");
@@ -358,4 +360,73 @@ fn text_beside_a_tool_call_is_sent_on_without_the_part_that_was_not_judged() {
     let mock = Mock::start(move |_| Answer::message(message.clone(), "tool_calls"));
     let served = sandbox.serve(&format!("--guard both.yaml --upstream {}", mock.url));
     assert_eq!(content(&served.request(CHAT, &[], &chat("q", json!({})))), "{}");
+}
+
+/// An upstream that answers with the message that the request holds under `say`, and its key for `@KEY`.
+fn says(seen: &Seen) -> Answer {
+    let key = seen.headers.get("authorization").map_or("", |key| key.to_str().unwrap());
+    Answer::message(serde_json::from_str(&seen.body["say"].to_string().replace("@KEY", key)).unwrap(), "stop")
+}
+
+#[test]
+fn content_that_cannot_be_judged_reaches_no_client() {
+    let proxy = Proxy::start("--guard sum.yaml --repairs 0", says);
+    let good = json!({"type": "text", "text": GOOD});
+    for (content, status) in [
+        (json!([good, {"type": "output_text", "text": "UNJUDGED"}]), 422),
+        (json!([good, {"type": "tool_use", "name": "UNJUDGED", "input": {}}]), 502),
+        (json!([good, {"type": "thinking", "text": "UNJUDGED"}]), 502),
+        (json!([good, "UNJUDGED"]), 502),
+        (json!({"text": "UNJUDGED"}), 502),
+        (json!([{"type": "thinking", "thinking": [{"type": "text", "text": "Ten and five."}]}, good]), 200),
+    ] {
+        let answer = proxy.ask("", json!({"say": {"content": content}}));
+        assert!(answer.status == status && !answer.body.contains("UNJUDGED"), "{content}: {answer:?}");
+    }
+}
+
+#[test]
+fn earlier_calls_count_in_every_form_and_each_result_meets_its_own_tool() {
+    let proxy = Proxy::start("--guard shop.yaml --repairs 0", says);
+    let ask = |earlier: &[Value], say: Value| {
+        let messages = [&[json!({"role": "user", "content": "x"})], earlier].concat();
+        proxy.ask("", json!({"messages": messages, "say": say}))
+    };
+    let refund = json!({"name": "refund", "arguments": r#"{"amount": 1}"#});
+    let forms = [
+        json!({"role": "assistant", "tool_calls": [{"id": "1", "function": refund}]}),
+        json!({"role": "assistant", "tool_calls": [{"id": "1", "custom": {"name": "refund", "input": r#"{"amount": 1}"#}}]}),
+        json!({"role": "assistant", "function_call": refund}),
+    ];
+    for form in &forms {
+        ask(&[], form.clone()).json(200);
+        ask(std::slice::from_ref(form), forms[0].clone()).refuses(422, "at most 1 time");
+    }
+
+    let call = |name: &str| json!({"role": "assistant", "tool_calls": [tool_call(name, "{}")]});
+    let result = |text: &str| json!({"role": "tool", "tool_call_id": "call_1", "content": text});
+    let done = || json!({"content": "done"});
+    ask(&[call("refund"), result("prose"), call("other"), result("{}")], done()).refuses(422, "refund.result");
+    ask(&[call("other"), result("prose"), call("refund"), result("{}")], done()).json(200);
+    ask(&[forms[2].clone(), json!({"role": "function", "name": "refund", "content": "prose"})], done())
+        .refuses(422, "refund.result");
+    ask(&[result("prose")], done()).refuses(400, "answers no earlier tool call");
+}
+
+#[test]
+fn a_key_that_the_upstream_repeats_reaches_neither_the_caller_nor_the_store() {
+    let proxy = Proxy::start("--guard shop.yaml --token open-sesame --record --repairs 0", says);
+    let headers = ["x-replyguard-token: open-sesame", "authorization: Bearer made-up-key-1234"];
+    for say in [
+        json!({"content": "@KEY", "reasoning_content": "@KEY", "other": "@KEY"}),
+        json!({"refusal": "No: @KEY"}),
+        json!({"tool_calls": [tool_call("@KEY", "{}")]}),
+    ] {
+        for stream in [false, true] {
+            let answer = proxy.served.request(CHAT, &headers, &chat("", json!({"say": say, "stream": stream})));
+            assert!(answer.body.contains("[key hidden]") && !answer.body.contains("made-up"), "{answer:?}");
+        }
+    }
+    let stored = proxy.sandbox.results("latest");
+    assert!(stored.len() == 6 && !json!(stored).to_string().contains("made-up"), "{stored:?}");
 }

@@ -31,12 +31,14 @@ fn a_newly_blocked_reply_is_never_repaired_and_an_inherited_repair_is_counted_ap
     let (sandbox, mock) = (Sandbox::new(), Mock::start(echo));
     sandbox.echo_suite(&mock, 3, "").run("run suite.yaml").exits(0);
     sandbox.write("stricter.yaml", "{name: sum, version: 2, schema: {properties: {answer: {minimum: 1}}}}");
-    let figures = &sandbox.run("revalidate latest --guard stricter.yaml --json").exits(0).json()["conditions"][0];
+    // One in three is under the minimum of a half, though two in three would not be.
+    let figures = &sandbox.run("revalidate latest --guard stricter.yaml --json").exits(1).json()["conditions"][0];
+    assert_eq!(sandbox.run("export latest --format junit").out.matches("<failure").count(), 2);
     assert_eq!(
         [&figures["after_repair"]["passed"], &figures["passed_by_inherited_repair"], &figures["repair_not_tried"]],
         [1, 1, 1]
     );
-    sandbox.run("run --resume latest").exits(0);
+    sandbox.run("run --resume latest").exits(1);
     assert_eq!((mock.seen().len(), &sandbox.results("latest")[0]["note"]), (4, &json!("blocked, repair not tried")));
 }
 
@@ -139,7 +141,25 @@ fn an_import_says_when_it_may_have_misread_the_log() {
         |arguments: &str| sandbox.run(&format!("import {arguments} --json")).exits(0).json()["notes"].to_string();
     let unmatched = notes("cases/wrong-rule.replies.jsonl --map id=case_id --map task_type=tpye --map error=failure");
     assert!(unmatched.contains("anything at $.tpye") && unmatched.matches("anything at").count() == 1, "{unmatched}");
-    assert!(notes("cases/wrong-rule.replies.jsonl").contains("`attempt` is above 0 in 3 lines"));
+}
+
+#[test]
+fn the_repairs_in_a_replay_file_are_imported_as_repairs() {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.json", r#"{"type": "number"}"#).write_lines(
+        "replay.jsonl",
+        [
+            json!({"case_id": "a", "reply": "one"}),
+            json!({"case_id": "b", "reply": "2"}),
+            json!({"case_id": "a", "attempt": 1, "reply": "1"}),
+            json!({"case_id": "c", "attempt": 1, "reply": "3"}),
+        ],
+    );
+    let done = sandbox.run("import replay.jsonl --schema s.json --json").exits(2);
+    assert!(done.err.contains("replay.jsonl:4:1: attempt: no earlier line"), "{}", done.err);
+    let first_reply = &done.json()["conditions"][0]["first_reply"];
+    assert_eq!([&first_reply["passed"], &first_reply["judged"]], [1, 2]);
+    assert_eq!(column(&sandbox.results("latest"), "/initial_actual"), json!(["one", null]));
 }
 
 #[test]

@@ -253,3 +253,20 @@ fn without_record_nothing_is_kept_or_logged() {
     let done = served.stop().exits(0);
     assert_eq!((done.out + &done.err, files()), (String::new(), before));
 }
+
+#[test]
+fn costly_requests_end_at_the_time_limit_and_hold_up_neither_health_nor_exit() {
+    let sandbox = with_guards();
+    sandbox.write("words.yaml", r"{name: words, version: 1, schema: {pattern: '^(?!\s)(\w+\s?)*(?<!\s)$'}}");
+    let served = sandbox.serve("--guard words.yaml --timeout 0.5");
+    // Judged whole, each of these would take minutes.
+    let batch =
+        json!(vec![json!({"reply": r#""the quick brown fox jumps over the lazy dog again.""#}); 900]).to_string();
+    let costly: Vec<_> = (0..8).map(|_| served.send("POST /v1/check", &[], &batch)).collect();
+    assert_eq!(served.get("/healthz").status, 200);
+    assert_eq!(served.check(&json!({"reply": r#""two words""#})).json(200)["passed"], true);
+    for connection in costly {
+        crate::served::Response::read(connection).refuses(504, "time limit");
+    }
+    served.stop().exits(0);
+}

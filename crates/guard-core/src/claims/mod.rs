@@ -73,7 +73,7 @@ impl Claims {
         else {
             return;
         };
-        let list = if self.on_fail == OnFail::Warn { &mut verdict.warnings } else { &mut verdict.violations };
+        let mut list = verdict.listing(self.on_fail);
         let mut landings = if self.against == Against::Cited { subject.landings.to_vec() } else { Vec::new() };
         landings.sort_by_key(|landing| landing.citation.id());
         let (mut tokens, mut scratch, mut found) = (Vec::with_capacity(128), Scratch::default(), Vec::new());

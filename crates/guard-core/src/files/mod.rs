@@ -1,5 +1,6 @@
 //! Reads users' JSON and YAML files, and points at the place in them when something is wrong.
 
+mod log;
 mod yaml;
 
 use std::io::Read;
@@ -11,11 +12,13 @@ use crate::json::{SyntaxCause, SyntaxError, Value};
 use crate::words::line_and_column;
 use crate::{Invalid, LoadError, builtin, limits};
 
+pub use log::{ReadLog, open};
+
 /// Reads a text file. It is UTF-8, or UTF-16 with a byte order mark; the mark is dropped.
 pub fn read_text(path: &Path) -> Result<String, LoadError> {
     let fail = |cause: &dyn std::fmt::Display| LoadError::new(path.display(), cause);
     let mut bytes = Vec::new();
-    let file = std::fs::File::open(path).map_err(|error| fail(&error))?;
+    let file = open(path).map_err(|error| fail(&error))?;
     file.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|error| fail(&error))?;
     if bytes.len() > limits::FILE_BYTES {
         return Err(fail(&format!("the file is larger than the limit of {} MiB", limits::FILE_BYTES >> 20)));

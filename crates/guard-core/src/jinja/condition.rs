@@ -1,5 +1,6 @@
 //! Compiles a rule's expression. It is parsed, checked name by name, and written out again with each comparison as a
-//! call of `functions::compare`, because minijinja has no way to make its operators strict.
+//! call of `functions::compare` and each sum as one of `arithmetic::calculate`, because minijinja has no way to change
+//! its operators.
 
 use std::sync::LazyLock;
 
@@ -7,7 +8,7 @@ use itertools::Itertools;
 use minijinja::machinery::ast::{BinOpKind, CallArg, CompareOpKind, Expr, UnaryOpKind};
 use minijinja::{Environment, State};
 
-use super::{cause, check_filter, check_test, environment, functions};
+use super::{arithmetic, cause, check_filter, check_method, check_test, environment, functions};
 use crate::json::quote;
 use crate::{Invalid, words};
 
@@ -17,6 +18,7 @@ const STEPS_TAKEN: &str = "_steps_taken";
 static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut environment = environment();
     functions::compare_strictly(&mut environment);
+    environment.add_function(arithmetic::FUNCTION, arithmetic::calculate);
     environment.add_function(STEPS_TAKEN, |state: &State<'_, '_>| state.fuel_levels().map_or(0, |(taken, _)| taken));
     environment
 });
@@ -106,7 +108,8 @@ impl Writer<'_> {
             }
             Expr::Call(call) => match &call.expr {
                 Expr::GetAttr(method) => {
-                    return Err(Invalid::new(format!("there is no method '{}'; use a filter or a test", method.name)));
+                    check_method(&ENVIRONMENT, method.name)?;
+                    format!("({}).{}({})", write(&method.expr)?, method.name, self.arguments(&call.args)?)
                 }
                 function => format!("{}({})", write(function)?, self.arguments(&call.args)?),
             },
@@ -158,6 +161,7 @@ fn check_named_argument(filter: &str, arguments: &[CallArg<'_>]) -> Result<(), I
 fn operation(left: &str, operator: &str, right: &str) -> String {
     match operator {
         "==" | "!=" | "<" | "<=" | ">" | ">=" => format!("{COMPARE}({left}, '{operator}', {right})"),
+        "+" | "-" | "*" | "/" => format!("{}({left}, '{operator}', {right})", arithmetic::FUNCTION),
         "in" | "not in" => format!("(({left}) is {operator}({right}))"),
         _ => format!("({left} {operator} {right})"),
     }

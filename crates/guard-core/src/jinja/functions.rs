@@ -3,17 +3,20 @@
 use std::str::FromStr;
 
 use bigdecimal::BigDecimal;
+use itertools::Itertools;
 use minijinja::value::{Kwargs, ValueKind};
 use minijinja::{Environment, Error, ErrorKind, State, Value};
+
+use crate::words::composed;
 
 /// What `near` forgives by default, relative to the larger number: float noise, and nothing that a person would see.
 const NOISE: f64 = 1e-9;
 
-fn invalid(detail: String) -> Error {
+pub(super) fn invalid(detail: String) -> Error {
     Error::new(ErrorKind::InvalidOperation, detail)
 }
 
-fn described(value: &Value) -> String {
+pub(super) fn described(value: &Value) -> String {
     match value.kind() {
         ValueKind::Undefined => "a key or item that is not there".to_owned(),
         ValueKind::None => "null".to_owned(),
@@ -22,7 +25,7 @@ fn described(value: &Value) -> String {
 }
 
 /// A float's shortest form is the decimal that was written, up to 15 digits.
-fn decimal(value: &Value, user: &str) -> Result<BigDecimal, Error> {
+pub(super) fn decimal(value: &Value, user: &str) -> Result<BigDecimal, Error> {
     let number = value.is_number().then(|| BigDecimal::from_str(&value.to_string()).ok()).flatten();
     number.ok_or_else(|| invalid(format!("{user} needs numbers, but met {}", described(value))))
 }
@@ -72,7 +75,7 @@ pub(super) fn compare(left: &Value, operator: &str, right: &Value) -> Result<boo
     if left.is_undefined() || right.is_undefined() || !(ordered || is_equality) {
         return Err(invalid(format!("'{operator}' cannot compare {} with {}", described(left), described(right))));
     }
-    let equal = || left == right && has_same_kinds(left, right);
+    let equal = || is_equal(left, right);
     Ok(match operator {
         "==" => equal(),
         "!=" => !equal(),
@@ -83,17 +86,21 @@ pub(super) fn compare(left: &Value, operator: &str, right: &Value) -> Result<boo
     })
 }
 
-/// For two values that Jinja holds equal: whether it took no `true` for 1, at any depth.
-fn has_same_kinds(left: &Value, right: &Value) -> bool {
+/// Jinja's equality, but `true` is not 1, and texts that Unicode calls canonically equivalent are equal.
+fn is_equal(left: &Value, right: &Value) -> bool {
     let items = |value: &Value| value.try_iter().into_iter().flatten();
-    match left.kind() {
-        ValueKind::Seq | ValueKind::Iterable => {
-            items(left).zip(items(right)).all(|(left, right)| has_same_kinds(&left, &right))
+    match (left.kind(), right.kind()) {
+        (ValueKind::String, ValueKind::String) => {
+            left == right || left.as_str().map(composed) == right.as_str().map(composed)
         }
-        ValueKind::Map => items(left).all(|key| {
-            matches!((left.get_item(&key), right.get_item(&key)), (Ok(left), Ok(right)) if has_same_kinds(&left, &right))
-        }),
-        kind => kind == right.kind(),
+        (ValueKind::Seq | ValueKind::Iterable, ValueKind::Seq | ValueKind::Iterable) => items(left)
+            .zip_longest(items(right))
+            .all(|pair| pair.both().is_some_and(|(one, other)| is_equal(&one, &other))),
+        (ValueKind::Map, ValueKind::Map) => {
+            let has_same = |key: Value| matches!((left.get_item(&key), right.get_item(&key)), (Ok(one), Ok(other)) if is_equal(&one, &other));
+            items(left).count() == items(right).count() && items(left).all(has_same)
+        }
+        (kind, other_kind) => kind == other_kind && left == right,
     }
 }
 
@@ -110,7 +117,12 @@ fn is_in(state: &State<'_, '_>, item: &Value, container: &Value) -> Result<bool,
             }
             Ok(false)
         }
-        (ValueKind::String, ValueKind::String) | (_, ValueKind::Map) => minijinja::tests::is_in(state, item, container),
+        (ValueKind::String, ValueKind::String) => {
+            let [part, whole] =
+                [item, container].map(|text| Value::from(composed(text.as_str().unwrap_or_default()).as_ref()));
+            minijinja::tests::is_in(state, &part, &whole)
+        }
+        (_, ValueKind::Map) => minijinja::tests::is_in(state, item, container),
         _ => Err(invalid(format!("'in' cannot look for {} in {}", described(item), described(container)))),
     }
 }
@@ -127,7 +139,7 @@ fn orderable(state: &State<'_, '_>, values: &Value, options: &Kwargs) -> Result<
 }
 
 /// What `attribute='a.b'` names in an item, or without one, the item.
-fn attribute_of(item: Value, attribute: Option<&str>) -> Result<Value, Error> {
+pub(super) fn attribute_of(item: Value, attribute: Option<&str>) -> Result<Value, Error> {
     attribute.iter().flat_map(|path| path.split('.')).try_fold(item, |item, key| match key.parse() {
         Ok(position) if item.kind() == ValueKind::Seq => item.get_item_by_index(position),
         _ => item.get_attr(key),

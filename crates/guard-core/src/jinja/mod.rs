@@ -1,5 +1,7 @@
 //! The Jinja that rules and prompts share: strict about what is undefined, and reading JSON in place.
 
+mod arithmetic;
+mod attributes;
 mod condition;
 mod functions;
 mod objects;
@@ -22,6 +24,8 @@ pub fn environment() -> Environment<'static> {
     environment.set_formatter(objects::format);
     environment.add_filter("sum", functions::sum);
     environment.add_filter("tojson", objects::to_json);
+    attributes::require_them(&mut environment);
+    environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
     environment.add_function("near", functions::near);
     environment.add_function(condition::COMPARE, functions::compare);
     environment
@@ -62,6 +66,19 @@ fn check_test(environment: &Environment<'_>, name: &str) -> Result<(), Invalid> 
         Err(error) if error.kind() == ErrorKind::UnknownTest => Err(Invalid::new(format!("unknown test '{name}'"))),
         _ => Ok(()),
     }
+}
+
+/// Refuses a method that no text, list or object has.
+fn check_method(environment: &Environment<'_>, name: &str) -> Result<(), Invalid> {
+    let samples = [minijinja::Value::from(""), Vec::<bool>::new().into(), minijinja::Value::from_pairs([("", 0)])];
+    let is_unknown = |sample: &minijinja::Value| {
+        let called = sample.call_method(&mut environment.empty_state(), name, &[]);
+        called.is_err_and(|error| error.kind() == ErrorKind::UnknownMethod)
+    };
+    if samples.iter().all(is_unknown) {
+        return Err(Invalid::new(format!("there is no method '{name}'; use a filter or a test")));
+    }
+    Ok(())
 }
 
 /// An error in words, without minijinja's position.

@@ -177,6 +177,17 @@ impl<'a> Node<'a> {
         first_container.map_or(own.start, |child| child.inner_ids().start)..own.end
     }
 
+    /// How many bytes lie between the start of this value and the end of its last scalar. Unlike [`Node::span`], it
+    /// reads no text.
+    #[inline]
+    pub(crate) fn least_bytes(self) -> usize {
+        let mut last = self;
+        while let Some(slot) = last.child_slots().last() {
+            last = Node { tree: self.tree, slot };
+        }
+        last.offset() - self.offset() + last.as_text().map_or(0, str::len)
+    }
+
     /// The byte at which this value starts in the parsed text.
     #[inline]
     pub fn offset(self) -> usize {

@@ -13,8 +13,8 @@ use crate::words::clip;
 use crate::{Invalid, limits};
 use cost::Shape;
 pub(crate) use cost::{Size, TooCostly, Work};
-pub(crate) use syntax::is_bare_name;
-use syntax::{Segment, Selector, Single};
+use syntax::{Segment, Single};
+pub(crate) use syntax::{Selector, is_bare_name};
 
 /// A compiled JSONPath.
 ///
@@ -52,6 +52,14 @@ impl From<PathError> for Invalid {
     }
 }
 
+/// One selector of one segment of a path.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Move<'p> {
+    pub selector: &'p Selector,
+    /// Whether it applies at every depth.
+    pub descends: bool,
+}
+
 /// A root with what the library needs of it, built when first asked for.
 #[derive(Debug, Default)]
 pub(crate) struct Twin(OnceLock<(serde_json::Value, Size)>);
@@ -86,6 +94,28 @@ impl Path {
     /// The path as it was written.
     pub fn as_str(&self) -> &str {
         &self.text
+    }
+
+    /// The ways that the path takes as far as its first filter or slice, so that each selector is on one of them: a
+    /// union such as `['a','b']` makes two.
+    pub(crate) fn routes(&self) -> Vec<Vec<Move<'_>>> {
+        let mut routes = Vec::new();
+        for (branching, segment) in self.segments.iter().enumerate() {
+            for choice in usize::from(branching > 0)..segment.selectors.len() {
+                let route = self.segments.iter().enumerate().map(|(position, segment)| {
+                    let selector = match segment.selectors.as_slice() {
+                        selectors if position == branching => &selectors[choice],
+                        // What follows a union need not exist under each of its branches.
+                        [only] => only,
+                        _ => &Selector::Wildcard,
+                    };
+                    Move { selector, descends: segment.descend }
+                });
+                let length = if segment.selectors.len() > 1 { branching + 1 } else { usize::MAX };
+                routes.push(route.take(length).collect());
+            }
+        }
+        routes
     }
 
     /// Every node that the path selects.

@@ -13,7 +13,7 @@ pub(super) struct Segment {
 }
 
 #[derive(Debug, Clone)]
-pub(super) enum Selector {
+pub(crate) enum Selector {
     Name(String),
     Index(i64),
     Wildcard,

@@ -2,6 +2,8 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
 use super::{Findings, Rule, Subject};
@@ -10,11 +12,13 @@ use crate::documents::Document;
 use crate::evidence::{Landing, field_location};
 use crate::fault::Fault;
 use crate::json::{Node, Value};
-use crate::{Documents, Invalid, Path, Within};
+use crate::{Documents, Invalid, Path, Within, words};
 
 pub(crate) struct CitedTable {
     pub field: String,
     pub rows: Vec<Row>,
+    /// The documents that its rows name, each once.
+    named_documents: Vec<String>,
     /// Tells this table's [`RowMap`]s from another's.
     key: u64,
 }
@@ -81,8 +85,32 @@ impl CitedTable {
         Ok(Self {
             field: definition.field.clone(),
             rows: rows.collect::<Result<_, _>>().within("table")?,
+            named_documents: definition.table.iter().filter_map(|row| row.document.clone()).unique().collect(),
             key: hasher.finish(),
         })
+    }
+
+    /// A document that a row names, that is not among those `given`, and that may be one of them under a wrong name.
+    ///
+    /// A table may serve cases with different documents. So a row's document may be absent if it is known to be real, or
+    /// if each given one has rows of its own; but never if a given one has nearly its name.
+    #[inline]
+    pub(crate) fn missing_document<'d>(
+        &self,
+        given: impl Iterator<Item = &'d str> + Clone,
+        real: &RealDocuments,
+    ) -> Option<&str> {
+        let has_rows = |name: &str| self.named_documents.iter().any(|named| named == name);
+        for name in &self.named_documents {
+            if given.clone().any(|other| other == name) {
+                continue;
+            }
+            let may_be_absent = real.contains(name) || given.clone().all(has_rows);
+            if !may_be_absent || given.clone().any(|other| is_slip(name, other)) {
+                return Some(name);
+            }
+        }
+        None
     }
 
     /// One map for each document.
@@ -96,6 +124,37 @@ impl CitedTable {
     fn demand(&self, maps: &[RowMap], landing: &Landing<'_>) -> Option<Node<'_>> {
         self.rows[maps[landing.document].row_of(landing.place)?].definition.must_be.as_ref().map(Value::node)
     }
+}
+
+/// The names that a row's document may have though it is not given.
+#[derive(Debug, Clone)]
+pub(crate) enum RealDocuments {
+    /// Those that the guard's examples have.
+    Named(Arc<[String]>),
+    /// Any: the cases differ in their documents, and are looked at together elsewhere.
+    Any,
+}
+
+impl RealDocuments {
+    fn contains(&self, name: &str) -> bool {
+        match self {
+            Self::Named(names) => names.iter().any(|real| real == name),
+            Self::Any => true,
+        }
+    }
+}
+
+/// Names that differ in a number or in a lone letter, as `q1` and `q2` or `plan_a` and `plan_b` do, are meant to differ.
+fn is_slip(name: &str, other: &str) -> bool {
+    let stem = |text: &str| {
+        let words = text.split(|character: char| !character.is_alphabetic()).filter(|word| word.len() > 1);
+        words.collect::<String>()
+    };
+    // Most differ at once, and this runs for each reply.
+    let may_be_close = name.len().abs_diff(other.len()) <= 2
+        && name.bytes().filter(|byte| !other.as_bytes().contains(byte)).count() <= 2;
+    name.eq_ignore_ascii_case(other)
+        || (may_be_close && stem(name) != stem(other) && words::slip_for(name, [other]).is_some())
 }
 
 impl Rule for CitedTable {

@@ -10,8 +10,9 @@ use crate::definition::{OnFail, RuleDefinition};
 use crate::evidence::Landing;
 use crate::fault::Fault;
 use crate::json::{Location, Node, Value};
+use crate::verdict::Listing;
 use crate::{Documents, GuardrailResult, Invalid, Violation, Within};
-pub(crate) use cited::CitedTable;
+pub(crate) use cited::{CitedTable, RealDocuments};
 
 /// A cross-field check, run on replies that passed the schema and the evidence layers.
 ///
@@ -91,7 +92,7 @@ pub struct Findings<'a> {
     rule: &'a Entry,
     /// What places are reported from.
     root: Node<'a>,
-    list: &'a mut Vec<Violation>,
+    list: Listing<'a>,
 }
 
 impl Findings<'_> {
@@ -106,7 +107,7 @@ impl Findings<'_> {
     fn push(&mut self, location: &Location, fault: impl FnOnce(String, String) -> Fault) {
         let violation = fault(location.as_key(), self.rule.options.id.clone()).at(location);
         let message = self.rule.message.clone().unwrap_or(violation.message);
-        self.list.push(Violation { repair: self.rule.options.repair, message, ..violation });
+        self.list.add(Violation { repair: self.rule.options.repair, message, ..violation });
     }
 }
 
@@ -168,7 +169,7 @@ impl Entry {
     /// `root` is what places are reported from: the subject's reply, or something that holds it.
     #[inline]
     pub(crate) fn check(&self, root: Node<'_>, subject: &Subject<'_>, verdict: &mut GuardrailResult) {
-        let list = if self.options.on_fail == OnFail::Warn { &mut verdict.warnings } else { &mut verdict.violations };
+        let list = verdict.listing(self.options.on_fail);
         self.rule.check(subject, &mut Findings { rule: self, root, list });
     }
 }

@@ -1,36 +1,22 @@
 //! Lets the schema engine read our tree in place.
 
 use std::borrow::Cow;
-use std::cell::Cell;
+
 use std::collections::HashSet;
 
 use jsonschema::JsonType;
 use jsonschema::json::{self, Json, NodeIdentity};
 use jsonschema_value::LazyInstance;
 
-use crate::json::{Kind, Node, Number, Tree};
+use super::budget::{self, spend};
+use crate::json::{Children, Kind, Node, Number, Tree};
 
-thread_local! {
-    /// How many more errors the engine may make before it is stopped.
-    static ERRORS_LEFT: Cell<usize> = const { Cell::new(usize::MAX) };
-}
+/// How many bytes of a string a keyword may read for one step.
+const BYTES_PER_STEP: usize = 8;
 
-/// Runs `collect`, unless the engine makes more than `allowed` errors in it.
-///
-/// The engine explains every branch of every union, which is exponential in a recursive schema, and it cannot be
-/// cancelled. So once the errors run out, lists and objects stop opening, and it unwinds.
-pub(super) fn within_errors<T>(allowed: usize, collect: impl FnOnce() -> T) -> Option<T> {
-    struct Restore;
-
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            ERRORS_LEFT.set(usize::MAX);
-        }
-    }
-
-    let _restore = Restore;
-    ERRORS_LEFT.set(allowed);
-    Some(collect()).filter(|_| ERRORS_LEFT.get() > 0)
+/// Whether the engine made this error after lists had begun to end early.
+pub(super) fn is_doubtful(error: &jsonschema::ValidationError<'_>) -> bool {
+    error.instance().is_boolean()
 }
 
 #[derive(Debug)]
@@ -60,36 +46,45 @@ impl<'a> json::Node<'a, OurTree> for Node<'a> {
 
     #[inline]
     fn as_object(&self) -> Option<Self> {
-        Some(*self).filter(|node| node.kind() == Kind::Object && ERRORS_LEFT.get() > 0)
+        spend(1);
+        (self.kind() == Kind::Object).then_some(*self)
     }
 
     #[inline]
     fn as_array(&self) -> Option<Self> {
-        Some(*self).filter(|node| node.kind() == Kind::Array && ERRORS_LEFT.get() > 0)
+        spend(1);
+        (self.kind() == Kind::Array).then_some(*self)
     }
 
     #[inline]
     fn as_string(&self) -> Option<Cow<'a, str>> {
-        self.as_str().map(Cow::Borrowed)
+        let text = self.as_str();
+        spend(1 + text.map_or(0, str::len) / BYTES_PER_STEP);
+        text.map(Cow::Borrowed)
     }
 
     #[inline]
     fn as_number(&self) -> Option<Number<'a>> {
-        Node::as_number(*self)
+        let number = Node::as_number(*self);
+        spend(number.map_or(1, |number| number.as_str().len()));
+        number
     }
 
     #[inline]
     fn as_boolean(&self) -> Option<bool> {
+        spend(1);
         self.as_bool()
     }
 
     #[inline]
     fn is_null(&self) -> bool {
+        spend(1);
         Node::is_null(*self)
     }
 
     #[inline]
     fn json_type(&self) -> JsonType {
+        spend(1);
         match self.kind() {
             Kind::Null => JsonType::Null,
             Kind::Bool => JsonType::Boolean,
@@ -102,22 +97,29 @@ impl<'a> json::Node<'a, OurTree> for Node<'a> {
 
     #[inline]
     fn equals_value(&self, expected: &serde_json::Value) -> bool {
+        spend(1 + self.child_count());
         self.equals_serde(expected)
     }
 
     fn to_value(&self) -> Cow<'a, serde_json::Value> {
+        spend(1 + self.least_bytes());
         Cow::Owned(self.to_serde())
     }
 
     /// Our messages read the tree, and a copy of a large object for each of its errors would be quadratic.
-    /// Only a string is kept: `propertyNames` reports a key, which has no place in the tree.
+    /// Only a string is kept: `propertyNames` reports a key, which has no place in the tree. A truth value marks the
+    /// error for [`is_doubtful`].
     fn lazy_value(&self) -> LazyInstance<'a> {
-        ERRORS_LEFT.set(ERRORS_LEFT.get().saturating_sub(1));
+        budget::count_error();
+        if budget::has_enough_errors() {
+            return LazyInstance::Ready(Cow::Owned(true.into()));
+        }
         LazyInstance::Ready(Cow::Owned(self.as_str().map(crate::words::clip).into()))
     }
 
     #[inline]
     fn identity(&self) -> Option<NodeIdentity> {
+        spend(1);
         Some(NodeIdentity::tagged(std::ptr::from_ref(self.tree()).addr(), self.offset() as u32))
     }
 }
@@ -139,11 +141,31 @@ impl<'a> json::Object<'a, OurTree> for Node<'a> {
 
     #[inline]
     fn members(&self) -> Members<'a> {
-        Members(self.children())
+        Members(Items::of(*self))
     }
 }
 
-pub(crate) struct Members<'a>(crate::json::Children<'a>);
+/// A node's children, as far as the engine may see them.
+pub(crate) struct Items<'a>(Children<'a>);
+
+impl<'a> Items<'a> {
+    #[inline]
+    fn of(node: Node<'a>) -> Self {
+        spend(node.child_count());
+        Self(node.children())
+    }
+}
+
+impl<'a> Iterator for Items<'a> {
+    type Item = Node<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Node<'a>> {
+        if budget::has_enough_errors() { None } else { self.0.next() }
+    }
+}
+
+pub(crate) struct Members<'a>(Items<'a>);
 
 impl<'a> Iterator for Members<'a> {
     type Item = (&'a str, Node<'a>);
@@ -156,7 +178,7 @@ impl<'a> Iterator for Members<'a> {
 
 impl<'a> json::Array<'a, OurTree> for Node<'a> {
     type Node = Self;
-    type ElementsIter = crate::json::Children<'a>;
+    type ElementsIter = Items<'a>;
 
     #[inline]
     fn len(&self) -> usize {
@@ -165,11 +187,12 @@ impl<'a> json::Array<'a, OurTree> for Node<'a> {
 
     #[inline]
     fn elements(&self) -> Self::ElementsIter {
-        self.children()
+        Items::of(*self)
     }
 
     /// The engine's own comparison goes through floats, and would take two long ids for the same.
     fn is_unique(&self) -> bool {
+        spend(self.least_bytes());
         let mut seen = HashSet::with_capacity(self.child_count());
         self.children().all(|item| seen.insert(item))
     }

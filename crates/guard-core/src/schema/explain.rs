@@ -5,14 +5,28 @@ use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as Keyword;
 
 use super::alternatives::{self, Meant};
-use super::engine::{OurTree, within_errors};
-use super::{Found, follow_pointer};
+use super::engine::{OurTree, is_doubtful};
+use super::{Found, budget, follow_pointer, patterns};
 use crate::fault::Fault;
 use crate::json::{Kind, Node};
+use crate::limits;
 use crate::words::{self, clip, count};
 
-const ERRORS_FOR_ANY_REPLY: usize = 20_000;
-const ERRORS_FOR_EACH_VALUE: usize = 20;
+/// What is wrong with a value.
+#[derive(Default)]
+pub(super) struct Explanation {
+    pub faults: Vec<Found>,
+    /// How many more there are, which would not be listed anyway.
+    pub unworded: usize,
+    /// False if the search for faults was cut short.
+    pub is_whole: bool,
+}
+
+impl Explanation {
+    fn push(&mut self, fault: Found) {
+        self.faults.push(fault);
+    }
+}
 
 pub(super) struct Explainer<'a> {
     /// What places are reported from.
@@ -23,12 +37,14 @@ pub(super) struct Explainer<'a> {
 }
 
 impl<'a> Explainer<'a> {
-    pub(super) fn explain(&self, validator: &jsonschema::Validator<OurTree>) -> Vec<Found> {
-        let allowed = ERRORS_FOR_ANY_REPLY + ERRORS_FOR_EACH_VALUE * self.value.inner_ids().len();
-        let mut found = Vec::new();
-        match within_errors(allowed, || validator.iter_errors(self.value).collect_vec()) {
-            Some(errors) => errors.iter().for_each(|error| self.add(error, &mut found)),
-            None => found.push(self.at(self.value, |key| Fault::Unexplained { key })),
+    pub(super) fn explain(&self, validator: &jsonschema::Validator<OurTree>) -> Explanation {
+        let mut found = Explanation::default();
+        let Ok(errors) = budget::within(self.value, || validator.iter_errors(self.value).collect_vec()) else {
+            return found;
+        };
+        found.is_whole = !budget::has_enough_errors();
+        for error in errors.iter().filter(|error| !is_doubtful(error)) {
+            self.add(error, &mut found);
         }
         found
     }
@@ -42,10 +58,13 @@ impl<'a> Explainer<'a> {
         Found { fault: fault(location.as_key()), location, offset: node.offset() }
     }
 
-    fn add(&self, error: &ValidationError<'_>, found: &mut Vec<Found>) {
+    fn add(&self, error: &ValidationError<'_>, found: &mut Explanation) {
         let pointer = error.instance_path().as_str();
         let node = self.node_at(pointer);
-        let keyword = error.kind().keyword();
+        let keyword = match error.kind().keyword() {
+            patterns::KEYWORD => "pattern",
+            keyword => keyword,
+        };
         if let Some(allowed) = alternatives::allowed_values(error.kind()) {
             return found.push(self.not_allowed(node, keyword, allowed));
         }
@@ -57,7 +76,8 @@ impl<'a> Explainer<'a> {
             Keyword::AdditionalProperties { unexpected } | Keyword::UnevaluatedProperties { unexpected } => {
                 let declared = self.declared(error).into_iter().flat_map(Node::children).map(Node::key);
                 let absent = declared.filter(|key| node.get(key).is_none()).collect_vec();
-                found.extend(unexpected.iter().map(|name| {
+                found.unworded += unexpected.len().saturating_sub(limits::LISTED_VIOLATIONS);
+                found.faults.extend(unexpected.iter().take(limits::LISTED_VIOLATIONS).map(|name| {
                     let meant = words::nearest(name, absent.iter().copied()).map(str::to_owned);
                     self.at(node.get(name).unwrap_or(node), |key| Fault::UnexpectedKey {
                         key,
@@ -75,16 +95,20 @@ impl<'a> Explainer<'a> {
                     }
                     Meant::Unclear(branches) => {
                         let reason = |errors: &Vec<ValidationError<'_>>| {
-                            let mut inner = Vec::new();
+                            let mut inner = Explanation::default();
                             self.add(errors.first()?, &mut inner);
-                            Some(inner.first()?.fault.to_string())
+                            Some(inner.faults.first()?.fault.to_string())
                         };
-                        let reasons = branches.into_iter().take(5).filter_map(reason).unique().join("; or ");
+                        let mut reasons = branches.iter().copied().take(5).filter_map(reason).unique().join("; or ");
+                        if branches.len() > 5 {
+                            reasons += &format!("; and {} more", branches.len() - 5);
+                        }
                         let (keyword, count) = (keyword.into(), context.len());
                         found.push(self.at(node, |key| Fault::NoAlternative { key, keyword, count, reasons }));
                     }
                 }
             }
+            Keyword::BacktrackLimitExceeded { .. } => found.push(self.at(node, |key| Fault::TooCostly { key })),
             other => {
                 let (demand, what) = demand(other, node);
                 found.push(self.at(node, |key| Fault::Keyword { key, keyword: keyword.into(), demand, found: what }));
@@ -155,8 +179,10 @@ fn demand(keyword: &Keyword, node: Node<'_>) -> (String, String) {
         Keyword::MaxContains { limit } => format!("contain at most {}", count(*limit, "matching item")),
         Keyword::UniqueItems => "not hold the same item twice".to_owned(),
         Keyword::UnevaluatedItems { .. } => "have no items beyond those that the schema describes".to_owned(),
-        Keyword::Pattern { pattern } => format!("match the pattern {}", words::clip_to(pattern, 200)),
-        Keyword::BacktrackLimitExceeded { .. } => "be simple enough to match against its pattern".to_owned(),
+        Keyword::Pattern { pattern } | Keyword::Custom { message: pattern, .. } => {
+            format!("match the pattern {}", words::clip_to(pattern, 200))
+        }
+
         Keyword::Format { format } => format!("be a valid {format}{}", format_example(format)),
         Keyword::ContentEncoding { content_encoding: form }
         | Keyword::ContentMediaType { content_media_type: form } => {

@@ -1,11 +1,19 @@
 //! The `schema` layer: JSON Schema, drafts 4 to 2020-12, run by `jsonschema` on our own tree.
 
 mod alternatives;
+mod budget;
+mod dialects;
 mod engine;
 mod explain;
+mod formats;
+mod keywords;
+mod lint;
 mod lookalike;
+mod patterns;
+mod reach;
 mod references;
 mod shorthand;
+mod subschemas;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
@@ -13,14 +21,39 @@ use std::sync::{Arc, OnceLock};
 use itertools::Itertools;
 use jsonschema::error::ValidationErrorKind;
 
+use crate::fault::Fault;
 use crate::files::Folder;
 use crate::json::{Kind, Location, Node, Step, Value, quote};
-use crate::{Invalid, Violation, limits, words};
+use crate::path::Move;
+use crate::verdict::Listing;
+use crate::{Invalid, Within, limits, words};
 use engine::OurTree;
 use references::Library;
 
 /// Schemas that a `$ref` may name, by URI.
 pub(crate) type Named = BTreeMap<String, Value>;
+
+/// The keyword under which a stored schema brings along the files that it refers to.
+const OWN_FILES: &str = "x-replyguard-files";
+
+/// Where a schema or a guard comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Author {
+    /// A user who can mend it. A slip that would turn a check off is refused.
+    User,
+    /// A record, a request or a store. It means what it says.
+    Data,
+}
+
+/// What a schema is compiled in.
+#[derive(Clone, Copy)]
+pub(crate) struct Setting<'a> {
+    /// Where the files are that it names.
+    pub folder: &'a Folder,
+    pub named: &'a Named,
+    pub formats: bool,
+    pub author: Author,
+}
 
 #[derive(Debug)]
 pub(crate) struct Schema {
@@ -28,59 +61,89 @@ pub(crate) struct Schema {
     pub given: Value,
     /// Every other schema that it refers to.
     pub referenced: Named,
-    /// With the shorthand translated.
+    /// With the shorthand and other tools' dialects translated.
     standard: Value,
+    standard_referenced: Named,
     standalone: OnceLock<Value>,
     validator: jsonschema::Validator<OurTree>,
 }
 
 impl Schema {
     /// Compiles a schema, or the file that a string names. `$ref` finds other files beside the one that it stands in.
-    pub(crate) fn resolve(given: &Value, folder: &Folder, named: &Named, formats: bool) -> Result<Self, Invalid> {
-        let Some(name) = given.node().as_str() else { return Self::compile(given, folder, named, formats) };
-        let source = folder.source(name)?;
-        Ok(Self::compile(source.value(), &folder.holding(name), named, formats)
-            .map_err(|error| source.explain(error))?)
+    pub(crate) fn resolve(given: &Value, setting: Setting<'_>) -> Result<Self, Invalid> {
+        let Some(name) = given.node().as_str() else { return Self::compile(given, setting) };
+        let source = setting.folder.source(name)?;
+        let beside_file = Setting { folder: &setting.folder.holding(name), ..setting };
+        Ok(Self::compile(source.value(), beside_file).map_err(|error| source.explain(error))?)
     }
 
-    pub(crate) fn compile(given: &Value, folder: &Folder, named: &Named, formats: bool) -> Result<Self, Invalid> {
+    pub(crate) fn compile(given: &Value, setting: Setting<'_>) -> Result<Self, Invalid> {
         if !matches!(given.node().kind(), Kind::Object | Kind::Bool) {
             return Err(Invalid::new(format!("a schema must be an object, not a {}", given.node().type_name())));
         }
+        refuse_oversize(given)?;
+        let (given, own_files) = take_own_files(given)?;
         lookalike::refuse(given.node())?;
-        let standard = shorthand::translate(given.node())?.unwrap_or_else(|| given.clone());
-        let library = Arc::new(Library::new(folder, named, standard.node()));
-        let validator = jsonschema::options_for::<OurTree>()
-            .with_base_uri(references::ROOT_URI)
-            .with_retriever(references::Shared(Arc::clone(&library)))
-            .should_validate_formats(formats)
-            .build(&for_engine(standard.node())?)
-            .map_err(|error| library.failure().unwrap_or_else(|| explain_schema_error(&error, standard.node())))?;
-        Ok(Self { given: given.clone(), referenced: library.used(), standard, standalone: OnceLock::new(), validator })
+        if setting.author == Author::User {
+            lint::Lint { root: given.node(), asserts_formats: setting.formats }.whole_schema()?;
+        }
+        let standard = dialects::standardise(&shorthand::translate(given.node())?.unwrap_or_else(|| given.clone()))?;
+        let library = Arc::new(Library::new(&setting, own_files, standard.node()));
+        let mut validator = build(&standard, &library, setting.formats, None)?;
+        let referenced = library.used();
+        let mut standard_referenced = Named::new();
+        for (uri, schema) in &referenced {
+            standard_referenced.insert(uri.clone(), dialects::standardise(schema)?);
+        }
+        if standard_referenced.values().chain([&standard]).any(|schema| patterns::has_costly_keys(schema.node())) {
+            validator = build(&standard, &library, setting.formats, Some(patterns::KEY_BACKTRACK_LIMIT))?;
+        }
+        Ok(Self { given, referenced, standard, standard_referenced, standalone: OnceLock::new(), validator })
     }
 
     /// The schema as one standard document, for a prompt or a provider.
     pub(crate) fn standalone(&self) -> &Value {
-        self.standalone.get_or_init(|| references::embed(&self.standard, &self.referenced))
+        self.standalone.get_or_init(|| references::embed(&self.standard, &self.standard_referenced))
     }
 
-    /// The schema in a form that names no file: as it was given, if it names none.
-    pub(crate) fn without_files(&self) -> &Value {
-        if self.referenced.is_empty() { &self.given } else { self.standalone() }
+    /// The schema as one value that compiles to the same thing with no file at hand.
+    pub(crate) fn with_own_files(&self) -> Result<Value, Invalid> {
+        if self.referenced.is_empty() {
+            return Ok(self.given.clone());
+        }
+        let mut keywords = subschemas::members(&self.given);
+        keywords.insert(OWN_FILES.to_owned(), Value::of(&self.referenced)?);
+        Value::of(&keywords)
+    }
+
+    /// Whether the value has keys, and none of them checks anything: it is data that only shares the name `schema`.
+    pub(crate) fn is_mere_data(&self) -> bool {
+        self.given.node().child_count() > 0 && !keywords::checks_anything(self.given.node())
+    }
+
+    /// Why these moves select nothing in any value that fits, if that can be proved.
+    pub(crate) fn why_never(&self, moves: &[Move<'_>]) -> Option<String> {
+        reach::why_never(self, moves)
     }
 
     /// Checks `value`, which is `root` or lies inside it.
     #[inline]
-    pub(crate) fn check(&self, root: Node<'_>, value: Node<'_>, found: &mut Vec<Violation>) {
-        if !self.validator.is_valid(value) {
-            found.extend(self.violations(root, value));
+    pub(crate) fn check(&self, root: Node<'_>, value: Node<'_>, found: &mut Listing<'_>) {
+        match budget::within(value, || self.validator.is_valid(value)) {
+            Ok(true) if !budget::has_enough_errors() => {}
+            Ok(_) => self.explain(root, value, found),
+            Err(budget::Spent) => {
+                let location = root.locate(value);
+                found.add(Fault::TooCostly { key: location.as_key() }.at(&location));
+            }
         }
     }
 
+    /// Adds at least one violation.
     #[cold]
-    fn violations(&self, root: Node<'_>, value: Node<'_>) -> Vec<Violation> {
+    fn explain(&self, root: Node<'_>, value: Node<'_>, found: &mut Listing<'_>) {
         let explainer = explain::Explainer { root, value, schema: self.standard.node() };
-        let mut faults = explainer.explain(&self.validator);
+        let explain::Explanation { mut faults, unworded, is_whole } = explainer.explain(&self.validator);
         // The engine's order is not fixed. Ours is that of the reply, or of the shorthand's list.
         match shorthand::listed_keys(self.given.node()) {
             Some(keys) => {
@@ -88,19 +151,61 @@ impl Schema {
             }
             None => faults.sort_by_key(|found| found.offset),
         }
+        let is_explained = is_whole && !faults.is_empty();
         let violations = faults.into_iter().map(|found| found.fault.at(&found.location));
         if violations.len() == 1 {
-            return violations.collect();
+            found.extend(violations);
+        } else {
+            found.extend(violations.unique_by(|violation| (violation.path.clone(), violation.message.clone())));
         }
-        violations.unique_by(|violation| (violation.path.clone(), violation.message.clone())).collect()
+        found.count_more(unworded);
+        if !is_explained {
+            let location = root.locate(value);
+            found.add(Fault::Unexplained { key: location.as_key() }.at(&location));
+        }
     }
 }
 
-/// The engine holds a schema as a `serde_json::Value`, which would round a long `const` or `enum` integer.
-fn for_engine(schema: Node<'_>) -> Result<serde_json::Value, Invalid> {
-    if schema.span().len() > limits::SCHEMA_BYTES {
+fn take_own_files(schema: &Value) -> Result<(Value, Named), Invalid> {
+    let Some(files) = schema.get(OWN_FILES) else { return Ok((schema.clone(), Named::new())) };
+    let mut keywords = subschemas::members(schema);
+    keywords.shift_remove(OWN_FILES);
+    Ok((Value::of(&keywords)?, files.to().within(OWN_FILES)?))
+}
+
+fn build(
+    standard: &Value,
+    library: &Arc<Library>,
+    asserts_formats: bool,
+    backtrack_limit: Option<usize>,
+) -> Result<jsonschema::Validator<OurTree>, Invalid> {
+    let mut options = jsonschema::options_for::<OurTree>()
+        .with_base_uri(references::ROOT_URI)
+        .with_retriever(references::Shared(Arc::clone(library)))
+        .with_keyword(patterns::KEYWORD, patterns::compile)
+        .should_validate_formats(asserts_formats);
+    for (name, check) in formats::LATER {
+        options = options.with_format(name, check);
+    }
+    if let Some(limit) = backtrack_limit {
+        options = options.with_pattern_options(jsonschema::PatternOptions::fancy_regex().backtrack_limit(limit));
+    }
+    options
+        .build(&for_engine(&patterns::set_apart(standard)?)?)
+        .map_err(|error| library.failure().unwrap_or_else(|| explain_schema_error(&error, standard.node())))
+}
+
+fn refuse_oversize(schema: &Value) -> Result<(), Invalid> {
+    if schema.node().span().len() > limits::SCHEMA_BYTES {
         return Err(Invalid::new(format!("the schema is larger than the limit of {} MiB", limits::SCHEMA_BYTES >> 20)));
     }
+    Ok(())
+}
+
+/// The engine holds a schema as a `serde_json::Value`, which would round a long `const` or `enum` integer.
+fn for_engine(schema: &Value) -> Result<serde_json::Value, Invalid> {
+    refuse_oversize(schema)?;
+    let schema = schema.node();
     let mut rounded = None;
     schema.walk(&mut |keyword| {
         if matches!(keyword.key(), "const" | "enum") {
@@ -163,7 +268,7 @@ pub fn schema_of<T: schemars::JsonSchema>() -> Result<Value, Invalid> {
 
 /// A fault with its place, before it is worded.
 struct Found {
-    fault: crate::fault::Fault,
+    fault: Fault,
     location: Location,
     /// Where the value starts in the reply; for a missing key, where its object does.
     offset: usize,

@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use itertools::Itertools;
 use jsonschema::Uri;
 
-use super::{Named, for_engine};
+use super::lint::Lint;
+use super::{Author, Named, Setting, dialects, for_engine, patterns};
 use crate::Invalid;
 use crate::files::Folder;
 use crate::json::{Kind, Node, Value, quote};
@@ -19,6 +20,8 @@ pub(super) const ROOT_URI: &str = "schema:///_/_/_/_/_/_/_/_/_";
 pub(super) struct Library {
     folder: Folder,
     named: Named,
+    author: Author,
+    asserts_formats: bool,
     /// The folder of the root's own `$id`. A name relative to it is a file beside the root too.
     home: Option<String>,
     state: Mutex<(Named, Option<Invalid>)>,
@@ -27,10 +30,22 @@ pub(super) struct Library {
 pub(super) struct Shared(pub Arc<Library>);
 
 impl Library {
-    pub(super) fn new(folder: &Folder, named: &Named, root: Node<'_>) -> Self {
+    /// `own_files` are those that the schema brings along.
+    pub(super) fn new(setting: &Setting<'_>, own_files: Named, root: Node<'_>) -> Self {
         let home = root.get("$id").and_then(Node::as_str).and_then(|id| Some(id[..=id.rfind('/')?].to_owned()));
         let by_uri = |(name, schema): (&String, &Value)| (resolve(ROOT_URI, name).unwrap_or_default(), schema.clone());
-        Self { folder: folder.clone(), named: named.iter().map(by_uri).collect(), home, state: Mutex::default() }
+        let mut named: Named = setting.named.iter().map(by_uri).collect();
+        // A guard holds the files that its own schema read. They are not the files beside another schema.
+        named.retain(|uri, _| !setting.named.contains_key(uri) || !is_file_in(setting.folder, uri));
+        named.extend(own_files);
+        Self {
+            folder: setting.folder.clone(),
+            named,
+            author: setting.author,
+            asserts_formats: setting.formats,
+            home,
+            state: Mutex::default(),
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, (Named, Option<Invalid>)> {
@@ -48,22 +63,26 @@ impl Library {
 
     fn find(&self, uri: &str) -> Result<Value, Invalid> {
         if let Some(schema) = self.named.get(uri) {
+            self.lint(schema)
+                .map_err(|slip| Invalid::new(format!("in '{}': {slip}", file_name(uri).as_deref().unwrap_or(uri))))?;
             return Ok(schema.clone());
         }
-        let name = match (uri.strip_prefix("schema://"), self.home.as_ref().and_then(|home| uri.strip_prefix(home))) {
-            (Some(path), _) => {
-                let inside = path.trim_start_matches("/_");
-                let climbed = ROOT_URI.matches("/_").count() - 1 - (path.len() - inside.len()).min(16) / 2;
-                if inside == path { path.to_owned() } else { "../".repeat(climbed) + &inside[1.min(inside.len())..] }
-            }
-            (None, Some(beside)) => beside.to_owned(),
-            _ => {
-                return Err(Invalid::new(format!(
-                    "'{uri}' is not fetched: a schema may refer to a file, never to the network"
-                )));
-            }
+        let beside_root = self.home.as_ref().and_then(|home| uri.strip_prefix(home)).map(decoded);
+        let Some(name) = file_name(uri).or(beside_root) else {
+            return Err(Invalid::new(format!(
+                "'{uri}' is not fetched: a schema may refer to a file, never to the network"
+            )));
         };
-        Ok(self.folder.source(&percent_encoding::percent_decode_str(&name).decode_utf8_lossy())?.value().clone())
+        let source = self.folder.source(&name)?;
+        self.lint(source.value()).map_err(|slip| source.explain(slip))?;
+        Ok(source.value().clone())
+    }
+
+    fn lint(&self, schema: &Value) -> Result<(), Invalid> {
+        match self.author {
+            Author::User => Lint { root: schema.node(), asserts_formats: self.asserts_formats }.keywords(),
+            Author::Data => Ok(()),
+        }
     }
 }
 
@@ -71,18 +90,38 @@ impl jsonschema::Retrieve for Shared {
     fn retrieve(&self, uri: &Uri<String>) -> Result<serde_json::Value, Box<dyn std::error::Error + Send + Sync>> {
         let found = self.0.find(uri.as_str()).and_then(|schema| {
             self.0.state().0.insert(uri.as_str().to_owned(), schema.clone());
-            for_engine(schema.node())
+            for_engine(&patterns::set_apart(&dialects::standardise(&schema)?)?)
         });
         found.map_err(|error| self.0.state().1.insert(Invalid::at("$ref", error)).clone().into())
     }
 }
 
-fn resolve(base: &str, reference: &str) -> Option<String> {
+/// The file that an address under [`ROOT_URI`] stands for, from the root's folder.
+fn file_name(uri: &str) -> Option<String> {
+    let path = uri.strip_prefix("schema://")?;
+    let inside = path.trim_start_matches("/_");
+    if inside == path {
+        return Some(decoded(path));
+    }
+    let climbed = ROOT_URI.matches("/_").count() - 1 - (path.len() - inside.len()).min(16) / 2;
+    Some("../".repeat(climbed) + &decoded(inside.get(1..).unwrap_or_default()))
+}
+
+pub(super) fn decoded(name: &str) -> String {
+    percent_encoding::percent_decode_str(name).decode_utf8_lossy().into_owned()
+}
+
+fn is_file_in(folder: &Folder, uri: &str) -> bool {
+    file_name(uri).is_some_and(|name| folder.text(&name).is_ok())
+}
+
+pub(super) fn resolve(base: &str, reference: &str) -> Option<String> {
     let base = jsonschema::uri::from_str(base).ok()?;
     Some(jsonschema::uri::resolve_against(&base.borrow(), reference).ok()?.as_str().to_owned())
 }
 
-/// One document with the referenced schemas under `$defs`, for readers that cannot open our files.
+/// One document with the referenced schemas under `$defs`, for a prompt or a provider. Nothing is judged by it, since
+/// it loses each file's own draft.
 pub(super) fn embed(root: &Value, referenced: &Named) -> Value {
     if referenced.is_empty() || root.node().kind() != Kind::Object {
         return root.clone();

@@ -155,9 +155,9 @@ fn a_long_text_against_a_long_document_is_judged_whole() {
         .map(|row| format!(r#"{{"name": "item {}", "count": {}, "same": 77777.5}}"#, row * 2, row * 2 + 100_000))
         .collect();
     let text: String = (0..2000).map(|row| format!("One had {} and 77777.5, ", row * 2 + 100_001)).collect();
-    let found =
-        findings(&guard("claims: {text: [$]}"), &documents(&format!(r#"{{"rows": [{}]}}"#, rows.join(","))), &text);
-    assert_eq!(found.len(), 2000);
+    let documents = documents(&format!(r#"{{"rows": [{}]}}"#, rows.join(",")));
+    let verdict = guard("claims: {text: [$]}").check(&*format!("\"{text}\""), &documents).unwrap();
+    assert_eq!((verdict.warnings.len(), verdict.more_warnings), (100, 1900));
 }
 
 #[test]

@@ -17,20 +17,83 @@ fn depth_and_size_are_refused_just_past_their_limits() {
     }
 }
 
+fn object_with_keys(keys: usize) -> String {
+    format!("{{{}}}", (0..keys).map(|number| format!(r#""key{number}":{number}"#)).join(","))
+}
+
 #[test]
-fn every_one_of_very_many_violations_is_reported_and_the_prompt_stays_short() {
-    let reply = format!("{{{}}}", (0..MANY).map(|number| format!(r#""key{number}":{number}"#)).join(","));
-    for schema in ["{additionalProperties: {type: string}}", "{properties: {a: true}, additionalProperties: false}"] {
-        let verdict = check(&guard(&format!("schema: {schema}")), &reply);
-        assert_eq!(verdict.violations.len(), MANY);
-        assert!(verdict.repair_prompt().unwrap().len() < 3000);
+fn the_first_hundred_violations_are_listed_and_the_rest_counted() {
+    for layer in [
+        "schema: {additionalProperties: {type: string}}",
+        "schema: {properties: {a: true}, additionalProperties: false}",
+        "rules: [{id: text, each: '$.*', require: this is string}]",
+        "evidence: {each: '$.*'}",
+    ] {
+        let verdict = guard(layer).check(&*object_with_keys(5000), &documents(r#"{"d": 1}"#)).unwrap();
+        assert_eq!((verdict.violations.len(), verdict.more_violations), (100, 4900), "{layer}");
+        assert_eq!(verdict.violations[99].path, "$.key99", "{layer}");
+        let prompt = verdict.repair_prompt().unwrap();
+        assert!(prompt.len() < 3000 && prompt.contains("- and 4980 more"), "{prompt}");
     }
+}
+
+#[test]
+fn the_search_for_violations_ends_and_says_so() {
+    let verdict =
+        check(&guard("schema: {additionalProperties: {type: string}, required: [key99999]}"), &object_with_keys(MANY));
+    assert_eq!(codes(&verdict), [["type"; 99].as_slice(), &["over_limit"]].concat());
+    assert!((19_000..MANY).contains(&verdict.more_violations));
+}
+
+#[test]
+fn a_rule_that_forbids_repair_is_heard_behind_a_hundred_other_violations() {
+    let guard = guard(
+        "rules: [{id: text, each: '$.*', require: this is string}, {id: never, require: 'false', repair: false}]",
+    );
+    let verdict = check(&guard, &object_with_keys(500));
+    assert_eq!((codes(&verdict)[99], verdict.more_violations, verdict.repair_prompt()), ("never", 401, None));
+}
+
+#[test]
+fn references_that_double_at_each_level_end_in_a_verdict() {
+    for union in ["allOf", "anyOf", "oneOf"] {
+        for leaf in ["{type: string}", "false"] {
+            let level =
+                |at: usize| format!("d{at}: {{{union}: [{{$ref: '#/$defs/d{0}'}}, {{$ref: '#/$defs/d{0}'}}]}}", at + 1);
+            let schema =
+                format!("schema: {{$ref: '#/$defs/d0', $defs: {{{}, d40: {leaf}}}}}", (0..40).map(level).join(", "));
+            assert_eq!(codes(&check(&guard(&schema), "1")), ["over_limit"], "{union} {leaf}");
+        }
+    }
+}
+
+#[test]
+fn a_pattern_that_backtracks_is_bounded_and_never_passes_by_giving_up() {
+    const WORDS: &str = r"'^(?!\s)(\w+\s?)*(?<!\s)$'";
+    let sentences = format!(
+        "[{}]",
+        (0..1000).map(|number| format!(r#""the quick brown fox jumps over the lazy dog {number}.""#)).join(",")
+    );
+    for schema in [format!("{{items: {{pattern: {WORDS}}}}}"), format!("{{items: {{not: {{pattern: {WORDS}}}}}}}")] {
+        assert_eq!(codes(&check(&guard(&format!("schema: {schema}")), &sentences)), ["over_limit"], "{schema}");
+    }
+    let by_key = guard(&format!("schema: {{patternProperties: {{{WORDS}: false}}}}"));
+    assert_eq!(codes(&check(&by_key, r#"{"the quick brown fox jumps over the lazy dog.": 1}"#)), ["over_limit"]);
+
+    let usual = guard(&format!("schema: {{items: {{pattern: {WORDS}}}}}"));
+    assert!(check(&usual, &sentences.replace('.', "")).passed);
+    assert_eq!(
+        check(&usual, r#"["a b", " a"]"#).failure_reason.unwrap(),
+        r"Key '[1]' must match the pattern ^(?!\s)(\w+\s?)*(?<!\s)$"
+    );
 }
 
 #[test]
 fn a_long_list_is_checked_for_repeats() {
     let items = (0..MANY).map(|number| format!(r#"{{"id":1000000000000000000000{number}}}"#)).join(",");
     assert!(check(&guard("schema: {uniqueItems: true}"), &format!("[{items}]")).passed);
+    let repeated = format!(r#"[{items},{{"id":10000000000000000000007}}]"#);
+    assert_eq!(codes(&check(&guard("schema: {uniqueItems: true}"), &repeated)), ["uniqueItems"]);
 }
 
 #[test]
@@ -50,12 +113,12 @@ fn a_costly_citation_is_refused_before_it_runs() {
 }
 
 #[test]
-fn a_deep_fault_in_a_recursive_union_is_explained() {
+fn a_deep_fault_in_a_recursive_union_is_blocked_without_a_full_explanation() {
     let branch = |name| format!("{{properties: {{op: {{const: {name}}}, of: {{$ref: '#'}}}}, type: object}}");
     let guard =
         guard(&format!("schema: {{anyOf: [{}, {}, {}, {{type: number}}]}}", branch("a"), branch("b"), branch("c")));
     let verdict = check(&guard, &format!("{}null{}", r#"{"op": "a", "of": "#.repeat(60), "}".repeat(60)));
-    assert_eq!(verdict.layer, Some(guard_core::Layer::Schema));
+    assert_eq!(codes(&verdict), ["over_limit"]);
 }
 
 #[test]

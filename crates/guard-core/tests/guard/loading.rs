@@ -27,7 +27,7 @@ fn a_bad_guard_is_refused_with_its_place_and_cause() {
         "rules:\n  - id: a\n    require: thsi.total > 0",
         "rules:\n  - id: a\n    require: this.lines | lenght > 0",
         "rules:\n  - id: a\n    require: this.total = 1",
-        "rules:\n  - id: a\n    require: this.name.startswith('a')",
+        "rules:\n  - id: a\n    require: this.name.beginswith('a')",
         "rules:\n  - id: a\n    require: 'true'\n    message: '{{ total }}'",
         "unwrap: true\nunwrap: false",
         "rules: [",

@@ -9,8 +9,10 @@ mod loading;
 mod parse;
 mod planted;
 mod properties;
+mod quotes;
 mod rules;
 mod schema;
+mod slips;
 
 use guard_core::files::{Folder, Source};
 use guard_core::json::Value;

@@ -97,3 +97,40 @@ fn no_part_of_a_value_is_taken_for_a_fences_language() {
         assert_eq!(output("unwrap: true", reply).as_deref(), value, "{reply}");
     }
 }
+
+#[test]
+fn unwrap_removes_reasoning_that_has_only_its_closing_tag() {
+    let guard = guard("unwrap: true");
+    let judged = |reply: &'static str| {
+        let verdict = check(&guard, reply);
+        verdict.passed.then(|| verdict.judged_text(reply))
+    };
+    assert_eq!(judged("Ten and five.\n</think>\n\n15\n"), Some("15"));
+    assert_eq!(judged("{\"answer\": 14}? No.</think>```json\n15\n```"), Some("15"));
+    assert_eq!(judged(r#"["a</think>"]"#), Some(r#"["a</think>"]"#));
+    assert_eq!(judged("```json\n[\"a</think>\"]\n```"), Some(r#"["a</think>"]"#));
+    assert_eq!(judged(r#"{"note": "cut off at </think>15"#), None);
+    assert_eq!(judged("Sure! <think>Ten and five.</think>15"), None);
+}
+
+#[test]
+fn a_repeated_key_is_reported_at_its_path() {
+    for (reply, path) in [
+        (r#"{"rows": [{"qty": 1}, {"qty": 1, "b": [2], "qty": {"c": 3}}]}"#, "$.rows[1].qty"),
+        (r#"[0, {"ship-to": 1, "ship\u002dto": 2}]"#, "$[1]['ship-to']"),
+    ] {
+        assert_eq!(check(&guard(""), reply).violations[0].path, path);
+    }
+}
+
+#[test]
+fn empty_arguments_are_an_empty_object() {
+    let guard = guard("tools: {hours: {}, refund: {arguments: {required: [amount]}}}");
+    let call = |name, arguments| {
+        let call = guard_core::ToolCall { name, arguments, ..Default::default() };
+        guard.check_message(None, &[call], &guard_core::Documents::new()).unwrap()
+    };
+    assert!(call("hours", "").passed);
+    assert_eq!(codes(&call("refund", " ")), ["required"]);
+    assert_eq!(call("refund", r#"{"a": 1, "a": 2}"#).violations[0].path, "$.tool_calls[0].arguments.a");
+}

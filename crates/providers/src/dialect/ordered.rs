@@ -42,6 +42,20 @@ impl Ordered {
         }
     }
 
+    /// The keys that lead to the first value that [`Ordered::merge`] would change.
+    pub(crate) fn first_changed_by<'o>(&self, other: &'o Self) -> Option<Vec<&'o str>> {
+        let (Self::Object(members), Self::Object(others)) = (self, other) else {
+            return if self == other { None } else { Some(Vec::new()) };
+        };
+        for (key, value) in others {
+            if let Some(mut steps) = members.get(key).and_then(|own| own.first_changed_by(value)) {
+                steps.insert(0, key);
+                return Some(steps);
+            }
+        }
+        None
+    }
+
     /// Lays `other` over this value, object by object.
     pub(crate) fn merge(&mut self, other: Self) {
         match (self, other) {

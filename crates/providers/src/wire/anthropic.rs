@@ -70,7 +70,7 @@ pub(super) fn read(body: &str) -> serde_json::Result<Option<Reply>> {
         raw_finish: answer.stop_reason,
         tool_calls: of_kind("tool_use").map(call).collect(),
         usage: usage(&answer.usage),
-        trace: None,
+        ..Reply::default()
     }))
 }
 

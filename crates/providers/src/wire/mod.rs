@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::dialect::Ordered;
-use crate::{CallError, ErrorKind, Message, Reply, Request, Response, Role, Settings};
+use crate::{ApiSchema, CallError, ErrorKind, Message, Reply, Request, Response, Role, Settings};
 pub(crate) use failure::from_response as failure;
 
 /// A chat API.
@@ -70,6 +70,32 @@ impl Api {
         let mut merged: Ordered = serde_json::from_slice(&body)?;
         merged.merge(serde_json::from_str(extra)?);
         serde_json::to_vec(&merged)
+    }
+
+    /// A field of `extra_body` that holds messages, asks for more than one reply, or changes one that we write.
+    pub(crate) fn replaced_field(
+        self,
+        model: &str,
+        host: &str,
+        settings: &Settings,
+        uses_schema_mode: bool,
+    ) -> Option<String> {
+        const MESSAGE_FIELDS: [&str; 7] =
+            ["messages", "contents", "system", "systemInstruction", "system_instruction", "instructions", "prompt"];
+        let extra: Ordered = serde_json::from_str(settings.extra_body.as_deref()?).ok()?;
+        if let Some(field) = MESSAGE_FIELDS.into_iter().find(|field| extra.get(field).is_some()) {
+            return Some(field.to_owned());
+        }
+        let schema = ApiSchema { schema: RawValue::from_string("true".to_owned()).ok()?, strict: true };
+        let request = Request { schema: uses_schema_mode.then_some(&schema), ..Request::new(&[]) };
+        let own = self.body(model, host, &Settings { extra_body: None, ..settings.clone() }, &request).ok()?;
+        let Ok(Ordered::Object(mut own)) = serde_json::from_slice(&own) else { return None };
+        // Anthropic's default is ours, and not a setting of the user's.
+        if settings.max_tokens.is_none() {
+            own.shift_remove("max_tokens");
+        }
+        own.insert("n".to_owned(), Ordered::scalar(1));
+        Ordered::Object(own).first_changed_by(&extra).map(|steps| steps.join("."))
     }
 
     /// Reads an answer. An error inside an HTTP 200 is an error too.

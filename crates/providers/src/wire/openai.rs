@@ -3,10 +3,10 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use super::{Body, Facts, joined, or_default, or_none};
-use crate::{ApiSchema, Finish, Reply, Request, Settings, ToolCall, Usage};
+use crate::calls::{self, WrittenCall};
+use crate::{ApiSchema, Finish, Reply, Request, Settings, Usage};
 
 pub(super) const FACTS: Facts = Facts {
     default_base: "https://api.openai.com/v1",
@@ -37,48 +37,67 @@ pub(super) fn body(model: &str, host: &str, settings: &Settings, request: &Reque
 }
 
 #[derive(Deserialize)]
-struct Answer<'a> {
-    #[serde(borrow, default, deserialize_with = "or_default")]
-    choices: Vec<Choice<'a>>,
+struct Answer {
+    #[serde(default, deserialize_with = "or_default")]
+    choices: Vec<Choice>,
     #[serde(default, deserialize_with = "or_none")]
     usage: Option<Counts>,
     error: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
-struct Choice<'a> {
-    #[serde(borrow)]
-    message: Option<Said<'a>>,
+struct Choice {
+    message: Option<Said>,
     finish_reason: Option<String>,
     error: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
-struct Said<'a> {
-    /// A string, or a list of `text` and `thinking` blocks.
-    #[serde(default)]
-    content: Value,
+struct Said {
+    #[serde(default, deserialize_with = "content")]
+    content: Option<Content>,
     refusal: Option<String>,
     #[serde(default)]
     reasoning: Value,
     reasoning_content: Option<String>,
-    #[serde(borrow, default, deserialize_with = "or_default")]
-    tool_calls: Vec<Called<'a>>,
-    #[serde(borrow)]
-    function_call: Option<Function<'a>>,
+    tool_calls: Option<Vec<WrittenCall>>,
+    function_call: Option<WrittenCall>,
 }
 
-#[derive(Deserialize)]
-struct Called<'a> {
-    #[serde(borrow, default, alias = "custom")]
-    function: Function<'a>,
+#[derive(Default)]
+struct Content {
+    text: String,
+    thoughts: String,
+    refusal: Option<String>,
 }
 
-#[derive(Deserialize, Default)]
-struct Function<'a> {
-    name: Option<String>,
-    #[serde(borrow, alias = "input")]
-    arguments: Option<&'a RawValue>,
+/// Reads a string, or a list of parts. A part that we cannot judge is an error, since a client might act on it.
+fn content<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Content>, D::Error> {
+    let unknown = || serde::de::Error::custom("'content' holds something other than text, thinking or a refusal");
+    let parts = match Value::deserialize(deserializer)? {
+        Value::Null => return Ok(None),
+        Value::String(text) => return Ok(Some(Content { text, ..Content::default() })),
+        Value::Array(parts) => parts,
+        _ => return Err(unknown()),
+    };
+    let mut content = Content::default();
+    for part in &parts {
+        match (part["type"].as_str(), part["text"].as_str()) {
+            (Some("text" | "output_text"), Some(text)) => content.text.push_str(text),
+            (Some("thinking" | "redacted_thinking"), None) => {
+                let pieces =
+                    part["thinking"].as_array().into_iter().flatten().filter_map(|piece| piece["text"].as_str());
+                content.thoughts.extend(pieces.chain(part["thinking"].as_str()));
+            }
+            (Some("refusal"), _) => {
+                content.refusal = Some(part["refusal"].as_str().unwrap_or("no reason given").to_owned())
+            }
+            // Mistral's pointer to a source holds only numbers.
+            (Some("reference"), None) => {}
+            _ => return Err(unknown()),
+        }
+    }
+    Ok(Some(content))
 }
 
 #[derive(Deserialize)]
@@ -94,7 +113,7 @@ struct Counts {
 
 /// Gives no choice if the answer, or any choice of it, is an error.
 pub(super) fn read(body: &str) -> serde_json::Result<Vec<Reply>> {
-    let answer: Answer<'_> = serde_json::from_str(body)?;
+    let answer: Answer = serde_json::from_str(body)?;
     let choices = answer.choices.into_iter().map(reply).collect::<Option<Vec<_>>>();
     let mut choices = choices.filter(|_| answer.error.is_none()).unwrap_or_default();
     if let Some(first) = choices.first_mut() {
@@ -103,23 +122,21 @@ pub(super) fn read(body: &str) -> serde_json::Result<Vec<Reply>> {
     Ok(choices)
 }
 
-fn reply(choice: Choice<'_>) -> Option<Reply> {
-    let failed = choice.error.is_some() || matches!(choice.finish_reason.as_deref(), Some("error" | "abort"));
+fn reply(choice: Choice) -> Option<Reply> {
+    let failed = choice.error.is_some() || choice.finish_reason.as_deref().is_some_and(Finish::is_failure_word);
     let said = choice.message.filter(|_| !failed)?;
-    let blocks = || said.content.as_array().into_iter().flatten();
-    let thoughts =
-        blocks().filter_map(|block| block["thinking"].as_array()).flatten().filter_map(|part| part["text"].as_str());
-    let reasoning = joined(thoughts.chain(said.reasoning_content.as_deref().or(said.reasoning.as_str())), "");
-    let text = joined(blocks().filter(|block| block["type"] == "text").filter_map(|block| block["text"].as_str()), "");
-    let refusal = said.refusal.filter(|words| !words.is_empty());
-    let functions = said.tool_calls.into_iter().map(|call| call.function).chain(said.function_call);
-    let tool_calls: Vec<_> = functions.map(|call| ToolCall::new(call.name.as_deref(), call.arguments)).collect();
+    let has_content = said.content.is_some();
+    let content = said.content.unwrap_or_default();
+    let beside_content = said.reasoning_content.as_deref().or(said.reasoning.as_str());
+    let reasoning = joined(std::iter::once(content.thoughts.as_str()).chain(beside_content), "");
+    let refusal = said.refusal.filter(|words| !words.is_empty()).or(content.refusal);
+    let tool_calls = calls::of_message(said.tool_calls, said.function_call);
     // No content and no reason for that: the call failed.
-    if said.content.is_null() && choice.finish_reason.is_none() && refusal.is_none() && tool_calls.is_empty() {
+    if !has_content && choice.finish_reason.is_none() && refusal.is_none() && tool_calls.is_empty() {
         return None;
     }
     Some(Reply {
-        text: Some(if let Value::String(text) = said.content { text } else { text.unwrap_or_default() }),
+        text: Some(content.text),
         reasoning,
         finish: if refusal.is_some() {
             Finish::Refusal

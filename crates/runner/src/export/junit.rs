@@ -26,8 +26,10 @@ impl fmt::Display for Xml<'_> {
 
 pub(super) fn write(store: &Store, run: &Run, out: &mut dyn Write) -> Result<(), Error> {
     let summary = Summary::of(store, run)?;
-    let failures = |figures: &Figures| figures.failure_types.values().sum::<u64>() - figures.no_reply;
-    let unfinished = u64::from(summary.missing > 0);
+    let failures = |figures: &Figures| figures.after_repair.judged - figures.after_repair.passed;
+    // Calls that failed are errors of their own tests already.
+    let unfinished =
+        u64::from(summary.is_partial() && (summary.missing > 0 || summary.total(|figures| figures.no_reply) == 0));
     let counts = |tests, failures, errors| format!(r#"tests="{tests}" failures="{failures}" errors="{errors}""#);
     let all = counts(
         summary.total(|figures| figures.results) + unfinished,
@@ -49,7 +51,11 @@ pub(super) fn write(store: &Store, run: &Run, out: &mut dyn Write) -> Result<(),
     }
     // Without this, an interrupted run whose finished cases all passed would show green.
     if unfinished > 0 {
-        let error = format!(r#"<error type="incomplete" message="{} results still lack a call"/>"#, summary.missing);
+        let message = match summary.missing {
+            0 => "the run is incomplete".to_owned(),
+            missing => format!("{missing} results still lack a call"),
+        };
+        let error = format!(r#"<error type="incomplete" message="{message}"/>"#);
         writeln!(
             out,
             r#"  <testsuite name="run" {}><testcase name="is complete" classname="run">{error}</testcase></testsuite>"#,
@@ -74,7 +80,15 @@ fn test_case(run: &Run, record: &Record, out: &mut dyn Write) -> Result<(), Erro
         Xml(result.case_id),
         Xml(result.condition)
     )?;
-    let Some(failure) = &record.outcome.failure else { return Ok(writeln!(out, "/>")?) };
+    if record.outcome.unchecked {
+        return Ok(writeln!(out, r#"><skipped message="no guard, schema or expected answer"/></testcase>"#)?);
+    }
+    if record.outcome.passed_under_this_guard() {
+        return Ok(writeln!(out, "/>")?);
+    }
+    let Some(failure) = record.outcome.reason() else {
+        return Ok(writeln!(out, r#"><failure message="passed only by another guard's repair"/></testcase>"#)?);
+    };
     let element = if record.outcome.has_reply() { "failure" } else { "error" };
     let detail = Xml(result.actual.or(result.error).unwrap_or_default());
     Ok(writeln!(

@@ -63,7 +63,7 @@ impl Format {
 pub fn write(store: &Store, run: &Run, format: Format, out: &mut dyn Write) -> Result<(), Error> {
     store.snapshot(|| match format {
         Format::Json => json(store, run, out),
-        Format::Jsonl => store.each_record(run, |record| line(&CaseResult::of(record), out)),
+        Format::Jsonl => json_lines(store, run, out),
         Format::Replay => store.each_record(run, |record| replay_lines(record).try_for_each(|reply| line(&reply, out))),
         Format::Csv => csv::write(store, run, out),
         Format::Junit => junit::write(store, run, out),
@@ -76,6 +76,23 @@ fn line(value: &impl Serialize, out: &mut dyn Write) -> Result<(), Error> {
     let mut json = serde_json::to_vec(value)?;
     json.push(b'\n');
     Ok(out.write_all(&json)?)
+}
+
+fn json_lines(store: &Store, run: &Run, out: &mut dyn Write) -> Result<(), Error> {
+    /// The format has no head, so each line says it.
+    #[derive(Serialize)]
+    struct OfIncompleteRun<'a> {
+        #[serde(flatten)]
+        result: CaseResult<'a>,
+        run_incomplete: bool,
+    }
+    if Summary::of(store, run)?.is_partial() {
+        store.each_record(run, |record| {
+            line(&OfIncompleteRun { result: CaseResult::of(record), run_incomplete: true }, out)
+        })
+    } else {
+        store.each_record(run, |record| line(&CaseResult::of(record), out))
+    }
 }
 
 fn json(store: &Store, run: &Run, out: &mut dyn Write) -> Result<(), Error> {
@@ -137,6 +154,7 @@ fn replay_lines(record: &Record) -> impl Iterator<Item = ReplayLine> {
                 .or_else(|| serde_json::to_value(finish).ok()?.as_str().map(str::to_owned))
         }),
         refusal: attempt.refusal.clone(),
+        tool_calls: attempt.tool_calls.clone(),
         usage: attempt.usage,
     })
 }

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use evaluators::{Grade, Grading, Method};
 use guard_core::json::{Node, Value, from_node};
 use guard_core::{Documents, GuardrailResult, Invalid, Within};
-use providers::Finish;
+
 use serde::Deserialize;
 
 use super::Logged;
 use super::doubts::Doubts;
+use super::repairs::ReplayedCall;
 use crate::case::{Guards, Inputs};
-use crate::records::{Field, FieldMap, error_text, owned_call, reply_text};
+use crate::records::{Field, FieldMap, owned_call, reply_text};
 use crate::{Attempt, Case, History, Step};
 
 pub(super) struct Reader {
@@ -26,12 +27,21 @@ pub(super) struct Reader {
     pub doubts: Doubts,
 }
 
+/// What a record holds.
+pub(super) enum Read {
+    Whole(Box<Logged>),
+    /// A repair may follow it.
+    Call(Box<ReplayedCall>),
+}
+
 /// The fields of a result that say what was asked.
 #[derive(Deserialize)]
 struct ResultFields {
     case_id: String,
     input: Option<Value>,
+    #[serde(default, deserialize_with = "crate::case::present")]
     expected: Option<Value>,
+    variables: Option<indexmap::IndexMap<String, Value>>,
     output_schema: Option<Value>,
     grading_method: Option<Method>,
     grading: Option<Grading>,
@@ -52,15 +62,15 @@ struct Judgement {
 
 impl Reader {
     /// `number` stands in for a missing id.
-    pub(super) fn read(&self, record: &Value, number: u64) -> Result<Logged, Invalid> {
+    pub(super) fn read(&self, record: &Value, number: u64) -> Result<Read, Invalid> {
         let root = self.map.object(record)?;
         self.doubts.see(&self.map, root);
         let is_result =
             !self.map.is_mapped(Field::Reply) && root.get("case_id").is_some() && root.get("actual").is_some();
-        if is_result { self.result(root, number) } else { self.line(record, number) }
+        if is_result { Ok(Read::Whole(Box::new(self.result(root, number)?))) } else { self.line(record, number) }
     }
 
-    fn line(&self, record: &Value, number: u64) -> Result<Logged, Invalid> {
+    fn line(&self, record: &Value, number: u64) -> Result<Read, Invalid> {
         let root = record.node();
         let text = |field| self.map.get(field, root).map(|node| node.to_plain().into_owned());
         let value = |field| self.map.get(field, root).map(|node| record.part(node));
@@ -73,21 +83,32 @@ impl Reader {
             inputs: self.inputs(self.map.documents(record)?),
             ..Case::default()
         };
-        let (error, finish) = (self.map.error(root), text(Field::FinishReason));
-        let finish_reason = finish.as_deref().map(Finish::from_word);
-        let has_reply = error.is_none() && !finish_reason.is_some_and(Finish::is_refusal);
+        let ending = self.map.ending(root);
+        let has_reply = ending.error.is_none() && !ending.is_refusal();
         let reply = if has_reply { self.map.reply(root)? } else { self.map.reply(root).ok().flatten() };
+        let is_replay_line =
+            !self.map.is_mapped(Field::Reply) && root.get("case_id").is_some() && root.get("id").is_none();
+        let count = |key: &str| from_node::<u32>(root.get(key).filter(|_| is_replay_line)?).ok();
         let attempt = Attempt {
+            number: count("attempt").unwrap_or(0),
             model: text(Field::Model),
             reply: reply.map(str::to_owned),
-            error,
-            finish_reason,
-            raw_finish_reason: finish,
             tool_calls: self.map.tool_calls(root)?.iter().map(owned_call).collect(),
-            ..Attempt::default()
+            ..ending
         };
-        let history = History { steps: self.judged(&case, vec![attempt], number)?, ..History::default() };
-        Logged::new(case, text(Field::Condition), None, history).map_err(Invalid::new)
+        let mut steps = self.judged(&case, vec![attempt], number)?;
+        let condition = text(Field::Condition);
+        if is_replay_line {
+            return Ok(Read::Call(Box::new(ReplayedCall {
+                case,
+                condition,
+                repeat: count("repeat"),
+                step: steps.remove(0),
+            })));
+        }
+        let logged =
+            Logged::new(case, condition, None, History { steps, ..History::default() }).map_err(Invalid::new)?;
+        Ok(Read::Whole(Box::new(logged)))
     }
 
     fn result(&self, root: Node<'_>, number: u64) -> Result<Logged, Invalid> {
@@ -97,15 +118,16 @@ impl Reader {
         let case = Case {
             id: fields.case_id.clone(),
             input: fields.input.clone(),
-            expected: fields.expected.clone(),
+            // A result always has the key. Only one that was graded has the answer `null`.
+            expected: fields.expected.clone().filter(|expected| !expected.node().is_null() || was_graded_by_null(root)),
+            variables: fields.variables.clone().unwrap_or_default(),
             output_schema: fields.output_schema.clone(),
             grading: Some(Arc::new(grading)),
             task_type: fields.task_type.clone(),
             inputs: self.inputs(fields.documents.clone()),
-            ..Case::default()
         };
         let steps = match root.get("attempts").filter(|attempts| attempts.child_count() > 0) {
-            None => self.judged(&case, bare_attempts(root, &fields)?, number)?,
+            None => self.judged(&case, self.bare_attempts(root, &fields)?, number)?,
             Some(attempts) if self.keep_verdicts => {
                 let judgements: Vec<Judgement> = from_node(attempts).within("attempts")?;
                 let step = |(attempt, Judgement { verdict, grade })| Step { attempt, verdict, grade, row: None };
@@ -113,7 +135,8 @@ impl Reader {
             }
             Some(attempts) => self.judged(&case, from_node(attempts).within("attempts")?, number)?,
         };
-        if steps.iter().any(|step| step.verdict.is_none() && step.failure().is_none()) {
+        if steps.iter().any(|step| step.verdict.is_none() && step.attempt.error.is_none() && !step.attempt.is_refusal())
+        {
             return Err(Invalid::at("attempts", "an attempt has no verdict; import it with --guard"));
         }
         let repairs_made = steps.iter().map(|step| step.attempt.number).max().unwrap_or(0);
@@ -149,23 +172,32 @@ impl Reader {
         };
         Ok(attempts.into_iter().enumerate().map(step).collect())
     }
+
+    /// The attempts that `initial_actual`, `actual` and `error` stand for.
+    fn bare_attempts(&self, root: Node<'_>, fields: &ResultFields) -> Result<Vec<Attempt>, Invalid> {
+        let reply = |key: &str| {
+            root.get(key).map(reply_text).transpose().within(key).map(|text| text.flatten().map(str::to_owned))
+        };
+        let (initial, actual) = (reply("initial_actual")?, reply("actual")?);
+        let error = self
+            .map
+            .error(root)
+            .or_else(|| (fields.status.as_deref() == Some("error")).then(|| "the call failed".to_owned()));
+        // After a repair call that failed, `actual` is still the first reply, or nothing.
+        let actual = if error.is_some() && (actual.is_none() || actual == initial) { None } else { Some(actual) };
+        let tool_calls = self.map.tool_calls(root)?.iter().map(owned_call).collect();
+        let first = initial.map(|reply| Attempt { reply: Some(reply), ..Attempt::default() });
+        let last = actual.map(|reply| Attempt { reply, tool_calls, error: None, ..self.map.ending(root) });
+        let answered = first.into_iter().chain(last);
+        let failed = error.map(|error| Attempt { error: Some(error), ..Attempt::default() });
+        Ok((0..)
+            .zip(answered.chain(failed))
+            .map(|(number, attempt)| Attempt { number, model: fields.model.clone(), ..attempt })
+            .collect())
+    }
 }
 
-/// The attempts that `initial_actual`, `actual` and `error` stand for.
-fn bare_attempts(root: Node<'_>, fields: &ResultFields) -> Result<Vec<Attempt>, Invalid> {
-    let reply =
-        |key: &str| root.get(key).map(reply_text).transpose().within(key).map(|text| text.flatten().map(str::to_owned));
-    let (initial, actual) = (reply("initial_actual")?, reply("actual")?);
-    let error = root
-        .get("error")
-        .and_then(error_text)
-        .or_else(|| (fields.status.as_deref() == Some("error")).then(|| "the call failed".to_owned()));
-    // After a repair call that failed, `actual` is still the first reply, or nothing.
-    let actual = if error.is_some() && (actual.is_none() || actual == initial) { None } else { Some(actual) };
-    let answered = initial.map(Some).into_iter().chain(actual).map(|reply| Attempt { reply, ..Attempt::default() });
-    let failed = error.map(|error| Attempt { error: Some(error), ..Attempt::default() });
-    Ok((0..)
-        .zip(answered.chain(failed))
-        .map(|(number, attempt)| Attempt { number, model: fields.model.clone(), ..attempt })
-        .collect())
+/// Whether a result was compared with the answer `null`. Other tools' results have a method beside no answer too.
+fn was_graded_by_null(result: Node<'_>) -> bool {
+    result.get("grading_method").is_some_and(|method| !method.is_null()) && result.get("variables").is_some()
 }

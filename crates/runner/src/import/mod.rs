@@ -3,10 +3,12 @@
 mod doubts;
 mod logged;
 mod recorder;
+mod repairs;
 
+use std::collections::VecDeque;
 use std::path::Path;
 
-use guard_core::files::{self, Folder};
+use guard_core::files;
 use guard_core::json::{Kind as JsonKind, Node, SyntaxCause, Value};
 use guard_core::words::{count, line_and_column};
 use guard_core::{Documents, Guard, Invalid, LoadError};
@@ -17,11 +19,14 @@ use crate::records::{FieldMap, Line, batches};
 use crate::summary::Summary;
 use crate::{Error, Kind, Plan, Run, Store};
 use doubts::Doubts;
-use logged::Reader;
+use logged::{Read, Reader};
 pub use recorder::{Logged, Recorder};
+use repairs::OpenResult;
 
 /// How many results share a commit.
 const COMMIT_RESULTS: usize = 1500;
+/// How many results of a replay file wait for a repair that may follow.
+const OPEN_RESULTS: usize = 5000;
 /// How many faulty records are described.
 const DESCRIBED_FAULTS: usize = 5;
 
@@ -61,7 +66,7 @@ pub fn import(
         .as_ref()
         .and_then(|(_, root)| root.get("guard_definition"))
         .filter(|definition| !definition.node().is_null());
-    let exported = exported.map(|definition| Guard::from_definition(definition.to()?, &Folder::Nowhere)).transpose();
+    let exported = exported.map(|definition| Guard::restore(definition.to()?)).transpose();
     let keep_verdicts = options.guard.is_none();
     let guard = options
         .guard
@@ -72,12 +77,13 @@ pub fn import(
         path,
         plan: Some(Plan::for_replies(Kind::Import, path, &guard)),
         recorder: None,
+        open: VecDeque::new(),
         pending: Vec::new(),
         skipped: 0,
         faults: Vec::new(),
     };
     let reader = Reader {
-        guards: Guards::new(guard),
+        guards: Guards::new(guard.for_varied_documents()),
         doubts: Doubts::new(&options.map),
         map: options.map,
         inputs: Inputs::new(options.documents),
@@ -97,7 +103,7 @@ pub fn import(
             (batch.len() as u64, batch.lines().map(read_line).collect::<Vec<_>>())
         };
         map_in_order(
-            batches(std::fs::File::open(path).map_err(unreadable)?),
+            batches(files::open(path).map_err(unreadable)?),
             |batch| batch.map(read),
             |batch| {
                 let (bytes, lines) = batch.map_err(unreadable)?;
@@ -106,7 +112,16 @@ pub fn import(
             },
         )?;
     }
-    sink.finish(reader.doubts.notes(&reader.map))
+    let is_partial = whole.as_ref().is_some_and(|(_, root)| is_partial_export(root.node()));
+    sink.finish(reader.doubts.notes(&reader.map), is_partial || reader.doubts.is_of_incomplete_run())
+}
+
+/// [`Summary::is_partial`], read from the head of an export.
+fn is_partial_export(root: Node<'_>) -> bool {
+    let text = |key| root.get(key).and_then(Node::as_str);
+    root.get("results").is_some()
+        && (text("status") == Some("incomplete")
+            || (text("status") == Some("running") && text("kind") != Some("traffic")))
 }
 
 /// `None` if the file is JSON Lines under the wrong name.
@@ -125,15 +140,43 @@ struct Sink<'a> {
     path: &'a Path,
     plan: Option<Plan>,
     recorder: Option<Recorder>,
+    /// The newest results of a replay file, oldest first.
+    open: VecDeque<OpenResult>,
     pending: Vec<Logged>,
     skipped: u64,
     faults: Vec<LoadError>,
 }
 
 impl Sink<'_> {
-    fn add(&mut self, read: Result<Logged, Invalid>, place: impl FnOnce() -> (usize, usize)) -> Result<(), Error> {
+    fn take(&mut self, read: Read) -> Result<(), Invalid> {
         match read {
-            Ok(logged) => self.pending.push(logged),
+            Read::Call(call) if call.step.attempt.number > 0 => {
+                let cause = "no earlier line has the reply that this one repairs. If the file is not a replay file, pass --map reply=reply";
+                let open = self.open.iter_mut().rfind(|open| open.goes_on_with(&call));
+                open.ok_or_else(|| Invalid::at("attempt", cause))?.add(*call);
+            }
+            Read::Call(call) => {
+                self.close_all_but(OPEN_RESULTS)?;
+                self.open.push_back(OpenResult::start(*call));
+            }
+            Read::Whole(logged) => {
+                self.close_all_but(0)?;
+                self.pending.push(*logged);
+            }
+        }
+        Ok(())
+    }
+
+    fn close_all_but(&mut self, newest: usize) -> Result<(), Invalid> {
+        for open in self.open.drain(..self.open.len().saturating_sub(newest)) {
+            self.pending.push(open.close()?);
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, read: Result<Read, Invalid>, place: impl FnOnce() -> (usize, usize)) -> Result<(), Error> {
+        match read.and_then(|read| self.take(read)) {
+            Ok(()) => {}
             Err(cause) => {
                 self.skipped += 1;
                 self.faults.extend(
@@ -151,9 +194,10 @@ impl Sink<'_> {
         self.recorder.iter().try_for_each(|recorder| recorder.record(self.store, std::mem::take(&mut self.pending)))
     }
 
-    fn finish(mut self, mut notes: Vec<String>) -> Result<Imported, Error> {
+    fn finish(mut self, mut notes: Vec<String>, is_partial: bool) -> Result<Imported, Error> {
+        self.close_all_but(0).map_err(Error::usage)?;
         self.commit()?;
-        let Some(recorder) = self.recorder else {
+        let Some(mut recorder) = self.recorder else {
             return Err(self
                 .faults
                 .into_iter()
@@ -164,6 +208,9 @@ impl Sink<'_> {
         notes.extend((self.skipped > 0).then(|| {
             format!("{} of the file could not be read, and the figures leave that out.", count(self.skipped, "record"))
         }));
+        if is_partial {
+            recorder.mark_incomplete(self.store)?;
+        }
         let (run, summary) = recorder.finish(self.store, (!notes.is_empty()).then(|| notes.join(" ")))?;
         Ok(Imported { run, summary, skipped: self.skipped, faults: self.faults })
     }

@@ -56,6 +56,12 @@ impl Recorder {
         })
     }
 
+    /// Notes that the replies are those of a run that was not complete.
+    pub(super) fn mark_incomplete(&mut self, store: &mut Store) -> Result<(), Error> {
+        self.run.plan.from_incomplete_run = true;
+        store.write(|writer| writer.plan(&self.run))
+    }
+
     /// Ends the run, with one more note for its readers.
     pub fn finish(mut self, store: &mut Store, note: Option<String>) -> Result<(Run, Summary), Error> {
         if let Some(note) = note {

@@ -88,7 +88,7 @@ pub(crate) fn batches(input: impl Read + Send) -> impl Iterator<Item = io::Resul
 /// Visits each record of a JSON Lines file, and stops at the first that is faulty.
 pub fn lines_of(path: &Path, mut visit: impl FnMut(&Value) -> Result<(), Invalid>) -> Result<(), LoadError> {
     let unreadable = |error| LoadError::new(path.display(), error);
-    for batch in batches(std::fs::File::open(path).map_err(unreadable)?) {
+    for batch in batches(guard_core::files::open(path).map_err(unreadable)?) {
         for Line { number, record } in batch.map_err(unreadable)?.lines() {
             record
                 .and_then(|record| visit(&record))

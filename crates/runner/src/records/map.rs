@@ -2,7 +2,10 @@
 
 use guard_core::json::{Kind, Node, Value};
 use guard_core::{Documents, Invalid, Path, ToolCall, Within, words};
+use providers::Finish;
 use strum::VariantNames;
+
+use crate::Attempt;
 
 /// A field of a record. Without a mapping it is the key of the same name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr, strum::VariantNames)]
@@ -14,6 +17,7 @@ pub enum Field {
     Input,
     Error,
     FinishReason,
+    Refusal,
     Documents,
     TaskType,
     Condition,
@@ -76,7 +80,9 @@ impl FieldMap {
         match self.path(field) {
             Some(path) => path.select(root).first().copied(),
             // In a log of another shape, these keys are likely to mean something else.
-            None if self.is_mapped(Field::Reply) && matches!(field, Field::Guard | Field::Schema | Field::Expected) => {
+            None if self.is_mapped(Field::Reply)
+                && matches!(field, Field::Guard | Field::Schema | Field::Expected | Field::Refusal) =>
+            {
                 None
             }
             None if field == Field::Id => root.get("id").or_else(|| root.get("case_id")),
@@ -91,31 +97,40 @@ impl FieldMap {
 
     /// The logged error, if the call failed.
     pub(crate) fn error(&self, root: Node<'_>) -> Option<String> {
-        self.get(Field::Error, root).and_then(error_text)
+        if let Some(error) = self.get(Field::Error, root).and_then(error_text) {
+            return Some(error);
+        }
+        let finish = self.get(Field::FinishReason, root)?.as_str().filter(|word| Finish::is_failure_word(word))?;
+        Some(format!("the finish_reason is '{finish}'"))
+    }
+
+    /// How the call ended, as an attempt that has no reply yet.
+    pub(crate) fn ending(&self, root: Node<'_>) -> Attempt {
+        let raw_finish_reason = self.get(Field::FinishReason, root).map(|word| word.to_plain().into_owned());
+        let refusal = self.get(Field::Refusal, root).and_then(error_text);
+        let finish_reason = match refusal {
+            Some(_) => Some(Finish::Refusal),
+            None => raw_finish_reason.as_deref().map(Finish::from_word),
+        };
+        Attempt { error: self.error(root), finish_reason, raw_finish_reason, refusal, ..Attempt::default() }
     }
 
     /// The mapped paths that a log is expected to hold somewhere. It may well have no error and no tool call.
     pub(crate) fn expected_paths(&self) -> impl Iterator<Item = &Path> {
-        let fields = self.fields.iter().filter(|(field, _)| !matches!(field, Field::Error | Field::ToolCalls));
+        let fields =
+            self.fields.iter().filter(|(field, _)| !matches!(field, Field::Error | Field::Refusal | Field::ToolCalls));
         fields.map(|(_, path)| path).chain(self.documents.iter().map(|(_, path)| path))
     }
 
     pub(crate) fn reply<'r>(&self, root: Node<'r>) -> Result<Option<&'r str>, Invalid> {
         let selected = self.path(Field::Reply).map(|path| (path, path.select(root)));
         let reply = selected.as_ref().map_or_else(|| root.get("reply"), |(_, found)| found.first().copied());
-        let is_empty = |reply: Node<'_>| reply.is_null() || reply.as_str() == Some("");
-        if let Some(error) = self.error(root).filter(|_| reply.is_none_or(is_empty)) {
-            return Err(Invalid::new(format!(
-                "the call failed, so there is no reply to judge: {}",
-                words::clip_to(&error, 200)
-            )));
-        }
         match (reply, selected) {
             (_, Some((path, found))) if found.len() > 1 => {
                 Err(Invalid::new(format!("{} selects {} replies, not one", path.as_str(), found.len())))
             }
             (Some(reply), _) => super::reply_text(reply),
-            (None, _) if self.get(Field::ToolCalls, root).is_some_and(|calls| calls.child_count() > 0) => Ok(None),
+            (None, _) if !self.tool_calls(root)?.is_empty() => Ok(None),
             (None, Some((path, _))) => Err(Invalid::new(format!("there is no reply at {}", path.as_str()))),
             (None, None) => Err(Invalid::new(format!(
                 "the key 'reply' is missing; the record has {}. In a file, --map reply=PATH reads another field",
@@ -125,8 +140,15 @@ impl FieldMap {
     }
 
     pub(crate) fn tool_calls<'r>(&self, root: Node<'r>) -> Result<Vec<ToolCall<'r>>, Invalid> {
-        self.get(Field::ToolCalls, root)
-            .map_or_else(|| Ok(Vec::new()), |calls| ToolCall::list(calls).within("tool_calls"))
+        let mut calls = match self.get(Field::ToolCalls, root) {
+            Some(calls) => ToolCall::list(calls).within("tool_calls")?,
+            None => Vec::new(),
+        };
+        // OpenAI's older form.
+        if let Some(call) = root.get("function_call").filter(|call| call.get("arguments").is_some()) {
+            calls.push(ToolCall::read(call).within("function_call")?);
+        }
+        Ok(calls)
     }
 
     pub(crate) fn documents(&self, record: &Value) -> Result<Option<Documents>, Invalid> {
@@ -148,7 +170,7 @@ impl FieldMap {
 }
 
 /// What a log's error field says, unless that is one of the ways to write "no error".
-pub(crate) fn error_text(error: Node<'_>) -> Option<String> {
+fn error_text(error: Node<'_>) -> Option<String> {
     let text = error.to_plain();
-    (!error.is_null() && !matches!(text.trim(), "" | "0" | "false" | "{}" | "[]")).then(|| text.into_owned())
+    if providers::means_no_error(&text) { None } else { Some(text.into_owned()) }
 }

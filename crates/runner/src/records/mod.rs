@@ -11,7 +11,7 @@ use crate::Attempt;
 use crate::case::Guards;
 pub use lines::lines_of;
 pub(crate) use lines::{Batch, Line, batches};
-pub(crate) use map::error_text;
+
 pub use map::{Field, FieldMap};
 pub use stream::{Counts, check_lines};
 
@@ -64,6 +64,11 @@ impl Checker {
         self.schemas.with_schema(Some(schema))
     }
 
+    /// Whether a schema that a record or a request brings is compiled already.
+    pub fn knows(&self, schema: Node<'_>) -> bool {
+        self.guards.iter().chain([&self.schemas]).any(|guards| guards.knows(schema))
+    }
+
     /// A record's documents laid over the usual ones.
     pub fn documents(&self, own: Option<Documents>) -> Documents {
         own.map_or_else(|| self.documents.clone(), |own| own.over(&self.documents))
@@ -73,9 +78,19 @@ impl Checker {
     pub fn read<'r>(&self, record: &'r Value) -> Result<Request<'r>, Invalid> {
         let root = self.map.object(record)?;
         let schema = self.map.get(Field::Schema, root).map(|schema| record.part(schema));
+        let ending = self.map.ending(root);
+        if let Some(error) = &ending.error {
+            let cause = format!("the call failed, so there is no reply to judge: {}", words::clip_to(error, 200));
+            return Err(Invalid::new(cause));
+        }
+        let reply = match self.map.reply(root) {
+            Err(_) if ending.is_refusal() => None,
+            reply => reply?,
+        };
         Ok(Request {
             id: self.map.get(Field::Id, root),
-            reply: self.map.reply(root)?,
+            reply,
+            ending,
             tool_calls: self.map.tool_calls(root)?,
             guard: self.guard(self.map.get(Field::Guard, root), schema.as_ref())?,
             documents: self.documents(self.map.documents(record)?),
@@ -91,6 +106,8 @@ pub struct Request<'r> {
     pub id: Option<Node<'r>>,
     /// The reply's text; `None` if the record says `null`.
     pub reply: Option<&'r str>,
+    /// How the call ended.
+    ending: Attempt,
     /// The tools that the model called.
     pub tool_calls: Vec<ToolCall<'r>>,
     /// Its own schema.
@@ -104,6 +121,9 @@ pub struct Request<'r> {
 impl Request<'_> {
     /// The verdict.
     pub fn check(&self) -> Result<GuardrailResult, Invalid> {
+        if let Some(reason) = self.ending.refusal_reason() {
+            return Ok(self.guard.refusal(reason));
+        }
         self.guard.check_message(self.reply, &self.tool_calls, &self.documents).map_err(Invalid::new)
     }
 
@@ -112,7 +132,7 @@ impl Request<'_> {
         Attempt {
             reply: self.reply.map(str::to_owned),
             tool_calls: self.tool_calls.iter().map(owned_call).collect(),
-            ..Attempt::default()
+            ..self.ending.clone()
         }
     }
 }

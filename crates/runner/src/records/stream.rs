@@ -15,7 +15,9 @@ use crate::parallel::map_in_order;
 pub struct Counts {
     /// Replies that passed.
     pub passed: u64,
-    /// Replies that were blocked, by the code of their first violation.
+    /// Those of them that no guard and no schema judged.
+    pub unchecked: u64,
+    /// Replies that did not pass, by the code of their first violation, or as `refusal`.
     pub blocked: BTreeMap<String, u64>,
     /// Lines that could not be judged.
     pub errors: u64,
@@ -30,6 +32,7 @@ pub fn check_lines(checker: &Checker, input: impl Read + Send, mut output: impl 
     map_in_order(batches(input), judge, |judged| {
         let (text, counts) = judged?;
         total.passed += counts.passed;
+        total.unchecked += counts.unchecked;
         total.errors += counts.errors;
         total.first_error = total.first_error.take().or(counts.first_error);
         counts.blocked.into_iter().for_each(|(code, count)| *total.blocked.entry(code).or_default() += count);
@@ -41,13 +44,17 @@ pub fn check_lines(checker: &Checker, input: impl Read + Send, mut output: impl 
 fn judge_batch(checker: &Checker, batch: &Batch) -> io::Result<(Vec<u8>, Counts)> {
     let (mut text, mut counts) = (Vec::with_capacity(batch.len() / 4), Counts::default());
     let mut writer = VerdictWriter::default();
+    let no_guard = std::sync::Arc::new(guard_core::Guard::none().id().clone());
     for Line { number, record } in batch.lines() {
         let id = record.as_ref().ok().and_then(|record| checker.map.get(Field::Id, record.node()));
         match record.as_ref().map_err(Clone::clone).and_then(|record| checker.read(record)?.check()) {
             Ok(verdict) => {
-                match verdict.violations.first() {
-                    Some(first) => *counts.blocked.entry(first.code.clone()).or_default() += 1,
-                    None => counts.passed += 1,
+                if verdict.passed {
+                    counts.passed += 1;
+                    counts.unchecked += u64::from(verdict.guard == no_guard);
+                } else {
+                    let code = verdict.violations.first().map_or("refusal", |first| &first.code);
+                    *counts.blocked.entry(code.to_owned()).or_default() += 1;
                 }
                 writer.write(id, verdict, &mut text)?;
             }

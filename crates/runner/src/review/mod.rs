@@ -17,7 +17,7 @@ use crate::{Error, Record, Run, Store};
 pub use by_model::{Labelled, label_by_model};
 pub use report::{Report, ReviewerCounts};
 pub use rubric::{Rubric, RubricDefinition};
-pub use sheet::{read_sheet, write_sheet};
+pub use sheet::{is_sheet, read_sheet, write_sheet};
 
 /// How many cited values are shown beside a sentence.
 const SHOWN_CITATIONS: usize = 20;
@@ -27,6 +27,9 @@ const SHOWN_CITATIONS: usize = 20;
 pub struct Label {
     /// The rubric's name.
     pub rubric: String,
+    /// A hash of the rubric's labels and their meanings, if it is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rubric_fingerprint: Option<String>,
     /// The text field, as JSONPath; `$` for a plain-text reply.
     pub path: String,
     /// The sentence's start and end, in code points of that text.
@@ -42,6 +45,13 @@ pub struct Label {
 }
 
 impl Label {
+    /// Of labels that come newest first, each reviewer's newest for each sentence and rubric.
+    pub(crate) fn newest(labels: Vec<Self>) -> Vec<Self> {
+        labels
+            .into_iter()
+            .unique_by(|label| (label.rubric.clone(), label.path.clone(), label.span, label.reviewer()))
+            .collect()
+    }
     /// Who made it, as reports say it.
     pub fn reviewer(&self) -> String {
         format!("{} by {}", if self.model_labelled { "model-labelled" } else { "labelled" }, self.by)
@@ -90,6 +100,7 @@ impl Sentence {
             self.attempt_row,
             Label {
                 rubric: rubric.name().to_owned(),
+                rubric_fingerprint: Some(rubric.fingerprint().to_owned()),
                 path: self.path.clone(),
                 span: self.span,
                 label,
@@ -109,13 +120,21 @@ pub struct Review {
     pub sentences: Vec<Sentence>,
     /// The other rubrics that this run has labels under.
     other_rubrics: BTreeSet<String>,
+    /// How many labels were given under this rubric's name when its labels or their meanings were others.
+    outdated_labels: usize,
 }
 
 impl Review {
     /// Splits the run's first replies into sentences, with the labels that they have so far.
     pub fn open(store: &Store, run: &Run, rubric: Rubric) -> Result<Self, Error> {
         let guard = run.plan.load_guard()?;
-        let mut review = Self { rubric, run_id: run.id.clone(), sentences: Vec::new(), other_rubrics: BTreeSet::new() };
+        let mut review = Self {
+            rubric,
+            run_id: run.id.clone(),
+            sentences: Vec::new(),
+            other_rubrics: BTreeSet::new(),
+            outdated_labels: 0,
+        };
         store.each_record(run, |record| review.add(store, &guard, record))?;
         Ok(review)
     }
@@ -132,8 +151,12 @@ impl Review {
             return Ok(());
         };
         let (labels, others): (Vec<_>, Vec<_>) =
-            store.labels(step)?.into_iter().partition(|label| label.rubric == self.rubric.name());
+            store.all_labels(step)?.into_iter().partition(|label| label.rubric == self.rubric.name());
         self.other_rubrics.extend(others.into_iter().map(|label| label.rubric));
+        let (labels, outdated): (Vec<_>, Vec<_>) =
+            labels.into_iter().partition(|label| self.rubric.is_source_of(label));
+        let labels = Label::newest(labels);
+        self.outdated_labels += Label::newest(outdated).len();
         for TextField { path, text, cited, context } in text_fields(&self.rubric, guard, record, reply) {
             let (mut byte, mut code_point) = (0, 0);
             for bytes in sentence_ranges(&text) {
@@ -195,6 +218,11 @@ fn text_fields(rubric: &Rubric, guard: &Guard, record: &Record, reply: &str) -> 
         let line = |(_, cited): &(_, guard_core::Cited)| {
             format!("{} {} = {}", cited.document, cited.path, clipped(&cited.value))
         };
+        let mut lines = own.clone().take(SHOWN_CITATIONS).map(line).collect_vec();
+        let unlisted = own.count() - lines.len();
+        if unlisted > 0 {
+            lines.push(format!("and {unlisted} more"));
+        }
         let context = location
             .0
             .len()
@@ -203,7 +231,7 @@ fn text_fields(rubric: &Rubric, guard: &Guard, record: &Record, reply: &str) -> 
         Some(TextField {
             path: location.to_string(),
             text: node.as_str()?.to_owned(),
-            cited: own.take(SHOWN_CITATIONS).map(line).join("\n"),
+            cited: lines.join("\n"),
             context: context.unwrap_or_default(),
         })
     };

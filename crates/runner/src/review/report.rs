@@ -27,6 +27,8 @@ pub struct Report {
     pub skipped: usize,
     /// Each reviewer's labels. A person's and a model's are never added together.
     pub reviewers: BTreeMap<String, ReviewerCounts>,
+    /// Labels that were given before the rubric's labels or their meanings were edited. They are not counted.
+    pub outdated_labels: usize,
     /// The other rubrics that this run has labels under.
     pub other_rubrics: BTreeSet<String>,
 }
@@ -74,6 +76,7 @@ impl Review {
             candidates,
             skipped: self.sentences.len() - candidates,
             reviewers,
+            outdated_labels: self.outdated_labels,
             other_rubrics: self.other_rubrics.clone(),
         }
     }

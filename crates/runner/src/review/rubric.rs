@@ -1,5 +1,7 @@
 //! What a reviewer looks for, and where.
 
+use std::collections::BTreeMap;
+
 use guard_core::files::Source;
 use guard_core::json::Node;
 use guard_core::{Invalid, LoadError, Path, Within};
@@ -7,6 +9,9 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use sha2::{Digest, Sha256};
+
+use super::Label;
 
 /// Labels that every rubric has.
 const STANDING_LABELS: [(&str, &str); 2] =
@@ -39,6 +44,7 @@ pub struct RubricDefinition {
 #[derive(Debug)]
 pub struct Rubric {
     definition: RubricDefinition,
+    fingerprint: String,
     fields: Vec<Path>,
     patterns: Vec<regex::Regex>,
 }
@@ -69,7 +75,24 @@ impl Rubric {
             fields.collect::<Result<_, _>>().within("fields")?,
             patterns.collect::<Result<_, _>>().within("patterns")?,
         );
-        Ok(Self { definition, fields, patterns })
+        let meanings: BTreeMap<_, _> =
+            definition.labels.iter().map(|(label, meaning)| (label, meaning.split_whitespace().join(" "))).collect();
+        let hash = Sha256::digest(serde_json::to_vec(&meanings).map_err(Invalid::new)?);
+        let fingerprint = hash[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+        Ok(Self { definition, fingerprint, fields, patterns })
+    }
+
+    /// A hash of what its labels mean. Which sentences it picks changes no label's meaning, and so is left out.
+    pub fn fingerprint(&self) -> &str {
+        &self.fingerprint
+    }
+
+    /// Whether a label with this rubric's name was given under the rubric as it is now, as far as can be told.
+    pub(super) fn is_source_of(&self, label: &Label) -> bool {
+        match &label.rubric_fingerprint {
+            Some(fingerprint) => *fingerprint == self.fingerprint,
+            None => self.labels().contains_key(&label.label),
+        }
     }
 
     /// Its name.

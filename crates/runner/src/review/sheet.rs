@@ -1,7 +1,7 @@
 //! The sentences as a spreadsheet for a person to label, and back.
 
 use std::collections::HashMap;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::Path;
 
 use guard_core::{LoadError, words};
@@ -10,6 +10,30 @@ use super::Review;
 use crate::export::{sheet_writer, text_cell, unescape_cell};
 use crate::suite::{Table, normal};
 use crate::{Error, Store};
+
+/// How much of a file is searched for a sheet's header.
+const HEADER_BYTES: u64 = 64 << 10;
+
+/// Whether a file starts as a sheet does, however a spreadsheet has saved it since.
+pub fn is_sheet(path: &Path) -> bool {
+    let mut start = Vec::new();
+    if path.is_file()
+        && let Ok(file) = std::fs::File::open(path)
+    {
+        // What cannot be read is not known to be a sheet.
+        let _ = encoding_rs_io::DecodeReaderBytes::new(file).take(HEADER_BYTES).read_to_end(&mut start);
+    }
+    String::from_utf8_lossy(&start).split(['\n', '\r']).any(|line| {
+        let cells: Vec<_> =
+            line.split([',', ';', '\t', '|']).map(|cell| normal(cell.trim_matches(['"', ' ', '\u{feff}']))).collect();
+        ["sentence", "label", "id"].iter().all(|heading| cells.iter().any(|cell| cell == heading))
+    })
+}
+
+/// What the sheet's `rubric` column holds.
+fn rubric_cell(review: &Review) -> String {
+    format!("{} ({})", review.rubric.name(), review.rubric.fingerprint())
+}
 
 /// Writes the sentences to read, with empty `label` and `note` columns.
 pub fn write_sheet(review: &Review, out: &mut dyn Write) -> Result<(), Error> {
@@ -24,6 +48,7 @@ pub fn write_sheet(review: &Review, out: &mut dyn Write) -> Result<(), Error> {
         "note",
         "cited",
         "context",
+        "rubric",
         "id",
     ])?;
     for sentence in review.candidates() {
@@ -37,6 +62,7 @@ pub fn write_sheet(review: &Review, out: &mut dyn Write) -> Result<(), Error> {
             "",
             &sentence.cited,
             &sentence.context,
+            &rubric_cell(review),
             &sentence.id,
         ];
         sheet.write_record(cells.map(|cell| text_cell(cell).into_owned()))?;
@@ -56,6 +82,15 @@ pub fn read_sheet(store: &mut Store, review: &Review, path: &Path, by: &str) -> 
     let known = || review.rubric.labels().keys().map(String::as_str);
     let mut labels = Vec::new();
     for (line, cells) in table.rows.iter().filter(|(_, cells)| !cells[label].is_empty()) {
+        let written_for = table.column("rubric").map_or("", |rubric| unescape_cell(&cells[rubric]));
+        if !written_for.is_empty() && written_for != rubric_cell(review) {
+            let cause = format!(
+                "this row was labelled under the rubric {written_for}, and the rubric is now {}; give that --rubric as it was, \
+         or clear the 'rubric' column if the labels still hold",
+                rubric_cell(review)
+            );
+            return Err(fault(*line, cause).into());
+        }
         let unknown_sentence = || {
             fault(
                 *line,

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use guard_core::json::Value;
-use guard_core::{Guard, Invalid, LoadError, files, words};
+use guard_core::{Guard, Invalid, files, words};
 use providers::{ApiSchema, Environment, Label, Message, Model, Request, Settings};
 use serde_json::value::{RawValue, to_raw_value};
 
@@ -15,35 +15,15 @@ use crate::case::Guards;
 use crate::suite::{Options, Prompt};
 use crate::{Case, Condition, Error, Plan, records};
 
-/// The process's environment, and behind it the `.env` file of the folder where the command runs.
-pub fn environment() -> Result<Environment, Error> {
-    let path = Path::new(".env");
-    if !path.is_file() {
-        return Ok(Environment::default());
-    }
-    let text = files::read_text(path)?.replace("\r\n", "\n");
-    // The parser's own message quotes the line, which may hold a key.
-    let faulty = |error| {
-        let line = if let dotenvy::Error::LineParse(line, _) = error { text.find(line.trim()) } else { None };
-        LoadError::at(
-            ".env",
-            guard_core::words::line_and_column(&text, line.unwrap_or(0)),
-            "write NAME=value, with a value that has spaces in quotes",
-        )
-    };
-    Ok(Environment::with_fallback(
-        dotenvy::from_read_iter(text.as_bytes()).collect::<Result<Vec<_>, _>>().map_err(faulty)?,
-    ))
-}
-
 /// A key of the user's own is allowed, unless it looks like a slip for one that the line lacks.
 fn replay_line(line: &Value) -> Result<providers::ReplayLine, Invalid> {
     let known = providers::ReplayLine::KEYS;
     let is_slip = |key: &&str| words::nearest(key, known).is_some_and(|meant| line.node().get(meant).is_none());
-    match line.node().children().map(|member| member.key()).find(is_slip) {
-        Some(slip) => Err(Invalid::new(words::unknown("key", slip, known))),
-        None => line.to(),
+    if let Some(slip) = line.node().children().map(|member| member.key()).find(is_slip) {
+        return Err(Invalid::new(words::unknown("key", slip, known)));
     }
+    let tool_calls = records::FieldMap::default().tool_calls(line.node())?;
+    Ok(providers::ReplayLine { tool_calls: tool_calls.iter().map(records::owned_call).collect(), ..line.to()? })
 }
 
 /// Sets up the model that `options` name. A replay file and an agent are found from `folder`.
@@ -78,7 +58,7 @@ pub(super) struct Caller {
     pub condition: Condition,
     pub model: Model,
     prompt: Prompt,
-    /// By the guard's fingerprint.
+    /// By the schema's text, since the order of its keys is the order in which a model writes them.
     schemas: Mutex<HashMap<String, Arc<Adapted>>>,
 }
 
@@ -109,6 +89,7 @@ impl Caller {
         let mut callers: Vec<Self> = Vec::new();
         for condition in &plan.conditions {
             let mut model = model_for(&condition.options, &condition.folder, environment)?;
+            model.check_extra_body(condition.options.api_schema == Some(true))?;
             callers.iter().for_each(|earlier| model.share_pace_with(&earlier.model));
             let prompt = Prompt::new(condition).map_err(Error::usage)?;
             callers.push(Self { condition: condition.clone(), model, prompt, schemas: Mutex::default() });
@@ -142,8 +123,12 @@ impl Caller {
         if !self.uses_schema_mode() && !self.model.is_agent() {
             return Arc::default();
         }
+        let text = guard.schema().map_or("", |schema| schema.node().source());
         let mut schemas = self.schemas.lock().unwrap_or_else(PoisonError::into_inner);
-        Arc::clone(schemas.entry(guard.id().fingerprint.clone()).or_insert_with(|| Arc::new(adapt())))
+        if !schemas.contains_key(text) {
+            schemas.insert(text.to_owned(), Arc::new(adapt()));
+        }
+        Arc::clone(&schemas[text])
     }
 
     pub(super) fn opening(&self, case: &Case, guard: &Guard) -> Result<Opening, Error> {

@@ -124,23 +124,19 @@ impl Job {
 }
 
 /// What makes two requests identical. The round is part of it, so that repeats stay separate samples.
+///
+/// An agent's reply depends on its code and its data, which we cannot see, so its requests have no hash.
 fn request_hash(caller: &Caller, request: &Request<'_>) -> Option<[u8; 32]> {
-    let body = Some(&caller.model).filter(|model| !model.is_replay())?.body(request).ok()?;
-    let folder = Some(&caller.condition.folder).filter(|_| caller.model.is_agent());
-    let which = format!("{}\n{folder:?}\n{}.{}\n", caller.model.address(), request.label.repeat, request.label.attempt);
+    if caller.model.is_replay() || caller.model.is_agent() {
+        return None;
+    }
+    let body = caller.model.body(request).ok()?;
+    // The stored hashes have this form.
+    let which = format!("{}\nNone\n{}.{}\n", caller.model.address(), request.label.repeat, request.label.attempt);
     Some(Sha256::new().chain_update(which).chain_update(body).finalize().into())
 }
 
 fn from_cache(sent: Attempt, stored: Attempt) -> Attempt {
     let Attempt { id, triggered_by, .. } = sent;
-    Attempt {
-        id,
-        triggered_by,
-        cached: true,
-        cost: Some(0.0),
-        usage: None,
-        latency_ms: Some(0),
-        transport_retries: Vec::new(),
-        ..stored
-    }
+    Attempt { id, triggered_by, cached: true, cost: Some(0.0), usage: None, transport_retries: Vec::new(), ..stored }
 }

@@ -2,6 +2,7 @@
 
 mod caller;
 mod commits;
+mod dotenv;
 mod job;
 
 use std::collections::{BTreeSet, HashMap};
@@ -21,7 +22,8 @@ use crate::suite::{Overrides, Suite, check_flags};
 use crate::summary::Summary;
 use crate::{Case, Error, History, Outcome, Place, Run, State, Store};
 use caller::Caller;
-pub use caller::{environment, model_for};
+pub use caller::model_for;
+pub use dotenv::environment;
 use job::{Job, Shared};
 
 /// How long calls in flight may take to finish after an interruption. They are paid for already.
@@ -34,7 +36,7 @@ const WAITING_JOBS: usize = 1024;
 pub struct RunOptions {
     /// How many calls may be in flight.
     pub concurrency: usize,
-    /// Whether a stored reply to an identical request is used in place of a call.
+    /// Whether a stored reply to an identical request is used in place of a call. An agent is always called.
     pub cache: bool,
 }
 
@@ -154,6 +156,7 @@ impl Runner {
             )));
         }
         plan.repeat = repeat;
+        plan.files_read.extend(guard_core::files::ReadLog::files());
         for condition in &mut plan.conditions {
             let new = condition.clone().overridden(&overrides.options).map_err(Error::usage)?;
             if new.model() != condition.model() {
@@ -176,6 +179,11 @@ impl Runner {
     /// The stored run.
     pub fn run(&self) -> &Run {
         &self.run
+    }
+
+    /// Whether any condition calls the user's own agent.
+    pub fn calls_an_agent(&self) -> bool {
+        self.callers.iter().any(|caller| caller.model.is_agent())
     }
 
     /// Makes every call that is due, until all are made or `interrupt` completes. `progress` hears of each result that

@@ -1,6 +1,5 @@
 //! Reviewers' labels. They hang on attempts, so every run that refers to an attempt has its labels.
 
-use itertools::Itertools;
 use rusqlite::params;
 
 use super::Stored;
@@ -10,16 +9,17 @@ use crate::{Error, Step, Store};
 impl Store {
     /// The labels that stand on an attempt: each reviewer's newest for each sentence and rubric.
     pub fn labels(&self, step: &Step) -> Result<Vec<Label>, Error> {
+        Ok(Label::newest(self.all_labels(step)?))
+    }
+
+    /// Every label that an attempt was given, newest first.
+    pub(crate) fn all_labels(&self, step: &Step) -> Result<Vec<Label>, Error> {
         self.with(|connection| {
             let mut statement =
                 connection.prepare_cached("SELECT json FROM labels WHERE attempt = ? ORDER BY row DESC")?;
             let read =
                 |row: &rusqlite::Row<'_>| -> Stored<Label> { Ok(serde_json::from_str(&row.get::<_, String>(0)?)?) };
-            let all: Vec<_> = statement.query_and_then([step.row], read)?.try_collect()?;
-            Ok(all
-                .into_iter()
-                .unique_by(|label| (label.rubric.clone(), label.path.clone(), label.span, label.reviewer()))
-                .collect())
+            statement.query_and_then([step.row], read)?.collect()
         })
     }
 

@@ -22,8 +22,11 @@ impl Store {
     pub(crate) fn lock(&self, run_id: &str) -> Result<RunLock, Error> {
         let Some(path) = self.lock_path(run_id) else { return Ok(RunLock { _file: None }) };
         let failed = |error| store_error(&self.path, &Fault::Other(format!("cannot lock {}: {error}", path.display())));
-        let file =
-            path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| File::create(&path)).map_err(failed)?;
+        let file = path
+            .parent()
+            .map_or(Ok(()), super::privacy::create_folder)
+            .and_then(|()| File::create(&path))
+            .map_err(failed)?;
         // A reader holds the lock for an instant when it asks whether the run is active.
         for _ in 0..10 {
             match file.try_lock() {

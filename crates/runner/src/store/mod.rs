@@ -2,6 +2,7 @@
 
 mod labels;
 mod lock;
+mod privacy;
 mod read;
 mod runs;
 mod write;
@@ -130,9 +131,7 @@ impl Store {
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let connect = || {
-            let folder = path.parent().unwrap_or(Path::new(""));
-            std::fs::create_dir_all(folder)
-                .map_err(|error| Fault::Other(format!("its folder cannot be made: {error}")))?;
+            privacy::prepare(path).map_err(|error| Fault::Other(format!("its folder cannot be made: {error}")))?;
             let mut connection = Connection::open(path)?;
             prepare(&mut connection)?;
             Ok(connection)
@@ -178,14 +177,9 @@ impl Store {
         &self.path
     }
 
-    /// Fails if writing to this file would replace the store itself.
-    pub fn refuse_as_output(&self, file: &Path) -> Result<(), Error> {
-        match (file.canonicalize(), self.path.canonicalize()) {
-            (Ok(file), Ok(own)) if file == own => {
-                Err(Error::Usage(format!("{} is the store itself; choose another file", file.display())))
-            }
-            _ => Ok(()),
-        }
+    /// The files that make up the store at this path.
+    pub fn files(path: &Path) -> [PathBuf; 3] {
+        [path.to_owned(), sibling(path, "-wal"), sibling(path, "-shm")]
     }
 
     /// Runs a piece of work on the connection, and names the file if it fails.

@@ -5,13 +5,14 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use guard_core::words;
 use itertools::Itertools;
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::de::DeserializeOwned;
 
 use super::{Fault, Stored, StoredHistory};
 use crate::case::Inputs;
-use crate::{Attempt, Case, Error, History, Place, Record, Row, Run, Step, Store};
+use crate::{Attempt, Case, Error, History, Outcome, Place, Record, Row, Run, Step, Store};
 
 /// How many cases are read at once.
 const PAGE: u64 = 64;
@@ -39,9 +40,11 @@ fn json<T: DeserializeOwned>(row: &rusqlite::Row<'_>, column: usize) -> Stored<T
 }
 
 /// The first six columns of `results` as they are selected below.
-fn brief(row: &rusqlite::Row<'_>) -> Stored<Row> {
+fn brief(run: &Run, row: &rusqlite::Row<'_>) -> Stored<Row> {
     let place = Place { position: row.get(0)?, condition: row.get(1)?, repeat: row.get(2)?, variant: row.get(3)? };
-    Ok(Row { place, outcome: json(row, 4)?, row: row.get(5)? })
+    let mut outcome: Outcome = json(row, 4)?;
+    outcome.unchecked = run.plan.guard.is_none() && outcome.passed() && outcome.layers == 0 && outcome.expectation == 0;
+    Ok(Row { place, outcome, row: row.get(5)? })
 }
 
 /// Keeps the last of each run of items for one place, which is the newest.
@@ -83,10 +86,10 @@ impl Store {
             let query = "SELECT position, condition, repeat, variant, outcome, row FROM results
                          WHERE run = ? AND position >= ? AND position < ? ORDER BY position, condition, repeat, row";
             let mut statement = connection.prepare(query)?;
-            let rows =
-                newest(statement.query_and_then(params![run.row, positions.start, positions.end], brief)?, |row| {
-                    &row.place
-                });
+            let rows = newest(
+                statement.query_and_then(params![run.row, positions.start, positions.end], |row| brief(run, row))?,
+                |row| &row.place,
+            );
             rows.process_results(|rows| rows.map(&mut is_done).find(|done| !matches!(done, Ok(false))))
         })?
         .transpose()
@@ -130,6 +133,24 @@ impl Store {
         })
     }
 
+    /// [`Store::each_record`], until `is_done` says so.
+    pub(crate) fn records_until(&self, run: &Run, mut is_done: impl FnMut(&Record) -> bool) -> Result<(), Error> {
+        // A result at a time, since one id of a log may have any number of results.
+        for positions in pages(self.case_count(run)?) {
+            let mut places = Vec::new();
+            self.scan_cases(run, positions, |row| {
+                places.push(row.place);
+                Ok(false)
+            })?;
+            for place in &places {
+                if is_done(&self.record(run, place)?) {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Visits each case of a run.
     pub(crate) fn each_case(
         &self,
@@ -152,8 +173,13 @@ impl Store {
             Some(position) => self.records_at(run, position),
             None => {
                 let some = self.group(run, 0..PAGE)?.cases;
-                let unknown =
-                    guard_core::words::unknown("case", case_id, some.iter().map(|stored| stored.case.id.as_str()));
+                let ids = some.iter().map(|stored| stored.case.id.as_str());
+                let cases = self.case_count(run)?;
+                let unknown = if cases <= PAGE || words::nearest(case_id, ids.clone()).is_some() {
+                    words::unknown("case", case_id, ids)
+                } else {
+                    format!("none of its {cases} cases has the id '{}'", words::clip(case_id))
+                };
                 Err(Error::NotFound(format!("run {}: {unknown}", run.id)))
             }
         }
@@ -171,12 +197,19 @@ impl Store {
                          WHERE run = ? AND position = ? ORDER BY condition, repeat, row";
             let mut statement = connection.prepare_cached(query)?;
             let mut rows: Vec<_> =
-                newest(statement.query_and_then(params![run.row, position], brief)?, |row| &row.place)
+                newest(statement.query_and_then(params![run.row, position], |row| brief(run, row))?, |row| &row.place)
                     .take(limit)
                     .try_collect()?;
             rows.sort_by_key(|row| run.plan.rank(&row.place.condition));
             Ok(rows)
         })
+    }
+
+    /// How many results the case at this position has.
+    pub fn result_count_at(&self, run: &Run, position: u64) -> Result<usize, Error> {
+        let query =
+            "SELECT count(*) FROM (SELECT DISTINCT condition, repeat FROM results WHERE run = ? AND position = ?)";
+        self.with(|connection| Ok(connection.query_row(query, params![run.row, position], |row| row.get(0))?))
     }
 
     /// One result.
@@ -190,7 +223,7 @@ impl Store {
                 "SELECT position, variant, documents, json FROM cases WHERE run = ? AND position = ? AND variant = ?",
             )?;
             let read = |row: &rusqlite::Row<'_>| -> Stored<Record> {
-                let Row { place, outcome, .. } = brief(row)?;
+                let Row { place, outcome, .. } = brief(run, row)?;
                 let case =
                     cases.query_row(params![run.row, place.position, place.variant], |row| Ok(self.case(row)))??.case;
                 Ok(Record { place, case, history: whole_history(connection, json(row, 6)?)?, outcome })
@@ -223,7 +256,7 @@ impl Store {
                     "SELECT position, condition, repeat, variant, outcome, row, history FROM results
                      WHERE run = ? AND position >= ? AND position < ? ORDER BY position, condition, repeat, row",
                 )?;
-                let results = results.query_and_then(bounds, |row| Ok((brief(row)?, json(row, 6)?)))?;
+                let results = results.query_and_then(bounds, |row| Ok((brief(run, row)?, json(row, 6)?)))?;
                 let record = |(Row { place, outcome, .. }, history)| {
                     let found = cases.binary_search_by_key(&(place.position, place.variant), |stored| {
                         (stored.position, stored.variant)

@@ -20,6 +20,7 @@ impl Store {
         fill: impl FnOnce(&mut Writer<'_>, &Run) -> Stored<()>,
     ) -> Result<(Run, RunLock), Error> {
         plan.notes.extend(plan.guard_id.as_ref().map(|guard| self.version_clash(guard)).transpose()?.flatten());
+        plan.files_read.extend(guard_core::files::ReadLog::files());
         let id = format!("{:010x}", fastrand::u64(..1 << 40));
         let lock = self.lock(&id)?;
         let created = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
@@ -80,7 +81,7 @@ impl Store {
     pub fn find(&self, name: &str) -> Result<Run, Error> {
         let mut found = match name {
             "latest" => self.select_runs("ORDER BY row DESC LIMIT 1", [])?,
-            _ => self.select_runs("WHERE substr(id, 1, length(?1)) = lower(?1) AND ?1 != '' LIMIT 5", [name])?,
+            _ => self.select_runs("WHERE substr(id, 1, length(?1)) = lower(?1) AND ?1 != ''", [name])?,
         };
         let store = self.path.display();
         match found.len() {

@@ -1,6 +1,6 @@
 //! Reads cases from JSON, JSON Lines, YAML or a table, and checks each as it is read.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -11,24 +11,13 @@ use guard_core::{Documents, Invalid, LoadError, Within, words};
 use indexmap::IndexMap;
 
 use super::definition::CaseDefinition;
-use super::{Prompt, SuiteDefinition, cells, explain_within};
+use super::{Prompt, SuiteDefinition, cells, columns, explain_within, other_keys};
 use crate::Case;
 use crate::case::{Guards, Inputs};
 
 /// Whether a file is one JSON or YAML value, and not lines or a table.
 pub(super) fn is_whole_file(path: &Path) -> bool {
     !matches!(&*files::extension(path), "jsonl" | "ndjson" | "csv" | "tsv" | "xlsx" | "xls" | "ods")
-}
-
-/// Where a setting belongs that would have no effect as a key of a case.
-fn misplaced(case: &Value, member: Node<'_>) -> Option<&'static str> {
-    match member.key() {
-        _ if member.is_null() => None,
-        "guard" | "repairs" => Some("it is a key of the suite"),
-        "tolerance" | "missing_is_null" => Some("put it under 'grading'"),
-        "method" if case.part(member).to::<Method>().is_ok() => Some("did you mean 'grading_method'?"),
-        _ => None,
-    }
 }
 
 /// Refuses a `tolerance` if the cases that it is for are graded, but none by the one method that reads it.
@@ -50,6 +39,8 @@ pub(super) struct CaseReader<'s> {
     prompts: &'s [Prompt],
     cases: Vec<Case>,
     ids: HashSet<String>,
+    /// The keys that some case has and nothing reads.
+    unread_keys: BTreeSet<String>,
     /// What earlier cases have read and built, by the JSON that named it, so that cases share it.
     inputs: HashMap<String, Option<Arc<Inputs>>>,
     schemas: HashMap<String, Value>,
@@ -64,14 +55,16 @@ impl<'s> CaseReader<'s> {
             prompts,
             cases: Vec::new(),
             ids: HashSet::new(),
+            unread_keys: BTreeSet::new(),
             inputs: HashMap::new(),
             schemas: HashMap::new(),
             last_grading: None,
         }
     }
 
-    pub(super) fn finish(self) -> Vec<Case> {
-        self.cases
+    /// The cases, and those of their keys that nothing reads.
+    pub(super) fn finish(self) -> (Vec<Case>, BTreeSet<String>) {
+        (self.cases, self.unread_keys)
     }
 
     pub(super) fn read_file(&mut self, path: &Path) -> Result<(), LoadError> {
@@ -80,12 +73,12 @@ impl<'s> CaseReader<'s> {
             "csv" | "tsv" => {
                 let variables = self.prompts.iter().flat_map(|prompt| &prompt.variables).map(String::as_str).collect();
                 let sheet = cells::Sheet { suite: self.suite, guards: self.guards, variables, folder: &folder };
-                sheet.read(path, |case| self.add(case, &folder))
+                sheet.read(path, |case, has_answers| self.add(case, has_answers, &folder))
             }
             "xlsx" | "xls" | "ods" => {
                 Err(LoadError::new(path.display(), "a workbook cannot be read; save the sheet as CSV"))
             }
-            "jsonl" | "ndjson" => crate::records::lines_of(path, |case| self.add(case, &folder)),
+            "jsonl" | "ndjson" => crate::records::lines_of(path, |case| self.add_object(case, &folder)),
             _ => {
                 let source = Source::read(path)?;
                 self.read_list(&source, source.value().node(), &folder)
@@ -102,12 +95,21 @@ impl<'s> CaseReader<'s> {
             ));
         }
         list.children().try_for_each(|case| {
-            self.add(&source.value().part(case), folder).map_err(|invalid| explain_within(source, case, invalid))
+            self.add_object(&source.value().part(case), folder).map_err(|invalid| explain_within(source, case, invalid))
         })
     }
 
-    fn add(&mut self, given: &Value, folder: &Folder) -> Result<(), Invalid> {
-        let variables = self.variables(given)?;
+    fn is_read(&self, key: &str) -> bool {
+        self.prompts.iter().any(|prompt| prompt.variables.contains(key))
+    }
+
+    fn add_object(&mut self, given: &Value, folder: &Folder) -> Result<(), Invalid> {
+        let case = columns::rename(given, &self.suite.columns, |key| self.is_read(key))?;
+        self.add(&case, case.node().get("expected").is_some(), folder)
+    }
+
+    fn add(&mut self, given: &Value, has_answers: bool, folder: &Folder) -> Result<(), Invalid> {
+        let variables = self.variables(given, has_answers)?;
         let CaseDefinition { id, input, expected, output_schema, grading_method, grading, task_type, documents } =
             given.to()?;
         if id.trim().is_empty() {
@@ -151,38 +153,30 @@ impl<'s> CaseReader<'s> {
             check_tolerance(case.grading_method())?;
         }
         let judge = case.judge(self.guards)?;
-        self.prompts.iter().try_for_each(|prompt| prompt.render(&case, judge.guard()).map(drop))?;
+        for prompt in self.prompts {
+            prompt.refuse_single_braces(&case)?;
+            prompt.render(&case, judge.guard())?;
+        }
         self.cases.push(case);
         Ok(())
     }
 
-    /// A case's extra keys that a template reads. One that none reads is a note, unless it looks like a slip.
-    fn variables(&self, case: &Value) -> Result<IndexMap<String, Value>, Invalid> {
+    /// A case's other keys.
+    fn variables(&mut self, case: &Value, has_answers: bool) -> Result<IndexMap<String, Value>, Invalid> {
         let root = case.node();
         let mut variables = IndexMap::new();
-        for extra in root
-            .children()
-            .filter(|member| root.kind() == Kind::Object && !CaseDefinition::KEYS.contains(&member.key()))
-        {
-            let key = extra.key();
-            if self.prompts.iter().any(|prompt| prompt.variables.contains(key)) {
-                variables.insert(key.to_owned(), case.part(extra));
+        for member in root.children() {
+            let key = member.key();
+            if root.kind() != Kind::Object || CaseDefinition::KEYS.contains(&key) {
                 continue;
             }
-            if let Some(advice) = misplaced(case, extra) {
-                return Err(Invalid::at(key, format!("'{key}' has no effect in a case; {advice}")));
+            if !self.is_read(key) {
+                other_keys::refuse_if_meant(case, member, has_answers)?;
+                if !self.unread_keys.contains(key) {
+                    self.unread_keys.insert(key.to_owned());
+                }
             }
-            let absent = || CaseDefinition::KEYS.into_iter().filter(|known| root.get(known).is_none());
-            let synonym = absent().find(|known| {
-                matches!((*known, key), ("output_schema", "schema") | ("id", "case_id"))
-                    || (*known == "expected" && key.starts_with(known))
-            });
-            if let Some(meant) = words::nearest(key, absent()).or(synonym) {
-                return Err(Invalid::at(
-                    key,
-                    format!("unknown key '{key}', which no template uses; did you mean '{meant}'?"),
-                ));
-            }
+            variables.insert(key.to_owned(), case.part(member));
         }
         Ok(variables)
     }
@@ -191,10 +185,7 @@ impl<'s> CaseReader<'s> {
     fn schema(&mut self, given: &Value, folder: &Folder) -> Result<Value, Invalid> {
         let text = given.node().source();
         if !self.schemas.contains_key(text) {
-            let stands_alone = given.node().as_str().is_none() && self.guards.with_schema(Some(given)).is_ok();
-            let schema =
-                if stands_alone { given.clone() } else { self.guards.base.standalone_schema(given, folder)? };
-            self.schemas.insert(text.to_owned(), schema);
+            self.schemas.insert(text.to_owned(), self.guards.base.standalone_schema(given, folder)?);
         }
         Ok(self.schemas[text].clone())
     }

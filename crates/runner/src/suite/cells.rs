@@ -6,10 +6,12 @@ use evaluators::Method;
 use guard_core::files::Folder;
 use guard_core::json::{Kind, Node, Value, quote};
 use guard_core::{Invalid, LoadError, words};
-use indexmap::IndexMap;
+
 use itertools::Itertools;
 
+use super::columns::{Nested, steps};
 use super::definition::CaseDefinition;
+use super::numbers::{Marks, Point, number};
 use super::table::normal;
 use super::{SuiteDefinition, Table};
 use crate::case::Guards;
@@ -26,28 +28,34 @@ pub(super) struct Sheet<'s> {
 struct Column {
     field: Vec<String>,
     position: usize,
+    point: Point,
 }
 
 impl Sheet<'_> {
+    /// `add` gets each case, and whether the table has a column of answers.
     pub(super) fn read(
         &self,
         path: &Path,
-        mut add: impl FnMut(&Value) -> Result<(), Invalid>,
+        mut add: impl FnMut(&Value, bool) -> Result<(), Invalid>,
     ) -> Result<(), LoadError> {
         let table = Table::read(path, self.suite.columns.get("id").map_or("id", String::as_str))?;
         let columns =
             self.columns(&table).map_err(|cause| LoadError::at(path.display(), (table.header_line, 1), cause))?;
+        let has_answers = columns.iter().any(|column| column.field[0] == "expected");
         table.rows.iter().try_for_each(|(line, cells)| {
             self.case(&table, &columns, cells)
-                .and_then(|case| add(&case))
+                .and_then(|case| add(&case, has_answers))
                 .map_err(|cause| LoadError::at(path.display(), (*line, 1), cause))
         })
     }
 
     fn columns(&self, table: &Table) -> Result<Vec<Column>, Invalid> {
-        let split = |field: &str| field.split('.').map(|step| step.trim().to_owned()).collect_vec();
+        let marks_at = |position: usize| Marks::of(table.rows.iter().map(|(_, cells)| cells[position].as_str()));
+        let marks = (0..table.headings.len()).map(marks_at).collect_vec();
+        let uses_commas = table.separator == b';' || marks.iter().any(|marks| marks.comma);
+        let column_at = |field, position: usize| Column { field, position, point: marks[position].point(uses_commas) };
         let mapped = |(field, heading): (&String, &String)| match table.column(heading) {
-            Some(position) => Ok(Column { field: split(field), position }),
+            Some(position) => Ok(column_at(steps(field), position)),
             None => Err(Invalid::new(format!(
                 "for '{field}' in 'columns': {}",
                 words::unknown("heading", heading, table.headings.iter().map(String::as_str))
@@ -55,7 +63,7 @@ impl Sheet<'_> {
         };
         let mut columns: Vec<_> = self.suite.columns.iter().map(mapped).try_collect()?;
         for (position, heading) in table.headings.iter().enumerate().filter(|(_, heading)| !heading.is_empty()) {
-            let mut field = split(heading);
+            let mut field = steps(heading);
             let names = CaseDefinition::KEYS.iter().chain(&self.variables);
             match names.copied().find(|name| normal(name) == normal(&field[0])) {
                 Some(known) => known.clone_into(&mut field[0]),
@@ -66,7 +74,7 @@ impl Sheet<'_> {
                     || (column.position == position && !self.variables.contains(&&*field[0]))
             };
             if !columns.iter().any(is_taken) {
-                columns.push(Column { field, position });
+                columns.push(column_at(field, position));
             }
         }
         Ok(columns)
@@ -93,23 +101,23 @@ impl Sheet<'_> {
         });
         let guard = self.guards.with_schema(own_schema.as_ref())?;
         let schema = guard.schema().map(Value::node);
-        let decimal_comma = table.separator == b';';
+
         let mut case = Nested::default();
-        for Column { field, position } in columns {
+        for Column { field, position, point } in columns {
             let cell = cells[*position].as_str();
             let mut field = field.clone();
             let json = match (field[0].as_str(), field.len()) {
-                ("expected", 2..) => typed(
-                    cell,
-                    &schema.map(|schema| types_at(schema, &mut field[1..])).unwrap_or_default(),
-                    decimal_comma,
-                ),
+                ("expected", 2..) => {
+                    typed(cell, &schema.map(|schema| types_at(schema, &mut field[1..])).unwrap_or_default(), *point)
+                }
+                // An empty cell gives no answer. The answer `null` is written out.
+                ("expected", _) if cell.is_empty() => continue,
                 ("documents" | "grading", 2..) if cell.is_empty() => continue,
                 (name, _) if cell.is_empty() && name != "id" => Ok("null".to_owned()),
-                ("expected", _) => whole_answer(cell, method, decimal_comma),
+                ("expected", _) => whole_answer(cell, method, *point),
                 ("grading_method", _) => Ok(quote(&normal(cell))),
                 ("output_schema" | "documents" | "grading", _) if looks_like_json(cell) => json_cell(cell),
-                ("grading", _) => typed(cell, &["number", "boolean", "string"], decimal_comma),
+                ("grading", _) => typed(cell, &["number", "boolean", "string"], *point),
                 _ => Ok(quote(cell)),
             };
             case.insert(
@@ -117,7 +125,7 @@ impl Sheet<'_> {
                 json.map_err(|cause| Invalid::new(format!("column '{}': {cause}", table.headings[*position])))?,
             )?;
         }
-        Value::parse(&case.to_json()).map_err(Invalid::new)
+        case.to_value()
     }
 }
 
@@ -133,22 +141,22 @@ fn json_cell(cell: &str) -> Result<String, String> {
         .map_err(|error| format!("'{}' is not valid JSON ({error}). {advice}", words::clip(cell)))
 }
 
-fn whole_answer(cell: &str, method: Option<Method>, decimal_comma: bool) -> Result<String, String> {
+fn whole_answer(cell: &str, method: Option<Method>, point: Point) -> Result<String, String> {
     match method {
         None | Some(Method::JsonExact | Method::JsonSubset) if looks_like_json(cell) => json_cell(cell),
         Some(Method::JsonExact | Method::JsonSubset) => Ok(json_cell(cell).unwrap_or_else(|_| quote(cell))),
         Some(Method::Contains) if cell.starts_with("[\"") => json_cell(cell),
-        Some(Method::Number) => number(cell, decimal_comma),
+        Some(Method::Number) => number(cell, point),
         _ => Ok(quote(cell)),
     }
 }
 
 /// A cell as one of the types that the schema allows for its field.
-fn typed(cell: &str, types: &[&str], decimal_comma: bool) -> Result<String, String> {
+fn typed(cell: &str, types: &[&str], point: Point) -> Result<String, String> {
     let allows = |name| types.contains(&name);
     let is_numeric = allows("number") || allows("integer");
     let is_truth = ["true", "false"].contains(&&*cell.to_lowercase());
-    match number(cell, decimal_comma) {
+    match number(cell, point) {
         _ if cell.is_empty() => Ok("null".to_owned()),
         _ if looks_like_json(cell) && (!allows("string") || allows("object") || allows("array")) => json_cell(cell),
         _ if is_truth && allows("boolean") => Ok(cell.to_lowercase()),
@@ -162,43 +170,6 @@ fn typed(cell: &str, types: &[&str], decimal_comma: bool) -> Result<String, Stri
             Err(format!("'{cell}' may be text or not, and no schema gives this field's type"))
         }
         _ => Ok(quote(cell)),
-    }
-}
-
-/// A number as a spreadsheet shows it, in JSON's spelling. One that could be read in two ways is refused.
-fn number(cell: &str, decimal_comma: bool) -> Result<String, String> {
-    let bare: String = cell
-        .replace('−', "-")
-        .chars()
-        .filter(|character| !character.is_whitespace() && !"'$€£¥".contains(*character))
-        .collect();
-    let (sign, digits) = bare.strip_prefix('-').map_or(("", bare.trim_start_matches('+')), |digits| ("-", digits));
-    let read = |decimal: char, grouping: char| {
-        let (whole, fraction) = digits
-            .split_once(decimal)
-            .map_or((digits, String::new()), |(whole, fraction)| (whole, format!(".{fraction}")));
-        let groups = whole.split(grouping).collect_vec();
-        let grouped_right = groups.len() == 1
-            || ((1..=3).contains(&groups[0].len())
-                && !groups[0].starts_with('0')
-                && groups[1..].iter().all(|group| group.len() == 3));
-        let whole = groups.concat();
-        let significant = whole.trim_start_matches('0');
-        let json = format!(
-            "{sign}{}{significant}{fraction}",
-            if significant.starts_with(|first: char| first.is_ascii_digit()) { "" } else { "0" }
-        );
-        (grouped_right
-            && !digits.is_empty()
-            && Value::parse(&json).is_ok_and(|value| value.node().kind() == Kind::Number))
-        .then_some(json)
-    };
-    match (read('.', ','), read(',', '.')) {
-        // Where commas separate cells, a point is a decimal point.
-        (Some(one), Some(other)) if one != other && (decimal_comma || digits.contains(',')) => Err(format!(
-            "'{cell}' may be {one} or {other}; write it without a thousands separator, or with another decimal"
-        )),
-        (one, other) => one.or(other).ok_or_else(|| format!("'{}' is not a number", words::clip(cell))),
     }
 }
 
@@ -239,27 +210,4 @@ fn types_at<'a>(root: Node<'a>, field: &mut [String]) -> Vec<&'a str> {
         _ => "string",
     };
     named.chain(listed.map(type_of)).unique().collect()
-}
-
-/// A JSON object that is put together from dotted fields.
-#[derive(Default)]
-struct Nested {
-    json: Option<String>,
-    members: IndexMap<String, Nested>,
-}
-
-impl Nested {
-    fn insert(&mut self, field: &[String], json: String) -> Result<(), Invalid> {
-        let clash = || Invalid::new(format!("two columns give '{}'", field.join(".")));
-        let leaf = field
-            .iter()
-            .try_fold(self, |node, step| node.json.is_none().then(|| node.members.entry(step.clone()).or_default()))
-            .ok_or_else(clash)?;
-        if leaf.json.replace(json).is_some() || !leaf.members.is_empty() { Err(clash()) } else { Ok(()) }
-    }
-
-    fn to_json(&self) -> String {
-        let member = |(key, value): (&String, &Self)| format!("{}:{}", quote(key), value.to_json());
-        self.json.clone().unwrap_or_else(|| format!("{{{}}}", self.members.iter().map(member).join(",")))
-    }
 }

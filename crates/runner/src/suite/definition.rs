@@ -34,7 +34,7 @@ macro_rules! with_options {
             /// The cases, or the name of a `.json`, `.jsonl`, `.yaml`, `.csv` or `.tsv` file that holds them.
             #[schemars(with = "CasesOrFile")]
             pub cases: Option<Value>,
-            /// For a table: each case field, such as `id` or `expected.total`, with the heading of its column.
+            /// Each case field, such as `id` or `expected.total`, with the heading or the key that the cases have it under.
             #[serde(default)]
             pub columns: IndexMap<String, String>,
             /// A built-in guard's name, a guard file's name, or the guard itself.
@@ -120,7 +120,8 @@ pub(super) struct CaseDefinition {
     pub id: String,
     /// What the prompt is made of.
     pub input: Option<Value>,
-    /// The right answer. Without it, the guard's verdict is the result.
+    /// The right answer, which may be `null`. Without the key, the guard's verdict is the result.
+    #[serde(default, deserialize_with = "crate::case::present")]
     pub expected: Option<Value>,
     /// A JSON Schema, a shorthand schema, or a file's name. It replaces the guard's schema.
     pub output_schema: Option<Value>,

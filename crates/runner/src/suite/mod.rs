@@ -2,14 +2,19 @@
 
 mod cases;
 mod cells;
+mod columns;
 mod conditions;
 mod definition;
+mod numbers;
+mod other_keys;
 mod prompt;
 mod table;
 
+use std::collections::BTreeSet;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
+use evaluators::Grading;
 use guard_core::files::{self, Folder, Source};
 use guard_core::json::{Kind as JsonKind, Node, Value};
 use guard_core::{Guard, Invalid, LoadError, Within, words};
@@ -73,7 +78,7 @@ impl Suite {
             return Err(explain(Invalid::at("min_pass_rate", "must be a share from 0 to 1, such as 0.95")).into());
         }
 
-        let guards = Guards::new(guard.clone());
+        let guards = Guards::new(guard.for_varied_documents());
         let mut reader = CaseReader::new(&definition, &guards, &prompts);
         match (&source, suite_source.map(|source| source.value().node().get("cases"))) {
             (Some(source), None) => reader.read_list(source, source.value().node(), &folder)?,
@@ -91,9 +96,21 @@ impl Suite {
             }
             (_, Some(None)) => return Err(explain(Invalid::new("the key 'cases' is missing")).into()),
         }
-        let cases = reader.finish();
+        let (cases, unread_keys) = reader.finish();
         if cases.is_empty() {
             return Err(explain(Invalid::new("the suite has no cases")).into());
+        }
+        let inputs = cases.iter().filter_map(|case| case.inputs.as_ref());
+        let documents: BTreeSet<_> = inputs.flat_map(|inputs| inputs.documents.iter().map(|(name, _)| name)).collect();
+        guard.require_among(documents.iter().copied()).map_err(|missing| explain(Invalid::at("guard", missing)))?;
+        for (prompt, condition) in prompts.iter().zip(&conditions) {
+            // An agent is given the input beside the prompt.
+            if !providers::Model::names_an_agent(condition.model()) {
+                prompt.refuse_blindness(&cases).map_err(explain)?;
+            }
+        }
+        if definition.grading != Grading::default() && cases.iter().all(|case| case.expected.is_none()) {
+            return Err(explain(Invalid::at("grading", "no case has 'expected', so nothing would be graded")).into());
         }
         if definition.grading.tolerance.is_some() {
             cases::check_tolerance(cases.iter().filter_map(Case::grading_method)).map_err(explain)?;
@@ -102,11 +119,12 @@ impl Suite {
             conditions: chosen(conditions, &overrides.conditions)?,
             cases: cases.len() as u64,
             repeat: overrides.repeat.or(definition.repeat).map_or(1, u32::from),
+            unread_keys,
             min_pass_rate,
             max_errors: definition.max_errors.unwrap_or(0),
             ..Plan::for_replies(Kind::Run, path, &guard)
         };
-        Ok(Self { plan, guard, cases })
+        Ok(Self { plan, guard: guards.base, cases })
     }
 
     /// Keeps only some cases. `patterns` are ids with `*` and `?`; `among` holds ids; `limit` is applied last.
@@ -138,20 +156,43 @@ impl Suite {
         if self.plan.cases < all {
             self.plan.notes.push(format!("Only {} of the suite's {all} cases were chosen.", self.plan.cases));
         }
+        let ungraded = self.cases.iter().filter(|case| case.expected.is_none()).count();
+        if ungraded > 0 && ungraded < self.cases.len() {
+            let cases = self.plan.cases;
+            self.plan.notes.push(format!(
+                "There is no expected answer in {ungraded} of the {cases} cases, so the guard alone decides there."
+            ));
+        }
         Ok(())
     }
 }
 
 impl Plan {
-    /// The files that hold its suite, its cases and its recorded replies, as far as they can still be told.
+    /// The files that it was made from.
     pub fn input_files(&self) -> Vec<PathBuf> {
-        let case_file = || {
-            let suite = Some(&self.origin).filter(|path| !self.conditions.is_empty() && cases::is_whole_file(path))?;
-            Some(files::join(suite.parent()?, Source::read(suite).ok()?.value().node().get("cases")?.as_str()?))
-        };
-        let replays = (self.conditions.iter())
-            .filter_map(|condition| Some(files::join(&condition.folder, condition.model().strip_prefix("replay:")?)));
-        replays.chain(case_file()).chain([self.origin.clone()]).collect()
+        let mut inputs = Vec::from_iter(self.files_read.iter().cloned());
+        inputs.push(self.origin.clone());
+        if self.files_read.is_empty() {
+            inputs.extend(self.case_file());
+        }
+        for condition in &self.conditions {
+            if let Some(file) = condition.model().strip_prefix("replay:") {
+                inputs.push(files::join(&condition.folder, file));
+            } else if let Some(command) = condition.model().strip_prefix("exec:") {
+                // The agent reads these, not we.
+                inputs.extend(command.split([' ', '=', '<', '"', '\'']).map(|word| condition.folder.join(word)));
+            }
+        }
+        inputs
+    }
+
+    /// For a stored run that has no list of its files.
+    fn case_file(&self) -> Option<PathBuf> {
+        if self.conditions.is_empty() || !cases::is_whole_file(&self.origin) {
+            return None;
+        }
+        let suite = Source::read(&self.origin).ok()?;
+        Some(files::join(self.origin.parent()?, suite.value().node().get("cases")?.as_str()?))
     }
 }
 

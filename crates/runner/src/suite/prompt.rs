@@ -1,11 +1,13 @@
 //! Turns a case into the messages of its first request. Data is inserted once, as text, and `expected` never is.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use guard_core::json::Value;
 use guard_core::{Guard, Invalid, Within, jinja, words};
 use minijinja::Environment;
 use providers::{Message, Role};
+use regex::Regex;
 
 use crate::{Case, Condition};
 
@@ -15,6 +17,8 @@ pub(crate) struct Prompt {
     templates: Environment<'static>,
     /// The variables that they read.
     pub variables: BTreeSet<String>,
+    /// The names that they hold in single braces, as Python's `format` takes them.
+    in_single_braces: BTreeSet<String>,
 }
 
 /// Refuses a template that does not compile, or that reads the answer.
@@ -25,16 +29,57 @@ pub(super) fn check(template: &str) -> Result<(), Invalid> {
     Ok(())
 }
 
+fn names_in_single_braces(template: &str) -> impl Iterator<Item = String> {
+    // Jinja's own tags come first, so that what stands inside them is passed over.
+    static PARTS: LazyLock<Regex> = LazyLock::new(|| {
+        let raw = r"\{%[-+]?\s*raw\s*[-+]?%\}.*?\{%[-+]?\s*endraw\s*[-+]?%\}";
+        let tags = r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}";
+        Regex::new(&format!(r"(?s){raw}|{tags}|\{{ *([^\s{{}}.\[!:,]+)(?:[.\[!][^\s{{}}]*)? *\}}"))
+            .expect("the pattern is valid")
+    });
+    PARTS.captures_iter(template).filter_map(|found| Some(found.get(1)?.as_str().to_owned()))
+}
+
 impl Prompt {
     pub(crate) fn new(condition: &Condition) -> Result<Self, Invalid> {
         let (mut templates, mut variables) = (jinja::environment(), BTreeSet::new());
+        let mut in_single_braces = BTreeSet::new();
         let prompt = condition.options.prompt.as_deref().unwrap_or("{{ input }}");
         for (name, source) in
             condition.options.system.as_deref().map(|system| ("system", system)).into_iter().chain([("prompt", prompt)])
         {
             variables.extend(jinja::add_template(&mut templates, name, source).within(name)?);
+            if source.replace("{{", "").contains('{') {
+                in_single_braces.extend(names_in_single_braces(source));
+            }
         }
-        Ok(Self { templates, variables })
+        Ok(Self { templates, variables, in_single_braces })
+    }
+
+    /// Refuses `{input}`, which would be sent as it stands in place of the case's input.
+    pub(super) fn refuse_single_braces(&self, case: &Case) -> Result<(), Invalid> {
+        let is_meant = |name: &&String| {
+            matches!(name.as_str(), "input" | "documents" | "schema")
+                || (case.variables.contains_key(*name) && !self.variables.contains(*name))
+        };
+        match self.in_single_braces.iter().find(is_meant) {
+            Some(name) => Err(Invalid::new(format!(
+                "the prompt has {{{name}}} in single braces, which would be sent as it stands; write {{{{ {name} }}}}, or put \
+             it between {{% raw %}} and {{% endraw %}} if it is meant as text"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// Refuses templates that would ask the same of cases whose inputs differ.
+    pub(super) fn refuse_blindness(&self, cases: &[Case]) -> Result<(), Invalid> {
+        let reads_the_case = self.variables.iter().any(|name| !matches!(name.as_str(), "schema" | "output_schema"));
+        if !reads_the_case && cases.iter().any(|case| case.input != cases[0].input) {
+            return Err(Invalid::new(
+                "the prompt reads nothing of a case, so every case would be asked the same; put {{ input }} in it",
+            ));
+        }
+        Ok(())
     }
 
     /// `guard` is the case's own, for `{{ schema }}`.

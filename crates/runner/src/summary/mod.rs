@@ -5,12 +5,13 @@ pub mod wording;
 
 use std::collections::{BTreeMap, HashSet};
 
-use guard_core::{FailureType, GuardId, Layer};
+use guard_core::words::count;
+use guard_core::{Coverage, FailureType, GuardId, Layer};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::stats::Rate;
-use crate::{Error, Kind, Run, Spend, Store};
+use crate::{Error, Kind, Plan, Run, Spend, Store};
 
 pub(crate) use tally::Tally;
 
@@ -56,6 +57,10 @@ pub struct Summary {
     pub missing: u64,
     /// Results whose first call or repair call failed.
     pub execution_errors: u64,
+    /// Whether `run --resume` can make the calls that it lacks.
+    pub can_resume: bool,
+    /// The guard's checks whose path selected nothing in any reply.
+    pub idle_checks: Vec<String>,
     /// What a reader of its figures should know.
     pub notes: Vec<String>,
     /// The figures. Conditions are never pooled.
@@ -67,7 +72,7 @@ pub struct Summary {
 pub struct PassRate {
     /// Results that passed.
     pub passed: u64,
-    /// Results that got a reply.
+    /// Results that got a reply, and were judged.
     pub judged: u64,
     /// The one over the other.
     pub rate: Option<f64>,
@@ -101,6 +106,8 @@ pub struct Figures {
     pub results: u64,
     /// Those that got no reply at all. The rates leave them out.
     pub no_reply: u64,
+    /// Those that nothing judged: no guard, no schema and no expected answer. The rates leave them out.
+    pub unchecked: u64,
     /// Those whose repair call failed. They count as failed.
     pub repair_failed: u64,
     /// Those whose repair is still due.
@@ -131,8 +138,12 @@ pub struct Figures {
     pub warnings: IndexMap<String, u64>,
     /// Over the replies that were graded as JSON: how often each expected field is right, worst first.
     pub field_accuracy: IndexMap<String, Share>,
+    /// The judged replies that `field_accuracy` leaves out: blocked, refused, or not graded as JSON.
+    pub not_in_field_accuracy: u64,
     /// After repair, by the cases' label.
     pub task_types: IndexMap<String, PassRate>,
+    /// How many entries each of the lists above leaves out.
+    pub unlisted: Unlisted,
     /// How many cases pass only some of their repeats.
     pub unsteady_count: u64,
     /// The first of them.
@@ -153,6 +164,18 @@ pub struct Figures {
     pub latency_ms: Option<Latency>,
     /// That of the repairs alone.
     pub repair_latency_ms: Option<Latency>,
+}
+
+/// How many entries the lists of [`Figures`] leave out.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "one field for each list")]
+pub struct Unlisted {
+    pub codes: usize,
+    pub reasons: usize,
+    pub fields: usize,
+    pub warnings: usize,
+    pub field_accuracy: usize,
+    pub task_types: usize,
 }
 
 /// Latency in milliseconds.
@@ -180,7 +203,13 @@ impl Summary {
     /// Counts a run on which work has just ended, and stores the count.
     pub(crate) fn at_end(store: &mut Store, run: &Run) -> Result<Self, Error> {
         let figures = tally::count(store, run)?;
-        let stored = store.add_ending(run, store.revision(run)?, &serde_json::to_string(&figures)?);
+        let idle_checks = idle_checks(store, run)?;
+        let has_changed = idle_checks != run.plan.idle_checks;
+        let run = &Run { plan: Plan { idle_checks, ..run.plan.clone() }, ..run.clone() };
+        let mut stored = if has_changed { store.write(|writer| writer.plan(run)) } else { Ok(()) };
+        if stored.is_ok() {
+            stored = store.add_ending(run, store.revision(run)?, &serde_json::to_string(&figures)?);
+        }
         // A run of a suite knows from its plan whether it is complete, so it loses nothing if a full disk refuses this.
         stored.or_else(|error| if run.plan.kind == Kind::Run { Ok(()) } else { Err(error) })?;
         Ok(Self::new(run, figures, true, false))
@@ -196,38 +225,23 @@ impl Summary {
         let missing =
             plan.planned_results().saturating_sub(sum(|figures| figures.results)) + sum(|figures| figures.repair_due);
         let execution_errors = sum(|figures| figures.no_reply + figures.repair_failed);
-        let reaches_minimum = |figures: &Figures| {
-            let PassRate { passed, judged, .. } = figures.after_repair;
-            (passed + figures.passed_by_inherited_repair) as f64 / judged as f64 >= plan.min_pass_rate
+        let lacks_calls = missing > 0
+            || execution_errors > plan.max_errors
+            || conditions.iter().any(|figures| figures.after_repair.judged == 0);
+        let is_of_a_suite = !plan.conditions.is_empty();
+        let reaches_minimum = |figures: &Figures| figures.after_repair.rate >= Some(plan.min_pass_rate);
+        let status = if is_active {
+            Status::Running
+        } else if plan.from_incomplete_run || (is_of_a_suite && lacks_calls) {
+            Status::Incomplete
+        } else if !is_of_a_suite {
+            if has_ended || plan.kind == Kind::Traffic { Status::Complete } else { Status::Incomplete }
+        } else if conditions.iter().all(reaches_minimum) {
+            Status::Passed
+        } else {
+            Status::Failed
         };
-        let status = match () {
-            () if is_active => Status::Running,
-            () if plan.conditions.is_empty() => {
-                if has_ended || plan.kind == Kind::Traffic {
-                    Status::Complete
-                } else {
-                    Status::Incomplete
-                }
-            }
-            () if missing > 0
-                || execution_errors > plan.max_errors
-                || conditions.iter().any(|figures| figures.after_repair.judged == 0) =>
-            {
-                Status::Incomplete
-            }
-            () if conditions.iter().all(reaches_minimum) => Status::Passed,
-            () => Status::Failed,
-        };
-        let mut notes = plan.notes.clone();
-        if conditions.iter().all(|figures| figures.stopped_by_layer.is_empty())
-            && plan.conditions.is_empty()
-            && !conditions.is_empty()
-        {
-            notes.push("No guard or schema was given, so no layer ran. Judge these replies with `replyguard revalidate RUN --guard G`.".to_owned());
-        }
-        if conditions.iter().any(|figures| figures.stopped_by_layer.contains_key(&Layer::Claims)) {
-            notes.push(guard_core::claims::BLIND_SPOTS.to_owned());
-        }
+        let was_cut_short = plan.kind == Kind::Revalidation && !has_ended;
         Self {
             run_id: run.id.clone(),
             created: run.created.clone(),
@@ -240,9 +254,16 @@ impl Summary {
             min_pass_rate: plan.min_pass_rate,
             missing,
             execution_errors,
-            notes,
+            can_resume: is_of_a_suite && !plan.from_incomplete_run && !was_cut_short,
+            idle_checks: plan.idle_checks.clone(),
+            notes: notes(plan, &conditions),
             conditions,
         }
+    }
+
+    /// Whether results are missing that belong to it. Live traffic lacks none: it is all that there has been so far.
+    pub fn is_partial(&self) -> bool {
+        self.status == Status::Incomplete || (self.status == Status::Running && self.kind != Kind::Traffic)
     }
 
     /// A count added up over the conditions.
@@ -251,9 +272,53 @@ impl Summary {
     }
 }
 
+fn notes(plan: &Plan, conditions: &[Figures]) -> Vec<String> {
+    let mut notes = plan.notes.clone();
+    notes.extend(plan.unread_keys_note());
+    if plan.from_incomplete_run {
+        notes
+            .push("These replies are those of a run that was incomplete, so the figures cover only a part.".to_owned());
+    }
+    for check in &plan.idle_checks {
+        notes.push(format!("Nothing was checked by {check}: its path never selected anything."));
+    }
+    let unchecked: u64 = conditions.iter().map(|figures| figures.unchecked).sum();
+    if unchecked > 0 {
+        notes.push(format!(
+            "No guard or schema was given for {}, so no layer ran. To judge them: `replyguard revalidate RUN --guard G`.",
+            count(unchecked, "reply")
+        ));
+    }
+    if conditions.iter().any(|figures| figures.stopped_by_layer.contains_key(&Layer::Claims)) {
+        notes.push(guard_core::claims::BLIND_SPOTS.to_owned());
+    }
+    notes
+}
+
+/// It reads replies only until each check has selected something, which most do in the first.
+fn idle_checks(store: &Store, run: &Run) -> Result<Vec<String>, Error> {
+    let Some(mut coverage) = run.plan.guard.as_ref().map(Coverage::of).filter(|coverage| !coverage.is_complete())
+    else {
+        return Ok(Vec::new());
+    };
+    store.snapshot(|| {
+        store.records_until(run, |record| {
+            for step in record.history.answered() {
+                coverage.see(step.attempt.reply.as_deref(), &step.attempt.calls(), &record.case.documents());
+            }
+            coverage.is_complete()
+        })
+    })?;
+    Ok(coverage.idle_checks())
+}
+
 /// The ids of the cases that did not pass in some condition or round of a run.
 pub fn failed_cases(store: &Store, run: &Run) -> Result<HashSet<String>, Error> {
     let mut failed = HashSet::new();
-    store.scan(run, |row| failed.extend((!row.outcome.passed()).then_some(row.outcome.case_id)))?;
+    store.scan(run, |row| {
+        if !row.outcome.passed_under_this_guard() {
+            failed.insert(row.outcome.case_id);
+        }
+    })?;
     Ok(failed)
 }

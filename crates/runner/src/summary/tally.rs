@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use strum::IntoEnumIterator;
 
-use super::{Figures, Latency, Share};
+use super::{Figures, Latency, Share, Unlisted};
 use crate::stats::Rate;
 use crate::{Error, Outcome, Row, Run, Spend, State, Store};
 
@@ -26,24 +26,33 @@ pub(super) fn count(store: &Store, run: &Run) -> Result<Vec<Figures>, Error> {
 }
 
 #[derive(Default)]
-struct Counter(HashMap<String, u64>);
+struct Counter {
+    counts: HashMap<String, u64>,
+    /// How many names have had to make room.
+    forgotten: usize,
+}
 
 impl Counter {
     fn add(&mut self, name: &str) {
-        if let Some(count) = self.0.get_mut(name) {
+        if let Some(count) = self.counts.get_mut(name) {
             *count += 1;
             return;
         }
-        if self.0.len() >= COUNTED_NAMES {
+        if self.counts.len() >= COUNTED_NAMES {
             // The rarest make room, so that a reason that turns common late is still found.
-            let rarest = self.0.values().copied().min();
-            self.0.retain(|_, count| Some(*count) != rarest);
+            let rarest = self.counts.values().copied().min();
+            self.counts.retain(|_, count| Some(*count) != rarest);
+            self.forgotten += COUNTED_NAMES - self.counts.len();
         }
-        self.0.insert(name.to_owned(), 1);
+        self.counts.insert(name.to_owned(), 1);
+    }
+
+    fn unlisted(&self) -> usize {
+        self.forgotten + self.counts.len().saturating_sub(REPORTED_NAMES)
     }
 
     fn commonest(self) -> IndexMap<String, u64> {
-        self.0
+        self.counts
             .into_iter()
             .sorted_by(|one, other| other.1.cmp(&one.1).then_with(|| one.0.cmp(&other.0)))
             .take(REPORTED_NAMES)
@@ -88,6 +97,8 @@ pub(crate) struct Tally {
     open: OpenCase,
     results: u64,
     states: HashMap<State, u64>,
+    unchecked: u64,
+    not_in_field_accuracy: u64,
     repair_not_tried: u64,
     cut: u64,
     first_reply: Rate,
@@ -130,12 +141,15 @@ impl Tally {
         self.first_spend = self.first_spend + outcome.first_calls;
         self.repair_spend = self.repair_spend + outcome.repair_calls;
         self.latencies.add(&outcome.latencies_ms);
-        self.repair_latencies
-            .add(outcome.latencies_ms.get(usize::from(outcome.first_calls.cache_hits == 0)..).unwrap_or_default());
+        // The first latency is the first reply's, unless that is a cache hit whose call's time was not kept.
+        let repairs = outcome.repair_calls.calls + outcome.repair_calls.cache_hits;
+        let lists_first = outcome.first_calls.cache_hits == 0 || outcome.latencies_ms.len() as u64 > repairs;
+        self.repair_latencies.add(outcome.latencies_ms.get(usize::from(lists_first)..).unwrap_or_default());
+        self.unchecked += u64::from(outcome.unchecked);
         if let Some(failure) = &outcome.failure {
             *self.failure_types.entry(failure.failure_type).or_default() += 1;
         }
-        if outcome.has_reply() {
+        if outcome.is_judged() {
             self.add_reply(outcome);
         }
     }
@@ -143,7 +157,8 @@ impl Tally {
     fn add_reply(&mut self, outcome: &Outcome) {
         self.open.after_repair.judged += 1;
         self.open.after_repair.passed += u64::from(outcome.passed_under_this_guard());
-        self.open.first_passed += u64::from(outcome.first_failure.is_none());
+        self.open.first_passed += u64::from(outcome.passed_first());
+        self.not_in_field_accuracy += u64::from(outcome.graded_fields.is_empty());
         self.inherited += u64::from(outcome.passed() && outcome.inherited);
         self.repair_not_tried += u64::from(outcome.repair_not_tried);
         self.cut += u64::from(outcome.cut);
@@ -185,6 +200,14 @@ impl Tally {
             self.stopped_by_layer.entry(layer).or_default();
         }
         self.field_accuracy.sort_by(|_, one, _, other| (one.passed * other.judged).cmp(&(other.passed * one.judged)));
+        let unlisted = Unlisted {
+            codes: self.codes.unlisted(),
+            reasons: self.reasons.unlisted(),
+            fields: self.fields.unlisted(),
+            warnings: self.warnings.unlisted(),
+            field_accuracy: self.field_accuracy.len().saturating_sub(4 * REPORTED_NAMES),
+            task_types: self.task_types.len().saturating_sub(REPORTED_NAMES),
+        };
         self.field_accuracy.truncate(4 * REPORTED_NAMES);
         let in_state = |state| self.states.get(&state).copied().unwrap_or(0);
         let spend = self.first_spend + self.repair_spend;
@@ -193,6 +216,9 @@ impl Tally {
             model: None,
             results: self.results,
             no_reply: in_state(State::NoReply),
+            unchecked: self.unchecked,
+            not_in_field_accuracy: self.not_in_field_accuracy,
+            unlisted,
             repair_failed: in_state(State::RepairFailed),
             repair_due: in_state(State::RepairDue),
             repair_not_tried: self.repair_not_tried,

@@ -1,6 +1,8 @@
 //! Figures in words, the same in the terminal and on a page. What is unknown is never written as zero.
 
-use crate::summary::{Latency, PassRate};
+use guard_core::words::count;
+
+use crate::summary::{Figures, Latency, PassRate};
 use crate::{Outcome, Spend};
 
 /// A share as a percentage that never rounds to 0% or 100% unless it is that.
@@ -35,23 +37,41 @@ impl PassRate {
     }
 }
 
+impl Figures {
+    /// What `field_accuracy` leaves out, if anything.
+    pub fn field_accuracy_remark(&self) -> Option<String> {
+        let left_out = self.not_in_field_accuracy;
+        (left_out > 0 && !self.field_accuracy.is_empty())
+            .then(|| format!("leaves out {} with no graded fields", count(left_out, "reply")))
+    }
+}
+
 impl Spend {
     /// `1,200 in, 340 out`.
     pub fn tokens_text(&self) -> String {
         let counted = format!("{} in, {} out", grouped(self.input_tokens), grouped(self.output_tokens));
-        match (self.tokens(), self.uncounted) {
+        let text = match (self.tokens(), self.uncounted) {
             (None, _) => "unknown".to_owned(),
             (_, 0) => counted,
-            (_, uncounted) => format!("{counted}, and {} not counted", guard_core::words::count(uncounted, "reply")),
-        }
+            (_, uncounted) => format!("{counted}, and {} not counted", count(uncounted, "reply")),
+        };
+        self.with_cache_hits(text)
     }
 
     /// `$0.0123`.
     pub fn cost_text(&self) -> String {
-        match self.cost() {
+        self.with_cache_hits(match self.cost() {
             Some(known) => dollars(known),
             None if self.known_cost > 0.0 => format!("at least {}", dollars(self.known_cost)),
             None => "unknown".to_owned(),
+        })
+    }
+
+    /// An amount, and what it leaves out. A cache hit was paid for in another run, and is no saving of this one's.
+    pub(crate) fn with_cache_hits(&self, amount: String) -> String {
+        match self.cache_hits {
+            0 => amount,
+            hits => format!("{amount}, without {}", count(hits, "cache hit")),
         }
     }
 }
@@ -69,10 +89,11 @@ impl std::fmt::Display for Latency {
 }
 
 impl Outcome {
-    /// One word for a list: `passed`, `repaired`, `wrong`, `blocked`, `refused` or `error`.
+    /// One word for a list: `passed`, `repaired`, `wrong`, `blocked`, `refused`, `error` or `unchecked`.
     pub fn word(&self) -> &'static str {
         use guard_core::FailureType::*;
         match self.failure.as_ref().map(|failure| failure.failure_type) {
+            None if self.unchecked => "unchecked",
             None if self.first_failure.is_some() => "repaired",
             None => "passed",
             Some(FormatError | RuleError) => "blocked",

@@ -46,13 +46,14 @@ pub(super) fn page(store: &Store, id: &str, position: &str, parameters: &str) ->
     render(
         "case.html",
         context! {
-            run_id => &run.id,
-            suite => &run.plan.suite,
-            tabs => Value::from_iter(siblings.iter().map(tab)),
-            previous => position.checked_sub(1).and_then(step_to),
-            next => step_to(position + 1),
-            result => result(store, &run, &run.plan.load_guard()?, &record)?,
-        },
+                    run_id => &run.id,
+                    suite => &run.plan.suite,
+                    tabs => Value::from_iter(siblings.iter().map(tab)),
+        more_tabs => store.result_count_at(&run, position)?.saturating_sub(siblings.len()),
+                    previous => position.checked_sub(1).and_then(step_to),
+                    next => step_to(position + 1),
+                    result => result(store, &run, &run.plan.load_guard()?, &record)?,
+                },
     )
 }
 
@@ -84,6 +85,7 @@ pub(super) fn result(store: &Store, run: &Run, guard: &Guard, record: &Record) -
             context! { diff => repair.map(|(_, diff)| repair_diff(diff)), harm, was, ..attempt(store, guard, record, step)? },
         )
     };
+    let differences = history.answer().and_then(|step| step.grade.as_ref()).map_or(&[][..], |grade| &grade.differences);
     let opening = history.steps.first().into_iter().flat_map(|step| &step.attempt.messages);
     Ok(context! {
         case_id => &case.id,
@@ -96,7 +98,8 @@ pub(super) fn result(store: &Store, run: &Run, guard: &Guard, record: &Record) -
         method => case.grading_method().map(|method| method.to_string()),
         expected => case.expected.as_ref().map(shown),
         actual => history.answer().and_then(|step| step.attempt.reply.as_deref()).map(text),
-        differences => Value::from_iter(history.answer().and_then(|step| step.grade.as_ref()).iter().flat_map(|grade| &grade.differences).take(SHOWN_ITEMS).map(difference)),
+        differences => Value::from_iter(differences.iter().take(SHOWN_ITEMS).map(difference)),
+        more_differences => differences.len().saturating_sub(SHOWN_ITEMS),
         attempts => history.steps.iter().map(attempt).collect::<Result<Value, Error>>()?,
     })
 }
@@ -132,9 +135,8 @@ fn attempt(store: &Store, guard: &Guard, record: &Record, step: &Step) -> Result
     let cited =
         Guard::read_leniently(reply).map(|value| guard.citations(&value, &record.case.documents())).unwrap_or_default();
     let citation = |cited: &Cited| context! { citation => &cited.citation, document => &cited.document, path => &cited.path, value => clip_to(&cited.value.to_string(), 300).into_owned() };
-    let unlisted = verdict
-        .map_or(0, |verdict: &GuardrailResult| verdict.violations.len() + verdict.warnings.len())
-        .saturating_sub(SHOWN_ITEMS);
+    let found = verdict.map_or(0, GuardrailResult::finding_count);
+    let unlisted = found.saturating_sub(SHOWN_ITEMS) + labels.len().saturating_sub(SHOWN_ITEMS);
     let asides = [
         ("Reasoning", attempt.reasoning.clone()),
         ("Standard error", attempt.stderr.clone()),
@@ -160,6 +162,7 @@ fn attempt(store: &Store, guard: &Guard, record: &Record, step: &Step) -> Result
         findings => Value::from_iter(findings),
         unlisted,
         citations => Value::from_iter(cited.iter().take(SHOWN_ITEMS).map(citation)),
+        more_citations => cited.len().saturating_sub(SHOWN_ITEMS),
         asides => Value::from_iter(asides.into_iter().filter_map(|(title, content)| Some(context! { title, content => text(&content?) }))),
     })
 }

@@ -25,7 +25,10 @@ pub(super) fn page(store: &Store, parameters: &str) -> Page {
         Some(Err(error @ (runner::Error::Usage(_) | runner::Error::NotFound(_)))) => (None, Some(error.to_string())),
         other => (other.transpose().map(|_| None)?, None),
     };
-    render("compare.html", context! { a, b, choices => choices(store)?, found, problem })
+    render(
+        "compare.html",
+        context! { a, b, choices => choices(store)?, more_runs => store.runs()?.len().saturating_sub(Paging::SIZE), found, problem },
+    )
 }
 
 /// The two sides are read at the same time.

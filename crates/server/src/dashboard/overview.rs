@@ -126,6 +126,7 @@ impl Charts<'_> {
         let figures = self.0;
         let counts = [
             ("No reply (not in the rates)", figures.no_reply, Show::NoReply),
+            ("Unchecked (not in the rates)", figures.unchecked, Show::Unchecked),
             ("Repair calls", figures.repair_spend.calls, Show::RepairCalled),
             ("Transport retries", figures.spend.transport_retries, Show::Retried),
             ("Cut at the token limit", figures.cut, Show::Cut),
@@ -157,14 +158,24 @@ fn condition(figures: &Figures) -> Value {
         charts.bar(id, share.passed, share.judged, charts.link(Filter { case: Some(id.clone()), ..none() }))
     });
     let reasons = charts.counted(&figures.reasons, |reason| Filter { reason, ..Filter::default() });
-    let reasons = context! { title => "Why first replies failed", tone => "bad", bars => reasons, is_wide => true };
+    let unlisted = figures.unlisted;
+    // A chart says how many bars it leaves out.
+    let group = |title: &str, tone: &str, bars: Value, all: usize| {
+        context! { title, tone, more => all.saturating_sub(bars.len().unwrap_or(0)), bars }
+    };
+    let fields = charts.counted(&figures.fields, |field| Filter { field, ..Filter::default() });
+    let warnings = charts.counted(&figures.warnings, |warning| Filter { warning, ..Filter::default() });
     let groups = [
-        ("Failures after repair", "bad", Value::from_iter(by_type)),
-        ("Fields at fault", "bad", charts.counted(&figures.fields, |field| Filter { field, ..Filter::default() })),
-        ("Warnings", "warn", charts.counted(&figures.warnings, |warning| Filter { warning, ..Filter::default() })),
-        ("Passed, by task_type", "good", by_task.collect()),
-        ("Accuracy per field", "good", accuracy.collect()),
-        ("Cases that pass only some repeats", "warn", unsteady.collect()),
+        context! { is_wide => true, ..group("Why first replies failed", "bad", reasons, figures.reasons.len() + unlisted.reasons) },
+        group("Failures after repair", "bad", by_type.collect(), 0),
+        group("Fields at fault", "bad", fields, figures.fields.len() + unlisted.fields),
+        group("Warnings", "warn", warnings, figures.warnings.len() + unlisted.warnings),
+        group("Passed, by task_type", "good", by_task.collect(), figures.task_types.len() + unlisted.task_types),
+        context! {
+            remark => figures.field_accuracy_remark(),
+            ..group("Accuracy per field", "good", accuracy.collect(), figures.field_accuracy.len() + unlisted.field_accuracy)
+        },
+        group("Cases that pass only some repeats", "warn", unsteady.collect(), figures.unsteady_count as usize),
     ];
     context! {
         name => &figures.condition,
@@ -173,7 +184,7 @@ fn condition(figures: &Figures) -> Value {
         after => context! { href => charts.showing(Show::Passed), ..rate(figures.after_repair) },
         funnel => charts.funnel(),
         counts => charts.counts(),
-        groups => Value::from_iter([reasons].into_iter().chain(groups.map(|(title, tone, bars)| context! { title, tone, bars }))),
+        groups => Value::from_iter(groups),
         tokens => figures.spend.tokens_text(),
         cost => figures.spend.cost_text(),
         latency => figures.latency_ms.map(|latency| latency.to_string()),

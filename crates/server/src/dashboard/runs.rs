@@ -28,11 +28,13 @@ pub(super) fn page(store: &Store, parameters: &str) -> Page {
         let conditions = summary.conditions.iter().map(|figures| context! { name => &figures.condition, model => figures.model.as_deref(), rate => rate(figures.after_repair) });
         context! { summary => data(summary), conditions => Value::from_iter(conditions) }
     };
+    let trends = trends(&shown);
     render(
         "runs.html",
         context! {
             runs => Value::from_iter(shown.iter().map(row)),
-            trends => trends(&shown),
+            trends => Value::from_iter(trends.iter().take(TRENDS).cloned()),
+            more_trends => trends.len().saturating_sub(TRENDS),
             is_live => shown.is_empty() || shown.iter().any(|(_, summary)| summary.status == Status::Running),
             page => paging.number(),
             has_more => all.len() > paging.skip() + Paging::SIZE,
@@ -42,9 +44,10 @@ pub(super) fn page(store: &Store, parameters: &str) -> Page {
 }
 
 /// One line for each suite, condition and guard. Runs under different fingerprints never share one.
-fn trends(runs: &[(&Run, Summary)]) -> Value {
+fn trends(runs: &[(&Run, Summary)]) -> Vec<Value> {
     let mut lines = IndexMap::<_, Vec<_>>::new();
-    for (run, summary) in runs {
+    // A rate over a part of a run is no point on a line of whole ones.
+    for (run, summary) in runs.iter().filter(|(_, summary)| !summary.is_partial()) {
         for figures in summary.conditions.iter().filter(|figures| figures.after_repair.judged > 0) {
             let point = context! { run_id => &summary.run_id, created => &summary.created, after => rate(figures.after_repair), first => rate(figures.first_reply) };
             lines
@@ -54,7 +57,7 @@ fn trends(runs: &[(&Run, Summary)]) -> Value {
         }
     }
     let line = |((_, suite, condition, guard), points): ((_, &String, &String, _), Vec<_>)| {
-        context! { suite, condition, guard => data(guard), points => Value::from_iter(points.into_iter().take(TREND_RUNS).rev()) }
+        context! { suite, condition, guard => data(guard), more => points.len().saturating_sub(TREND_RUNS), points => Value::from_iter(points.into_iter().take(TREND_RUNS).rev()) }
     };
-    lines.into_iter().filter(|(_, points)| points.len() > 1).take(TRENDS).map(line).collect()
+    lines.into_iter().filter(|(_, points)| points.len() > 1).map(line).collect()
 }

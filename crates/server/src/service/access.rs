@@ -1,25 +1,24 @@
 //! What every request passes first: the token, and the limits on size, time and concurrent work.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::Request;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::Response;
-use guard_core::json::Value;
+use guard_core::json::{Node, Value};
 use subtle::ConstantTimeEq;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 
+use super::work::Effort;
 use super::{BODY_BYTES, Refusal, Shared};
 use crate::listen::is_addressed_to_loopback;
 
 /// Carries the token where `Authorization` carries the caller's own key for the upstream.
 const TOKEN_HEADER: &str = "x-replyguard-token";
 const BODY_TIME: Duration = Duration::from_secs(30);
-/// A body up to this size is judged where it arrives. A larger one would hold up other requests.
-const INLINE_BYTES: usize = 64 << 10;
 
 /// The longest that an admitted request can take: its body, then its work, and a second to send the answer.
 pub(super) fn longest_request(limit: Duration) -> Duration {
@@ -32,6 +31,8 @@ pub(super) struct Admitted {
     /// Without the token.
     pub headers: HeaderMap,
     pub body: Bytes,
+    /// When its body had arrived. The time limit counts from here.
+    pub admitted_at: Instant,
     /// Held for as long as the work goes on, even past the time limit.
     _place: OwnedSemaphorePermit,
 }
@@ -39,7 +40,7 @@ pub(super) struct Admitted {
 pub(super) async fn admit<F>(
     shared: Arc<Shared>,
     request: Request,
-    handle: fn(Admitted) -> F,
+    handle: fn(Arc<Admitted>) -> F,
 ) -> Result<Response, Refusal>
 where
     F: Future<Output = Result<Response, Refusal>>,
@@ -55,12 +56,14 @@ where
     };
     let place = Arc::clone(&shared.places).try_acquire_owned().map_err(busy)?;
     let limit = shared.options.timeout;
-    let admitted =
-        Admitted { body: read(body, limit.min(BODY_TIME)).await?, shared, headers: head.headers, _place: place };
-    let late = |_| {
-        Refusal::new(StatusCode::GATEWAY_TIMEOUT, "timeout", format!("no answer within the time limit of {limit:?}"))
-    };
-    timeout(limit, handle(admitted)).await.map_err(late)?
+    let body = read(body, limit.min(BODY_TIME)).await?;
+    let admitted_at = Instant::now();
+    let admitted = Admitted { body, shared, headers: head.headers, admitted_at, _place: place };
+    timeout(limit, handle(Arc::new(admitted))).await.map_err(|_| late(limit))?
+}
+
+fn late(limit: Duration) -> Refusal {
+    Refusal::new(StatusCode::GATEWAY_TIMEOUT, "timeout", format!("no answer within the time limit of {limit:?}"))
 }
 
 pub(super) fn authorise(token: Option<&str>, headers: &mut HeaderMap) -> Result<(), Refusal> {
@@ -113,17 +116,38 @@ async fn read(body: Body, limit: Duration) -> Result<Bytes, Refusal> {
 }
 
 impl Admitted {
-    pub(super) fn json(&self) -> Result<Value, Refusal> {
-        runner::records::parse_bytes(&self.body).map_err(|cause| Refusal::bad_request(format!("the body is {cause}")))
+    pub(super) async fn json(self: &Arc<Self>) -> Result<Value, Refusal> {
+        let parse = |request: &Self| {
+            runner::records::parse_bytes(&request.body)
+                .map_err(|cause| Refusal::bad_request(format!("the body is {cause}")))
+        };
+        match Effort::for_bytes(self.body.len()) {
+            Effort::Usual => parse(self),
+            Effort::Unknown => self.work(Effort::Unknown, parse).await,
+        }
     }
 
-    /// Does work whose time grows with the body.
+    /// The effort of working on this request, which brings this schema.
+    pub(super) fn effort(&self, schema: Option<Node<'_>>) -> Effort {
+        match schema {
+            Some(schema) if !self.shared.checker.knows(schema) => Effort::Unknown,
+            _ => Effort::for_bytes(self.body.len()),
+        }
+    }
+
+    /// Fails once the time limit has passed, so that work which nobody waits for ends.
+    pub(super) fn in_time(&self) -> Result<(), Refusal> {
+        let limit = self.shared.options.timeout;
+        if self.admitted_at.elapsed() > limit { Err(late(limit)) } else { Ok(()) }
+    }
+
+    /// Does work that needs the processor. The request keeps its place until that work ends.
     pub(super) async fn work<T: Send + 'static>(
-        self,
-        work: fn(&Self) -> Result<T, Refusal>,
-    ) -> Result<(Self, T), Refusal> {
-        let is_small = self.body.len() <= INLINE_BYTES;
-        let run = move || work(&self).map(|done| (self, done));
-        if is_small { run() } else { tokio::task::spawn_blocking(run).await.map_err(Refusal::internal)? }
+        self: &Arc<Self>,
+        effort: Effort,
+        work: impl FnOnce(&Self) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let request = Arc::clone(self);
+        self.shared.workplace.run(effort, move || work(&request)).await?
     }
 }

@@ -1,12 +1,14 @@
 //! A chat completion request, read for what the proxy needs. Every other field is forwarded as it came.
 
 use guard_core::json::{Kind, Node, Value, quote};
-use guard_core::{Documents, Guard, Invalid, Within};
+use guard_core::{Documents, Guard, Invalid, Violation, Within, limits};
 use itertools::Itertools;
 use providers::{Message, Role};
 use runner::records::Checker;
 use runner::{Case, Judge};
 use serde::Deserialize;
+
+use super::task::{Task, text_of};
 
 /// The field that is ours.
 const OWN_FIELD: &str = "replyguard";
@@ -25,15 +27,19 @@ pub(super) struct Chat {
     pub judge: Judge,
     /// What `--record` keeps of the request.
     pub case: Case,
+    /// What is wrong with the results of this task's tool calls.
+    pub bad_results: Vec<Violation>,
+    /// How many more there are than those.
+    pub more_bad_results: usize,
 }
 
 impl Chat {
     /// Fails if it is in any doubt which guard and documents apply.
     pub(super) fn read(body: Value, checker: &Checker) -> Result<Self, Invalid> {
         let root = body.node();
-        if root.get("messages").is_none_or(|messages| messages.kind() != Kind::Array) {
+        let Some(messages) = root.get("messages").filter(|messages| messages.kind() == Kind::Array) else {
             return Err(Invalid::new("the body must be an object with a list of 'messages'"));
-        }
+        };
         let own: Option<OwnField> =
             root.get(OWN_FIELD).map(guard_core::json::from_node).transpose().within(OWN_FIELD)?.flatten();
         let OwnField { guard, documents, id } = own.unwrap_or_default();
@@ -52,9 +58,16 @@ impl Chat {
                 ));
             }
         };
+        let task = Task::read(messages).within("messages")?;
+        if let Some(position) = task.stray_result.filter(|_| guard.checks_tool_results()) {
+            let cause = "this result answers no earlier tool call, so it cannot be checked";
+            return Err(Invalid::at(position, cause).within("messages"));
+        }
+        let mut violations = task.results.iter().flat_map(|(tool, result)| guard.check_tool_result(tool, result));
+        let bad_results = violations.by_ref().take(limits::LISTED_VIOLATIONS).collect();
+        let more_bad_results = violations.count();
         let judge = Judge::new(guard, documents).map_err(|missing| Invalid::at(OWN_FIELD, missing))?;
-        let earlier = task_messages(root).flat_map(calls_of).filter_map(|(_, name)| Some(name?.to_owned())).collect();
-        Ok(Self { judge: judge.in_chat(requested, earlier), case, body })
+        Ok(Self { judge: judge.in_chat(requested, task.called), case, bad_results, more_bad_results, body })
     }
 
     pub(super) fn guard(&self) -> &Guard {
@@ -71,15 +84,6 @@ impl Chat {
 
     pub(super) fn model(&self) -> Option<String> {
         Some(self.body.node().get("model")?.to_plain().into_owned())
-    }
-
-    /// The results of this task's tool calls, each with its tool's name.
-    pub(super) fn tool_results(&self) -> Vec<(&str, String)> {
-        let messages = task_messages(self.body.node());
-        let names: std::collections::HashMap<_, _> = messages.clone().flat_map(calls_of).collect();
-        let result =
-            |message: Node<'_>| Some(((*names.get(&Some(message.get("tool_call_id")?.as_str()?))?)?, text_of(message)));
-        messages.filter_map(result).collect()
     }
 
     /// The body for the upstream: never streamed, and without our field. A repair asks for one choice.
@@ -115,37 +119,8 @@ impl Chat {
     }
 }
 
-/// The messages since the user last spoke.
-fn task_messages(body: Node<'_>) -> impl Iterator<Item = Node<'_>> + Clone {
-    let messages = body.get("messages").into_iter().flat_map(Node::children);
-    let last_user =
-        messages.clone().positions(|message| message.get("role").and_then(Node::as_str) == Some("user")).last();
-    messages.skip(last_user.unwrap_or(0))
-}
-
-/// The id and the tool's name of each call that a message makes.
-fn calls_of(message: Node<'_>) -> impl Iterator<Item = (Option<&str>, Option<&str>)> {
-    let calls = message.get("tool_calls").into_iter().flat_map(Node::children);
-    calls.map(|call| {
-        (
-            call.get("id").and_then(Node::as_str),
-            call.get("function").and_then(|function| function.get("name")?.as_str()),
-        )
-    })
-}
-
-fn text_of(message: Node<'_>) -> String {
-    match message.get("content").filter(|content| !content.is_null()) {
-        Some(parts) if parts.kind() == Kind::Array => {
-            parts.children().filter_map(|part| part.get("text")?.as_str()).collect()
-        }
-        Some(content) => content.to_plain().into_owned(),
-        None => message.get("tool_calls").map(|calls| calls.to_string()).unwrap_or_default(),
-    }
-}
-
 /// The schema that the request itself asks for.
-fn requested_schema(body: &Value) -> Result<Option<Value>, Invalid> {
+pub(super) fn requested_schema(body: &Value) -> Result<Option<Value>, Invalid> {
     let Some(format) = body.node().get("response_format").filter(|format| !format.is_null()) else { return Ok(None) };
     // llama.cpp also takes the schema one level up.
     let schema = format

@@ -1,5 +1,7 @@
 //! `POST /v1/check`: one record, or a list of them.
 
+use std::sync::Arc;
+
 use axum::http::StatusCode;
 use axum::response::Response;
 use guard_core::json::{Kind, Node, Value};
@@ -9,6 +11,7 @@ use serde::Serialize;
 use super::access::Admitted;
 use super::recording::Traffic;
 use super::refusal::json_response;
+use super::work::Effort;
 use super::{Refusal, Shared};
 
 #[derive(Serialize)]
@@ -19,21 +22,26 @@ struct Checked<'r> {
     repair_prompt: Option<String>,
 }
 
-pub(super) async fn check(request: Admitted) -> Result<Response, Refusal> {
-    let (request, (json, traffic)) = request.work(judge_body).await?;
+pub(super) async fn check(request: Arc<Admitted>) -> Result<Response, Refusal> {
+    let body = request.json().await?;
+    let effort = match body.node().kind() {
+        Kind::Array => Effort::Unknown,
+        _ => request.effort(body.node().get("schema").filter(|schema| !schema.is_null())),
+    };
+    let (json, traffic) = request.work(effort, move |request| judge_body(request, &body)).await?;
     request.shared.record(traffic).await?;
     Ok(json_response(StatusCode::OK, json))
 }
 
-fn judge_body(request: &Admitted) -> Result<(Vec<u8>, Vec<Traffic>), Refusal> {
-    let body = request.json()?;
+fn judge_body(request: &Admitted, body: &Value) -> Result<(Vec<u8>, Vec<Traffic>), Refusal> {
     let (mut json, mut traffic) = (Vec::with_capacity(request.body.len() + 512), Vec::new());
     if body.node().kind() != Kind::Array {
-        judge(&request.shared, &body, &mut json, &mut traffic).map_err(Refusal::bad_request)?;
+        judge(&request.shared, body, &mut json, &mut traffic).map_err(Refusal::bad_request)?;
         return Ok((json, traffic));
     }
     json.push(b'[');
     for (index, record) in body.node().children().enumerate() {
+        request.in_time()?;
         json.extend((index > 0).then_some(b','));
         if let Err(error) = judge(&request.shared, &body.part(record), &mut json, &mut traffic) {
             json.extend(serde_json::json!({"index": index, "error": error.to_string()}).to_string().bytes());

@@ -8,6 +8,8 @@ mod metrics;
 mod proxy;
 mod recording;
 mod refusal;
+mod task;
+mod work;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -75,6 +77,7 @@ struct Shared {
     metrics: Metrics,
     recording: Option<Recording>,
     places: Arc<Semaphore>,
+    workplace: Arc<work::Workplace>,
 }
 
 /// A service that listens, and is ready to serve.
@@ -114,7 +117,15 @@ impl Service {
         let places = Arc::new(Semaphore::new(options.max_requests.clamp(1, Semaphore::MAX_PERMITS)));
         Ok(Self {
             socket,
-            shared: Arc::new(Shared { checker, options, upstream, metrics: Metrics::default(), recording, places }),
+            shared: Arc::new(Shared {
+                checker,
+                options,
+                upstream,
+                metrics: Metrics::default(),
+                recording,
+                places,
+                workplace: work::Workplace::new(),
+            }),
         })
     }
 

@@ -1,18 +1,19 @@
 //! `POST /v1/chat/completions`: forwards the request, and answers with replies that passed or with a 422.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use guard_core::{Guard, Layer};
-use providers::{Api, Call, CallError, Endpoint, Message, Reply};
+use providers::{Api, Call, CallError, Endpoint, Message, Reply, Secrets};
 use runner::{Attempt, History, Step, Turn};
 use serde_json::Value as Json;
 
 use super::access::Admitted;
-use super::chat::Chat;
+use super::chat::{Chat, requested_schema};
 use super::recording::Traffic;
 use super::refusal::json_response;
+use super::work::Effort;
 use super::{Refusal, events};
 
 /// The caller's headers that go upstream. No other does, so that a request cannot steer where it goes.
@@ -27,30 +28,33 @@ enum Failure {
 }
 
 struct Exchange<'r> {
-    request: &'r Admitted,
+    request: &'r Arc<Admitted>,
     upstream: &'r Endpoint,
-    chat: &'r Chat,
+    chat: &'r Arc<Chat>,
+    /// The keys that go upstream. It may repeat them anywhere in its answer.
+    keys: Secrets,
     /// The request's turns, if they are to be recorded.
     opening: Vec<Message>,
     /// One for each choice.
     histories: Vec<History>,
 }
 
-pub(super) async fn complete(request: Admitted) -> Result<Response, Refusal> {
+pub(super) async fn complete(request: Arc<Admitted>) -> Result<Response, Refusal> {
     if request.shared.upstream.is_none() {
         return Err(Refusal::not_found("the service has no upstream; start it with --upstream URL"));
     }
-    let (request, chat) = request
-        .work(|request| Chat::read(request.json()?, &request.shared.checker).map_err(Refusal::bad_request))
-        .await?;
-    let results: Vec<_> =
-        chat.tool_results().iter().flat_map(|(tool, result)| chat.guard().check_tool_result(tool, result)).collect();
-    if let Some(first) = results.first() {
-        return Err(Refusal::blocked("tool_result_blocked", &first.message, &results));
+    let body = request.json().await?;
+    let schema = requested_schema(&body).ok().flatten();
+    let effort = request.effort(schema.as_ref().map(|schema| schema.node()));
+    let read = |request: &Admitted| Chat::read(body, &request.shared.checker).map_err(Refusal::bad_request);
+    let chat = Arc::new(request.work(effort, read).await?);
+    if let Some(first) = chat.bad_results.first() {
+        return Err(Refusal::blocked("tool_result_blocked", &first.message, &chat.bad_results, chat.more_bad_results));
     }
     let upstream = request.shared.upstream.as_ref().ok_or_else(|| Refusal::internal("the upstream is gone"))?;
     let opening = if request.shared.recording.is_some() { chat.messages() } else { Vec::new() };
-    let mut exchange = Exchange { request: &request, upstream, chat: &chat, opening, histories: Vec::new() };
+    let mut exchange =
+        Exchange { request: &request, upstream, chat: &chat, keys: keys_of(&request), opening, histories: Vec::new() };
     let completion = exchange.guarded_completion().await;
     let repairs = exchange.histories.iter().map(|history| history.steps.len() - 1).sum::<usize>();
     exchange.record().await?;
@@ -59,16 +63,23 @@ pub(super) async fn complete(request: Admitted) -> Result<Response, Refusal> {
         Ok(body) if chat.is_streamed() => events::stream(&body, chat.streams_usage())?,
         Ok(body) => json_response(StatusCode::OK, body),
         Err(Failure::Refused(refusal)) => refusal.into_response(),
-        Err(Failure::Upstream(answer)) => pass_on(answer, request.shared.options.upstream_key.as_deref()),
+        Err(Failure::Upstream(answer)) => pass_on(answer, &exchange.keys),
     };
     response.headers_mut().insert("x-replyguard-repairs", HeaderValue::from(repairs));
     Ok(response)
 }
 
-fn pass_on(answer: providers::Response, own_key: Option<&str>) -> Response {
+fn keys_of(request: &Admitted) -> Secrets {
+    let of_caller = ["authorization", "api-key"]
+        .into_iter()
+        .filter_map(|name| request.headers.get(name)?.to_str().ok()?.rsplit(' ').next());
+    Secrets::new(of_caller.chain(request.shared.options.upstream_key.as_deref()).map(str::to_owned))
+}
+
+fn pass_on(answer: providers::Response, keys: &Secrets) -> Response {
     let status = StatusCode::from_u16(answer.status).unwrap_or(StatusCode::BAD_GATEWAY);
-    let mut response =
-        json_response(status, own_key.into_iter().fold(answer.body, |body, key| body.replace(key, "[key hidden]")));
+    let mut response = json_response(status, answer.body);
+    let holds_key = |value: &HeaderValue| keys.hide(&mut String::from_utf8_lossy(value.as_bytes()).into_owned());
     let is_for_caller = |name: &str| {
         name.starts_with("retry-after")
             || name.starts_with("x-ratelimit")
@@ -78,7 +89,7 @@ fn pass_on(answer: providers::Response, own_key: Option<&str>) -> Response {
         answer
             .headers
             .iter()
-            .filter(|(name, _)| is_for_caller(name.as_str()))
+            .filter(|(name, value)| is_for_caller(name.as_str()) && !holds_key(value))
             .map(|(name, value)| (name.clone(), value.clone())),
     );
     response
@@ -106,8 +117,9 @@ impl Exchange<'_> {
             while self.histories[choice].next_turn().is_some() {
                 repairs.push((choice, self.call(Some(choice)).await?));
             }
-            if let Some(refusal) = self.histories[choice].answer().and_then(refusal_of) {
-                return Err(Failure::Refused(refusal));
+            match self.histories[choice].answer() {
+                Some(step) if step.is_usable() => {}
+                unusable => return Err(Failure::Refused(refusal_of(unusable))),
             }
         }
         let unwrapped: Vec<_> = self.histories.iter().map(|history| without_wrapper(history.answer()?)).collect();
@@ -127,13 +139,18 @@ impl Exchange<'_> {
             Attempt { model: self.chat.model(), ..turn.attempt(&self.opening) },
         );
         let start = Instant::now();
-        let answer = self.upstream.post(body, self.forwarded_headers()).await;
+        let mut answer = self.upstream.post(body, self.forwarded_headers()).await;
+        let latency = start.elapsed();
+        let key_hidden = answer.as_mut().is_ok_and(|answer| self.hide_keys(answer));
+        let effort = Effort::for_bytes(answer.as_ref().map_or(0, |answer| answer.body.len()));
         let choices = answer.as_ref().map_err(Clone::clone).and_then(|answer| Api::OpenAi.read_choices(answer));
-        let outcomes = choices
-            .clone()
-            .map_or_else(|error| vec![Err(self.without_keys(error))], |choices| choices.into_iter().map(Ok).collect());
+        let outcomes = match choices.clone() {
+            Ok(choices) => choices.into_iter().map(|reply| Ok(Reply { key_hidden, ..reply })).collect(),
+            Err(error) => vec![Err(self.without_keys(error))],
+        };
         for outcome in outcomes.into_iter().take(if repairing.is_some() { 1 } else { usize::MAX }) {
-            let step = self.judge(sent.clone(), outcome, start);
+            let attempt = sent.clone().answered(Call { outcome, retries: Vec::new(), latency, stderr: None });
+            let step = self.judge(attempt, effort).await.map_err(Failure::Refused)?;
             match repairing {
                 Some(choice) => self.histories[choice].steps.push(step),
                 None => self
@@ -161,15 +178,22 @@ impl Exchange<'_> {
         )))
     }
 
-    fn judge(&self, sent: Attempt, outcome: Result<Reply, CallError>, start: Instant) -> Step {
-        let step = self.chat.judge.judge(sent.answered(Call {
-            outcome,
-            retries: Vec::new(),
-            latency: start.elapsed(),
-            stderr: None,
-        }));
-        step.verdict.iter().for_each(|verdict| self.request.shared.metrics.count(verdict));
-        step
+    async fn judge(&self, attempt: Attempt, effort: Effort) -> Result<Step, Refusal> {
+        let chat = Arc::clone(self.chat);
+        let step = self.request.work(effort, move |_| Ok(chat.judge.judge(attempt))).await?;
+        if let Some(verdict) = &step.verdict {
+            self.request.shared.metrics.count(verdict);
+        }
+        Ok(step)
+    }
+
+    /// Comes before anything reads the answer, so that what is judged, stored and sent on is one text.
+    fn hide_keys(&self, answer: &mut providers::Response) -> bool {
+        if answer.status >= 400 {
+            self.keys.hide_in_json(&mut answer.body)
+        } else {
+            self.keys.clone().without_placeholders().hide_in_json(&mut answer.body)
+        }
     }
 
     fn forwarded_headers(&self) -> HeaderMap {
@@ -183,34 +207,31 @@ impl Exchange<'_> {
     }
 
     /// An upstream may quote the key that it refuses, and the error may be recorded.
-    fn without_keys(&self, error: CallError) -> CallError {
-        let sent = ["authorization", "api-key"]
-            .into_iter()
-            .filter_map(|name| self.request.headers.get(name)?.to_str().ok()?.rsplit(' ').next());
-        let keys = sent.chain(self.request.shared.options.upstream_key.as_deref()).filter(|key| key.len() >= 8);
-        CallError {
-            message: keys.fold(error.message.clone(), |message, key| message.replace(key, "[key hidden]")),
-            ..error
-        }
+    fn without_keys(&self, mut error: CallError) -> CallError {
+        self.keys.hide(&mut error.message);
+        error
     }
 }
 
 /// The 422 for a step that cannot be sent on. It quotes no more of the reply than its violations do.
-fn refusal_of(step: &Step) -> Option<Refusal> {
-    let failure = step.failure()?;
-    let violations = step.blocked().map_or(&[][..], |verdict| &verdict.violations);
+fn refusal_of(step: Option<&Step>) -> Refusal {
+    let Some((step, failure)) = step.and_then(|step| Some((step, step.failure()?))) else {
+        return Refusal::internal("the reply could not be judged");
+    };
+    let code = if step.attempt.is_refusal() { "refusal" } else { "reply_blocked" };
     let cut = if step.attempt.is_cut() { " (the reply was cut at the token limit)" } else { "" };
-    Some(Refusal::blocked(
-        if step.attempt.is_refusal() { "refusal" } else { "reply_blocked" },
-        format!("{}{cut}", failure.failure_reason),
-        violations,
-    ))
+    let message = format!("{}{cut}", failure.failure_reason);
+    match step.blocked() {
+        Some(verdict) => Refusal::blocked(code, message, &verdict.violations, verdict.more_violations),
+        None => Refusal::blocked(code, message, &[], 0),
+    }
 }
 
 /// The JSON alone, if the guard forgave a fence or a reasoning block round it. Only that part was judged.
 fn without_wrapper(step: &Step) -> Option<String> {
-    step.verdict.as_ref()?.warnings.iter().find(|warning| warning.layer == Layer::Parse)?;
-    Some(Guard::read_leniently(step.attempt.reply.as_deref()?)?.node().source().to_owned())
+    let reply = step.attempt.reply.as_deref()?;
+    let judged = step.verdict.as_ref()?.judged_text(reply);
+    (judged != reply).then(|| judged.to_owned())
 }
 
 fn assemble(first: &str, repairs: &[(usize, String)], unwrapped: &[Option<String>]) -> serde_json::Result<String> {

@@ -5,15 +5,13 @@ use axum::response::{IntoResponse, Response};
 use guard_core::Violation;
 use serde_json::json;
 
-/// How many violations a 422 lists.
-const LISTED_VIOLATIONS: usize = 100;
-
 #[derive(Debug)]
 pub(super) struct Refusal {
     status: StatusCode,
     code: &'static str,
     message: String,
     violations: Vec<Violation>,
+    more_violations: usize,
 }
 
 pub(super) fn json_response(status: StatusCode, body: impl Into<axum::body::Body>) -> Response {
@@ -22,7 +20,7 @@ pub(super) fn json_response(status: StatusCode, body: impl Into<axum::body::Body
 
 impl Refusal {
     pub(super) fn new(status: StatusCode, code: &'static str, message: impl ToString) -> Self {
-        Self { status, code, message: message.to_string(), violations: Vec::new() }
+        Self { status, code, message: message.to_string(), violations: Vec::new(), more_violations: 0 }
     }
 
     pub(super) fn bad_request(cause: impl ToString) -> Self {
@@ -37,9 +35,15 @@ impl Refusal {
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, "internal_error", cause)
     }
 
-    pub(super) fn blocked(code: &'static str, message: impl ToString, violations: &[Violation]) -> Self {
+    pub(super) fn blocked(
+        code: &'static str,
+        message: impl ToString,
+        violations: &[Violation],
+        more_violations: usize,
+    ) -> Self {
         Self {
-            violations: violations.iter().take(LISTED_VIOLATIONS).cloned().collect(),
+            violations: violations.to_vec(),
+            more_violations,
             ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, code, message)
         }
     }
@@ -52,7 +56,10 @@ impl IntoResponse for Refusal {
             status if status.is_client_error() => "invalid_request_error",
             _ => "server_error",
         };
-        let error = json!({"message": self.message, "type": kind, "param": null, "code": self.code, "violations": self.violations});
+        let mut error = json!({"message": self.message, "type": kind, "param": null, "code": self.code, "violations": self.violations});
+        if self.more_violations > 0 {
+            error["more_violations"] = self.more_violations.into();
+        }
         json_response(self.status, json!({"error": error}).to_string())
     }
 }

@@ -1,0 +1,155 @@
+//! Refuses the slips in a user's own schema that would turn a check off in silence.
+//!
+//! JSON Schema ignores a keyword or a format that it does not know. An unknown keyword stays legal here too, unless
+//! it is plainly meant to check something. One that starts with `x-` is never looked at.
+
+use jsonschema::Draft;
+
+use super::keywords::{self, CHECKING, Takes};
+use super::shorthand::TYPES;
+use super::subschemas::{self, MAPS_OF_SCHEMAS};
+use super::{formats, references, shorthand};
+use crate::json::{Kind, Node};
+use crate::{Invalid, words};
+
+/// Where the APIs' descriptions of a tool or a reply keep the schema.
+const WRAPPER_KEYS: [&str; 8] = [
+    "parameters",
+    "input_schema",
+    "inputSchema",
+    "parametersJsonSchema",
+    "function",
+    "json_schema",
+    "response_format",
+    "schema",
+];
+/// Other validators' words for a keyword.
+const SYNONYMS: [(&str, &str); 8] = [
+    ("min", "minimum"),
+    ("max", "maximum"),
+    ("minValue", "minimum"),
+    ("maxValue", "maximum"),
+    ("regex", "pattern"),
+    ("regexp", "pattern"),
+    ("choices", "enum"),
+    ("additionalProperty", "additionalProperties"),
+];
+
+pub(super) struct Lint<'a> {
+    pub root: Node<'a>,
+    pub asserts_formats: bool,
+}
+
+impl Lint<'_> {
+    /// For the schema that a reply is held to. A file that it refers to may hold only definitions.
+    pub(super) fn whole_schema(&self) -> Result<(), Invalid> {
+        let root = self.root;
+        let is_tool = root.get("type").and_then(Node::as_str) == Some("function");
+        let wrapped = WRAPPER_KEYS.into_iter().find(|key| root.get(key).is_some_and(Node::is_container));
+        if let Some(key) = wrapped
+            && (is_tool || !keywords::checks_anything(root))
+        {
+            let cause = format!("as a schema this checks nothing; give the schema that is under its key '{key}'");
+            return Err(Invalid::new(cause));
+        }
+        self.keywords()?;
+        if keywords::checks_anything(root) {
+            return Ok(());
+        }
+        match root.children().find(|member| !is_extension(member.key()) && !keywords::is_known(member.key())) {
+            Some(stranger) => Err(self.at(
+                stranger,
+                r#"as a schema this checks nothing, since none of its keys is a keyword that checks; a schema looks like {"type": "object", "properties": {…}}"#,
+            )),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn keywords(&self) -> Result<(), Invalid> {
+        self.schema(self.root, Draft::Draft202012)
+    }
+
+    fn at(&self, node: Node<'_>, cause: impl Into<String>) -> Invalid {
+        Invalid { location: self.root.locate(node), cause: cause.into() }
+    }
+
+    fn schema(&self, schema: Node<'_>, outer_draft: Draft) -> Result<(), Invalid> {
+        if schema.kind() != Kind::Object {
+            return Ok(());
+        }
+        let draft = keywords::draft_of(schema, outer_draft);
+        for member in schema.children() {
+            let key = member.key();
+            let checking = CHECKING.iter().find(|(name, ..)| *name == key);
+            if checking.is_some_and(|(_, _, since)| draft < *since) {
+                let cause = "the draft that '$schema' names does not have this keyword, and would ignore it; name a later draft";
+                return Err(self.at(member, cause));
+            }
+            let takes_schemas = checking.is_some_and(|(_, takes, _)| *takes == Takes::Schemas);
+            if MAPS_OF_SCHEMAS.contains(&key) || (takes_schemas && member.kind() == Kind::Array) {
+                for inner in member.children() {
+                    self.schema(inner, draft)?;
+                }
+            } else if takes_schemas {
+                self.schema(member, draft)?;
+            } else if key == "format" {
+                self.format(member)?;
+            } else if !is_extension(key) && !keywords::is_known(key) {
+                self.stranger(schema, member)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn format(&self, format: Node<'_>) -> Result<(), Invalid> {
+        match format.as_str().and_then(formats::meant_by) {
+            Some(meant) if self.asserts_formats => Err(self.at(
+                format,
+                format!("unknown format '{}', which would check nothing; did you mean '{meant}'?", format.preview()),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn stranger(&self, schema: Node<'_>, member: Node<'_>) -> Result<(), Invalid> {
+        let key = member.key();
+        let fitting = keywords::all().filter(|(_, takes)| takes.fits(member)).map(|(name, _)| name);
+        let synonym = SYNONYMS.into_iter().find(|(word, meant)| {
+            *word == key && schema.get(meant).is_none() && fitting.clone().any(|name| name == *meant)
+        });
+        if let Some(meant) = synonym.map(|(_, meant)| meant).or_else(|| words::slip_for(key, fitting)) {
+            let cause = format!(
+                "unknown keyword '{key}', which would be ignored; did you mean '{meant}'? A keyword of your own may start with 'x-'"
+            );
+            return Err(self.at(member, cause));
+        }
+        let may_be_object = schema.get("type").is_none_or(|kind| kind.as_str() == Some("object"));
+        let lists_keys = schema.get("properties").is_some() || shorthand::listed_keys(schema).is_some();
+        if may_be_object && !lists_keys && describes_a_value(member) && !self.is_referred_to(key) {
+            let cause = format!(
+                r#"'{key}' is not a keyword, so it checks nothing; list an object's keys as {{"type": "object", "properties": {{"{key}": …}}}}"#
+            );
+            return Err(self.at(member, cause));
+        }
+        Ok(())
+    }
+
+    fn is_referred_to(&self, key: &str) -> bool {
+        let is_key = |step: &str| references::decoded(step).replace("~1", "/").replace("~0", "~") == key;
+        subschemas::holds(self.root, &|node| {
+            node.key() == "$ref" && node.as_str().is_some_and(|target| target.split('/').any(is_key))
+        })
+    }
+}
+
+fn is_extension(key: &str) -> bool {
+    key.starts_with("x-") || key.starts_with("X-")
+}
+
+/// Whether this is a schema, or a type's name.
+fn describes_a_value(node: Node<'_>) -> bool {
+    let is_type = |name: Node<'_>| name.as_str().is_some_and(|name| TYPES.contains(&name));
+    is_type(node)
+        || node.get("type").is_some_and(|kind| is_type(kind) || kind.children().any(is_type))
+        || ["properties", "enum", "$ref", "anyOf"].iter().any(|keyword| node.get(keyword).is_some())
+}

@@ -1,0 +1,84 @@
+//! Numbers as a spreadsheet shows them.
+
+use guard_core::json::{Kind, Value};
+use guard_core::words;
+use itertools::Itertools;
+
+/// What a point means in a cell such as `1.210`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Point {
+    Decimal,
+    Thousands,
+    Unknown,
+}
+
+/// Which decimal marks some cells show beyond doubt.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Marks {
+    pub point: bool,
+    pub comma: bool,
+}
+
+impl Marks {
+    pub(super) fn of<'c>(cells: impl Iterator<Item = &'c str>) -> Self {
+        let mut marks = Self::default();
+        for cell in cells.filter(|cell| cell.contains(['.', ','])) {
+            match (read(cell, '.', ','), read(cell, ',', '.')) {
+                (Some(_), None) => marks.point = true,
+                (None, Some(_)) => marks.comma = true,
+                _ => {}
+            }
+        }
+        marks
+    }
+
+    /// For a column with these marks. `others_use_commas` is what the rest of its table suggests.
+    pub(super) fn point(self, others_use_commas: bool) -> Point {
+        match (self.point, self.comma) {
+            (false, true) => Point::Thousands,
+            (true, false) => Point::Decimal,
+            (false, false) if !others_use_commas => Point::Decimal,
+            _ => Point::Unknown,
+        }
+    }
+}
+
+/// A cell's number in JSON's spelling. One that could be read in two ways is refused.
+pub(super) fn number(cell: &str, point: Point) -> Result<String, String> {
+    let (one, other) = match (read(cell, '.', ','), read(cell, ',', '.')) {
+        (Some(one), Some(other)) if one != other => (one, other),
+        (one, other) => return one.or(other).ok_or_else(|| format!("'{}' is not a number", words::clip(cell))),
+    };
+    match point {
+        Point::Decimal if !cell.contains(',') => Ok(one),
+        Point::Thousands if !cell.contains(',') => Ok(other),
+        _ => Err(format!(
+            "'{cell}' may be {one} or {other}; write it without a thousands separator, or with another decimal"
+        )),
+    }
+}
+
+fn read(cell: &str, decimal: char, grouping: char) -> Option<String> {
+    let mut bare = cell.replace('−', "-");
+    bare.retain(|character| !character.is_whitespace() && !"'$€£¥".contains(character));
+    let (sign, digits) = match bare.strip_prefix('-') {
+        Some(digits) => ("-", digits),
+        None => ("", bare.trim_start_matches('+')),
+    };
+    let (whole, fraction) = match digits.split_once(decimal) {
+        Some((whole, fraction)) => (whole, format!(".{fraction}")),
+        None => (digits, String::new()),
+    };
+    let groups = whole.split(grouping).collect_vec();
+    let is_grouped_right = (1..=3).contains(&groups[0].len())
+        && !groups[0].starts_with('0')
+        && groups[1..].iter().all(|group| group.len() == 3);
+    if digits.is_empty() || (groups.len() > 1 && !is_grouped_right) {
+        return None;
+    }
+    let whole = groups.concat();
+    let significant = whole.trim_start_matches('0');
+    let zero = if significant.starts_with(|first: char| first.is_ascii_digit()) { "" } else { "0" };
+    let json = format!("{sign}{zero}{significant}{fraction}");
+    Value::parse(&json).is_ok_and(|value| value.node().kind() == Kind::Number).then_some(json)
+}

@@ -1,0 +1,93 @@
+//! The tool calls that a chat has made since the user last spoke, and their results.
+
+use std::collections::HashMap;
+
+use guard_core::json::{Kind, Node};
+use guard_core::{Invalid, ToolCall};
+
+/// What the messages of a chat say of the task at hand.
+#[derive(Default)]
+pub(super) struct Task {
+    /// The tool's name, once for each call.
+    pub called: Vec<String>,
+    /// Each result's tool, and its text.
+    pub results: Vec<(String, String)>,
+    /// The position of the first message that answers no call that can be found.
+    pub stray_result: Option<usize>,
+}
+
+/// A call that a later message may answer.
+struct Made<'m> {
+    id: Option<&'m str>,
+    name: &'m str,
+}
+
+impl Task {
+    pub(super) fn read(messages: Node<'_>) -> Result<Self, Invalid> {
+        let is_user = |message: Node<'_>| text_at(message, "role") == Some("user");
+        let start =
+            (0..messages.child_count()).rfind(|position| messages.child(*position).is_some_and(is_user)).unwrap_or(0);
+        let mut task = Self::default();
+        // The calls of the last message that made any. Servers use the same ids again in each turn.
+        let mut latest = Vec::new();
+        let mut earlier_names = HashMap::new();
+        for (position, message) in messages.children().enumerate() {
+            let made = calls_of(message).map_err(|invalid| invalid.within(position))?;
+            if !made.is_empty() {
+                if position >= start {
+                    task.called.extend(made.iter().map(|call| call.name.to_owned()));
+                }
+                earlier_names.extend(made.iter().filter_map(|call| Some((call.id?, call.name))));
+                latest = made;
+                latest.reverse();
+                continue;
+            }
+            let id = text_at(message, "tool_call_id");
+            if position < start || (id.is_none() && !matches!(text_at(message, "role"), Some("tool" | "function"))) {
+                continue;
+            }
+            let named = text_at(message, "name");
+            let tool = take_call(&mut latest, id, named).or_else(|| earlier_names.get(id?).copied()).or(named);
+            match tool {
+                Some(tool) => task.results.push((tool.to_owned(), text_of(message))),
+                None => task.stray_result = task.stray_result.or(Some(position)),
+            }
+        }
+        Ok(task)
+    }
+}
+
+/// The name of the first open call that a result answers. `calls` are in reverse, and results mostly come in order.
+fn take_call<'m>(calls: &mut Vec<Made<'m>>, id: Option<&str>, name: Option<&str>) -> Option<&'m str> {
+    let fits = |call: &Made<'_>| match id {
+        Some(_) => call.id == id,
+        None => name.is_none_or(|name| name == call.name),
+    };
+    let position = calls.iter().rposition(fits)?;
+    Some(calls.remove(position).name)
+}
+
+fn calls_of(message: Node<'_>) -> Result<Vec<Made<'_>>, Invalid> {
+    let listed = message.get("tool_calls").into_iter().flat_map(Node::children);
+    let mut calls = Vec::new();
+    for call in listed.chain(message.get("function_call").filter(|call| !call.is_null())) {
+        let name = ToolCall::name_in(call).ok_or_else(|| Invalid::new("a tool call has no name"))?;
+        calls.push(Made { id: text_at(call, "id"), name });
+    }
+    Ok(calls)
+}
+
+fn text_at<'m>(message: Node<'m>, key: &str) -> Option<&'m str> {
+    message.get(key).filter(|value| !value.is_null())?.as_text()
+}
+
+/// What a message says. Of a list of parts, the texts.
+pub(super) fn text_of(message: Node<'_>) -> String {
+    match message.get("content").filter(|content| !content.is_null()) {
+        Some(parts) if parts.kind() == Kind::Array => {
+            parts.children().filter_map(|part| part.get("text")?.as_str()).collect()
+        }
+        Some(content) => content.to_plain().into_owned(),
+        None => message.get("tool_calls").map(|calls| calls.to_string()).unwrap_or_default(),
+    }
+}
