@@ -150,6 +150,9 @@ fn what_a_model_weighed_while_reasoning_is_not_its_answer() {
         for reply in ["<think>Paris? No.</think>Lyon", "Paris? No.</think>Lyon"] {
             assert!(!is_right(method, json!("Paris"), reply) && is_right(method, json!("Lyon"), reply));
         }
+        for unanswered in ["<think>Maybe Paris, or", "<think>Hm.</think><think>Paris?</think>Lyon"] {
+            assert!(!is_right(method, json!("Paris"), unanswered));
+        }
         assert!(is_right(method, json!("</think>"), "<think>Paris? No.</think>Lyon"));
     }
 }

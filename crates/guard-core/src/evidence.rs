@@ -175,7 +175,7 @@ impl<'a> Check<'_, 'a> {
         let document = &self.documents.list()[self.landings[first].document];
         let cited = || if path == "$" { document.name.clone() } else { format!("{} {}", document.name, clip(path)) };
         let written = citation.get(field).and_then(Node::as_str).unwrap_or_default();
-        let plain = Plain::of(written);
+        let plain = Plain::of_quote(written);
         let Some(quote) = Quote::new(&plain) else {
             return Err(self.fail(citation, field, |key| Fault::NoQuote { key, cited: cited() }));
         };

@@ -112,9 +112,21 @@ pub(crate) fn without_wrapper(reply: &str) -> &str {
     reply[unwrapped(reply, |_, _| ())].trim_matches(WHITE_SPACE)
 }
 
-/// What follows the reasoning block that a reply starts with. Without such a block, the whole reply.
+/// What follows the reasoning blocks that a reply starts with. One that is never closed leaves nothing.
 pub fn after_reasoning(reply: &str) -> &str {
-    reasoning_end(reply).map_or(reply, |end| reply[end..].trim_start_matches(WHITE_SPACE))
+    let is_open =
+        |text: &str| REASONING_TAGS.iter().any(|(open, _)| text.trim_start_matches(WHITE_SPACE).starts_with(open));
+    let mut rest = reply;
+    loop {
+        match reasoning_end(rest) {
+            Some(end) => rest = rest[end..].trim_start_matches(WHITE_SPACE),
+            None if is_open(rest) => return "",
+            None => return rest,
+        }
+        if !is_open(rest) {
+            return rest;
+        }
+    }
 }
 
 /// Where the reasoning block ends that the reply starts with.

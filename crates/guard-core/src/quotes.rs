@@ -4,6 +4,7 @@ use icu_properties::CodePointMapData;
 use icu_properties::props::{GeneralCategory, GeneralCategoryGroup, LineBreak};
 use memchr::memmem::Finder;
 
+use crate::numerals::{cuts_number, starts_amount};
 use crate::path::{TooCostly, Work};
 use crate::words;
 
@@ -27,6 +28,8 @@ enum Hyphen {
     BeforeSpace,
     /// It may be a part of the word, or only break it.
     AtLineEnd,
+    /// At a line's end too, but the next line starts as a word does.
+    BeforeCapital,
 }
 
 /// How a quote occurs in a text. The better comes later.
@@ -73,11 +76,22 @@ impl Plain {
         plain
     }
 
+    /// A hyphen at either end of a quote may be one that the source has between two letters, and so leaves out.
+    pub(crate) fn of_quote(quote: &str) -> Self {
+        let quote = quote.trim();
+        let quote = quote.strip_suffix('-').filter(|rest| rest.ends_with(char::is_alphabetic)).unwrap_or(quote);
+        let starts_word = |rest: &&str| rest.starts_with(char::is_alphabetic) && !starts_amount(rest);
+        Self::of(quote.strip_prefix('-').filter(starts_word).unwrap_or(quote))
+    }
+
     /// Returns what is left of `rest` after the dash and the white space that goes with it.
     fn add_dash<'t>(&mut self, dash: char, rest: &'t str) -> &'t str {
         let is_long = matches!(dash, '\u{2012}'..='\u{2015}' | '−');
         // Typists write a long dash as two short ones.
-        let is_doubled = dash == '-' && rest.starts_with('-');
+        let is_doubled = dash == '-'
+            && rest
+                .strip_prefix('-')
+                .is_some_and(|next| !next.starts_with(|first: char| first == '-' || first.is_numeric()));
         let rest = if is_doubled { &rest[1..] } else { rest };
         let space = leading_space(rest);
         let next = &rest[space.len()..];
@@ -85,6 +99,8 @@ impl Plain {
         if self.text.ends_with(is_letter) && next.starts_with(char::is_alphabetic) {
             let hyphen = if space.is_empty() || is_long || is_doubled {
                 Hyphen::Joining
+            } else if space.contains(is_line_end) && next.starts_with(char::is_uppercase) {
+                Hyphen::BeforeCapital
             } else if space.contains(is_line_end) {
                 Hyphen::AtLineEnd
             } else {
@@ -133,7 +149,8 @@ impl<'q> Quote<'q> {
             let end = start + self.plain.text.len();
             if self.has_same_hyphens(hyphens, start, end) {
                 let is_edge = |at: usize| match hyphen_at(hyphens, at) {
-                    Some(hyphen) => hyphen != Hyphen::AtLineEnd,
+                    Some(Hyphen::AtLineEnd) => false,
+                    Some(_) => at == end || !ends_in_negation(&text[..at]),
                     None => !cuts_word(&text[..at], &text[at..]) && !cuts_number(&text[..at], &text[at..]),
                 };
                 if is_edge(start) && is_edge(end) {
@@ -181,7 +198,7 @@ fn line_break_class(character: char) -> LineBreak {
 }
 
 /// Whether its script puts no space between words, as Chinese, Japanese and Thai do not.
-fn is_unspaced(character: char) -> bool {
+pub(crate) fn is_unspaced(character: char) -> bool {
     let is_wide_punctuation = matches!(character, '、' | '。' | '，' | '：' | '；' | '！' | '？');
     !character.is_ascii()
         && !character.is_numeric()
@@ -190,6 +207,13 @@ fn is_unspaced(character: char) -> bool {
                 line_break_class(character),
                 LineBreak::Ideographic | LineBreak::ComplexContext | LineBreak::ConditionalJapaneseStarter
             ))
+}
+
+/// Whether the last word is a prefix that turns the next one round, as in `non-refundable`.
+fn ends_in_negation(text: &str) -> bool {
+    let last_word: String = text.chars().rev().take(5).take_while(|last| last.is_alphabetic()).collect();
+    let last_word: String = last_word.to_lowercase().chars().rev().collect();
+    ["non", "un", "anti"].contains(&last_word.as_str())
 }
 
 /// Whether a place between two texts lies inside a word.
@@ -202,21 +226,4 @@ fn cuts_word(before: &str, after: &str) -> bool {
     // To stop before the end of "can't" turns its meaning round.
     let is_negated = after.strip_prefix("'t").is_some_and(|rest| !rest.starts_with(is_letter));
     before.ends_with(is_letter) && (after.starts_with(is_letter) || is_negated)
-}
-
-/// Whether a place between two texts lies inside a number, with its sign, its separators and its decimals.
-pub fn cuts_number(before: &str, after: &str) -> bool {
-    const SEPARATORS: [char; 5] = ['.', ',', '\'', '．', '٫'];
-    let ends_in_digit = |text: &str| text.ends_with(char::is_numeric);
-    let starts_with_digit = |text: &str| text.starts_with(char::is_numeric);
-    let starts_word = |text: &str| !text.ends_with(|last: char| last.is_alphanumeric() && !is_unspaced(last));
-    if ends_in_digit(before) {
-        return starts_with_digit(after) || after.strip_prefix(SEPARATORS).is_some_and(starts_with_digit);
-    }
-    let follows_sign = before.strip_suffix(['-', '−']).is_some_and(|rest| starts_word(rest) && !rest.ends_with('%'));
-    if follows_sign {
-        return starts_with_digit(after.trim_start_matches(['$', '€', '£', '¥']));
-    }
-    let follows_bare_point = before.strip_suffix('.').is_some_and(|rest| rest.is_empty() || rest.ends_with([' ', '$']));
-    starts_with_digit(after) && (follows_bare_point || before.strip_suffix(SEPARATORS).is_some_and(ends_in_digit))
 }

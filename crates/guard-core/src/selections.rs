@@ -4,8 +4,9 @@
 //! tell, and [`Coverage`] keeps count.
 
 use crate::definition::{GuardDefinition, RuleDefinition};
-use crate::json::{Location, Node, Value};
-use crate::{Documents, Guard, Invalid, Path, ToolCall};
+use crate::json::{Location, Node, Step, Value};
+use crate::rules::VARIABLES;
+use crate::{Documents, Guard, Invalid, Path, ToolCall, jinja};
 
 /// What a selection starts from.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -25,8 +26,18 @@ struct Selection {
     name: String,
     origin: Origin,
     path: Path,
-    /// Whether only what holds a string counts.
-    needs_text: bool,
+    role: Role,
+}
+
+/// What a path is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Role {
+    /// It chooses what to check.
+    Chooses,
+    /// The same, but only what holds a string counts.
+    ChoosesText,
+    /// It names a citation's field. One that is absent blocks the reply, so only the schema need be asked.
+    NamesField,
 }
 
 impl Selection {
@@ -34,7 +45,7 @@ impl Selection {
         fn holds_text(node: Node<'_>) -> bool {
             node.as_str().is_some() || node.children().any(holds_text)
         }
-        self.path.select(root).into_iter().any(|node| !self.needs_text || holds_text(node))
+        self.path.select(root).into_iter().any(|node| self.role != Role::ChoosesText || holds_text(node))
     }
 }
 
@@ -47,6 +58,16 @@ impl Selections {
         let at = |key: &str| Location::default().join(key);
         if let Some(evidence) = &guard.evidence {
             all.add(at("evidence").join("each"), "evidence.each", Origin::Reply, &evidence.each);
+            let quote = evidence.quote.iter().map(|field| (at("evidence").join("quote"), field));
+            let tables = guard.rules.iter().enumerate().filter_map(|(position, rule)| {
+                Some((at("rules").join(position).join("cited").join("field"), &rule.cited.as_ref()?.field))
+            });
+            for (location, field) in quote.chain(tables) {
+                let path = format!("{}{}", evidence.each, Step::from(field.as_str()));
+                if let Some(added) = all.add(location, field, Origin::Reply, &path) {
+                    added.role = Role::NamesField;
+                }
+            }
         }
         all.add_rules(&at("rules"), &guard.rules, &Origin::Reply);
         for (name, tool) in &guard.tools {
@@ -65,7 +86,7 @@ impl Selections {
                 if let Some(added) =
                     all.add(at("claims").join("text").join(position), "claims.text", Origin::Reply, &from_root)
                 {
-                    added.needs_text = true;
+                    added.role = Role::ChoosesText;
                 }
             }
         }
@@ -81,6 +102,15 @@ impl Selections {
                     self.add(at(key), &name, origin.clone(), path);
                 }
             }
+            // Under `is defined` or `.get`, a misspelt key is no error.
+            for read in rule.require.iter().flat_map(|source| jinja::places_read(source, &VARIABLES)) {
+                let start = match read.variable.as_str() {
+                    "this" => rule.each.as_deref().unwrap_or("$"),
+                    "reply" => "$",
+                    _ => continue,
+                };
+                self.add(at("require"), &name, origin.clone(), &format!("{start}{}", read.steps));
+            }
             for (position, row) in rule.cited.iter().flat_map(|cited| &cited.table).enumerate() {
                 if let Some(path) = row.at.as_ref().or(row.under.as_ref()) {
                     let name = format!("row {} of {name}", position + 1);
@@ -92,7 +122,7 @@ impl Selections {
 
     fn add(&mut self, location: Location, name: &str, origin: Origin, path: &str) -> Option<&mut Selection> {
         let path = Path::parse(path).ok()?;
-        self.0.push(Selection { location, name: name.to_owned(), origin, path, needs_text: false });
+        self.0.push(Selection { location, name: name.to_owned(), origin, path, role: Role::Chooses });
         self.0.last_mut()
     }
 }
@@ -127,7 +157,16 @@ pub struct Coverage {
 impl Coverage {
     /// Before any reply.
     pub fn of(guard: &GuardDefinition) -> Self {
-        Self { idle: Selections::of(guard).into_iter().map(|selection| (selection, false)).collect() }
+        let choosing = Selections::of(guard).into_iter().filter(|selection| selection.role != Role::NamesField);
+        Self { idle: choosing.map(|selection| (selection, false)).collect() }
+    }
+
+    /// Leaves out the table rows that are about other documents than these.
+    pub fn pass_over_absent(&mut self, documents: &Documents) {
+        self.idle.retain(|(selection, _)| match &selection.origin {
+            Origin::Document(Some(name)) => documents.get(name).is_some(),
+            _ => true,
+        });
     }
 
     /// Whether every check has selected something, so that more replies would tell nothing new.

@@ -47,9 +47,11 @@ struct Answer {
     /// The outer option is whether the key is there.
     #[serde(default, deserialize_with = "present")]
     reply: Option<Option<String>>,
+    #[serde(alias = "finishReason")]
     finish_reason: Option<String>,
     usage: Option<Usage>,
     trace: Option<Box<RawValue>>,
+    #[serde(alias = "toolCalls")]
     tool_calls: Option<Vec<WrittenCall>>,
     function_call: Option<WrittenCall>,
     refusal: Option<String>,

@@ -20,6 +20,8 @@ const CREDENTIAL_NAMES: [&str; 11] = [
     "_SECRET",
     "PASSWORD",
 ];
+/// Whose keys they are, in a name such as `AZURE_OPENAI_KEY`.
+const ISSUERS: [&str; 8] = ["OPENAI", "AZURE", "ANTHROPIC", "CLAUDE", "GEMINI", "GOOGLE", "GITHUB", "LLM"];
 /// How the keys of well-known issuers start, whatever their variable is called.
 const KEY_PREFIXES: [&str; 6] = ["sk-", "sk_", "AIza", "ghp_", "github_pat_", "xoxb-"];
 
@@ -54,7 +56,8 @@ impl Environment {
     /// `key`, and the keys that an agent which inherits this environment signs in with.
     pub(crate) fn credentials(&self, key: Option<&str>) -> Secrets {
         self.values_where(key, |name, value| {
-            let is_issued = KEY_PREFIXES.iter().any(|prefix| value.starts_with(prefix));
+            let is_issued = KEY_PREFIXES.iter().any(|prefix| value.starts_with(prefix))
+                || ISSUERS.iter().any(|issuer| name.contains(issuer));
             ends_in(name, &CREDENTIAL_NAMES) || (is_issued && ends_in(name, &SECRET_NAMES))
         })
     }

@@ -1,7 +1,7 @@
 //! A case, with every file that it names read into it.
 
 use std::collections::HashMap;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use evaluators::{Grader, Grading, Method};
 use guard_core::json::{Node, Value};
@@ -39,9 +39,22 @@ pub struct Case {
     /// The case's other keys. Templates may read them.
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub variables: IndexMap<String, Value>,
+    /// For an exchange through the proxy, what it was judged by beside the guard.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chat: Option<Box<ChatDemands>>,
     /// The store keeps these apart, once for all the cases that share them.
     #[serde(skip)]
     pub(crate) inputs: Option<Arc<Inputs>>,
+}
+
+/// What a chat request adds to a guard.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(default)]
+pub struct ChatDemands {
+    /// The schema that the request asked for. The reply must fit it too.
+    pub schema: Option<Value>,
+    /// The tool's name, for each call that was made earlier in the same task.
+    pub earlier_calls: Vec<String>,
 }
 
 /// Reads a key that is there, so that `null` is a value like any other.
@@ -87,7 +100,11 @@ impl Case {
     pub(crate) fn judge(&self, guards: &Guards) -> Result<Judge, Invalid> {
         let grader = |expected| Grader::new(self.grading.as_deref().unwrap_or(&Grading::default()), expected);
         let guard = guards.with_schema(self.output_schema.as_ref()).within("output_schema")?;
-        let judge = Judge::new(guard, self.documents()).map_err(Invalid::new)?;
+        let mut judge = Judge::new(guard, self.documents()).map_err(Invalid::new)?;
+        if let Some(chat) = &self.chat {
+            let requested = chat.schema.as_ref().map(|schema| guards.of_schema_alone(schema)).transpose()?;
+            judge = judge.in_chat(requested, chat.earlier_calls.clone());
+        }
         Ok(judge.with_grader(self.expected.as_ref().map(grader).transpose()?))
     }
 }
@@ -97,11 +114,17 @@ impl Case {
 pub(crate) struct Guards {
     pub base: Guard,
     variants: RwLock<HashMap<String, Guard>>,
+    /// Those of schemas that stand beside the guard.
+    alone: OnceLock<Box<Guards>>,
 }
 
 impl Guards {
     pub(crate) fn new(base: Guard) -> Self {
-        Self { base, variants: RwLock::default() }
+        Self { base, variants: RwLock::default(), alone: OnceLock::new() }
+    }
+
+    fn of_schema_alone(&self, schema: &Value) -> Result<Guard, Invalid> {
+        self.alone.get_or_init(|| Box::new(Self::new(Guard::none()))).with_schema(Some(schema))
     }
 
     /// Whether this schema is compiled already.

@@ -30,7 +30,7 @@ pub mod summary;
 
 pub use ask::{Answer, Ask, AskError};
 pub use attempt::Attempt;
-pub use case::Case;
+pub use case::{Case, ChatDemands};
 pub use error::Error;
 pub use history::{History, Judge, Step, Turn};
 pub use outcome::{Change, Failure, Outcome, Spend, State};

@@ -85,6 +85,9 @@ pub struct Plan {
     /// Whether its replies are those of a run that was not complete.
     #[serde(default, skip_serializing_if = "is_default")]
     pub from_incomplete_run: bool,
+    /// How many records of the imported file could not be read.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unreadable_records: u64,
     /// The guard's checks that had selected nothing in any reply when work on the run last ended.
     #[serde(default, skip_serializing_if = "is_default")]
     pub idle_checks: Vec<String>,
@@ -119,6 +122,7 @@ impl Plan {
             notes: Vec::new(),
             unread_keys: BTreeSet::new(),
             from_incomplete_run: false,
+            unreadable_records: 0,
             idle_checks: Vec::new(),
             files_read: BTreeSet::new(),
             program_version: crate::VERSION.to_owned(),

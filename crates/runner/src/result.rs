@@ -69,6 +69,8 @@ pub struct CaseResult<'a> {
     pub grading: Option<&'a Grading>,
     /// The case's other keys, whether a template reads them or not.
     pub variables: &'a indexmap::IndexMap<String, Value>,
+    /// For an exchange through the proxy, what it was judged by beside the guard.
+    pub chat: Option<&'a crate::ChatDemands>,
     /// What the reply may cite.
     #[schemars(with = "indexmap::IndexMap<String, Value>")]
     pub documents: Documents,
@@ -153,6 +155,7 @@ impl<'a> CaseResult<'a> {
                 history.note()
             },
             variables: &case.variables,
+            chat: case.chat.as_deref(),
             differences: answer.and_then(|step| step.grade.as_ref()).map_or(&[], |grade| &grade.differences),
             grading: case.grading.as_deref(),
             documents: case.documents(),

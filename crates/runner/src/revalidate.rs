@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use guard_core::files::Folder;
 use guard_core::words::count;
 use guard_core::{Guard, Violation};
 use serde::Serialize;
@@ -16,6 +17,8 @@ use crate::{Case, Change, Error, History, Kind, Outcome, Place, Plan, Record, Re
 
 /// How many results share a commit.
 const COMMIT_RESULTS: usize = 2000;
+/// How the note on a stored guard with a slip starts.
+const SLIP_NOTE: &str = "The guard checks less than it says";
 
 /// A result in which a revalidation changed a verdict.
 #[derive(Debug, Serialize)]
@@ -65,7 +68,11 @@ pub fn revalidate(
         ..old.plan.clone()
     }
     .with_guard(&judge.guards.base);
-    plan.notes.retain(|note| !note.starts_with(crate::store::VERSION_CLASH));
+    plan.notes.retain(|note| !note.starts_with(crate::store::VERSION_CLASH) && !note.starts_with(SLIP_NOTE));
+    // A stored guard is not refused for a slip.
+    if let Some(Err(slip)) = plan.guard.clone().map(|definition| Guard::from_definition(definition, &Folder::Nowhere)) {
+        plan.notes.push(format!("{SLIP_NOTE}: {slip}"));
+    }
     // Every case is tried first, so that a guard that does not fit them leaves no half-made run behind.
     let (mut unknown, mut other_input) = (0, 0);
     store.each_case(old, |case| {

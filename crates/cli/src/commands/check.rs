@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Read};
 
 use anyhow::{Context, Result};
-use guard_core::{Coverage, Documents, Guard, limits};
+use guard_core::{Coverage, Guard, limits};
 use runner::records::{Checker, Counts, check_lines};
 
 use crate::args::{Check, Common, field_map};
@@ -33,7 +33,8 @@ pub(super) fn check(arguments: &Check, common: &Common, screen: &mut Screen) -> 
     }
     if verdict.passed {
         let mut coverage = Coverage::of(&guard.definition());
-        coverage.see(Some(&reply), &[], &Documents::new());
+        coverage.pass_over_absent(&documents);
+        coverage.see(Some(&reply), &[], &documents);
         for check in coverage.idle_checks() {
             screen.styled(NOTE, format!("note: {check} selected nothing"))?;
         }
@@ -57,6 +58,9 @@ fn read_reply(input: impl Read) -> Result<String> {
 fn conclude(counts: &Counts, name: &str) -> Exit {
     if io::stderr().is_terminal() {
         Screen::tell(STRONG, "checked", &report::line_counts(counts));
+    }
+    for note in &counts.notes {
+        Screen::tell(NOTE, "note", note);
     }
     if counts.unchecked > 0 {
         let lines = guard_core::words::count(counts.unchecked, "line");

@@ -25,7 +25,7 @@ pub(super) fn export(arguments: &Export, common: &Common, screen: &mut Screen) -
     }
     screen.flush()?;
     // The other formats say so themselves.
-    if matches!(format, Format::Csv | Format::Replay) && Summary::of(&store, &run)?.is_partial() {
+    if format == Format::Csv && Summary::of(&store, &run)?.is_partial() {
         Screen::tell(NOTE, "note", &format!("run {} is incomplete, and so is this export", run.id));
     }
     Ok(Exit::Passed)
@@ -48,11 +48,15 @@ impl<'a> Outputs<'a> {
 
     /// Refuses to write over the store, a review sheet, or a file that this command or the run has read.
     pub(super) fn spare_inputs(&self, store: &Path, plan: &Plan) -> Result<()> {
+        if self.0.iter().any(|(file, _)| file.is_file()) && !ReadLog::files().contains(&plan.origin) {
+            plan.read_suite_again();
+        }
         for (file, _) in &self.0 {
             let Ok(existing) = file.canonicalize() else { continue };
             let is_it = |other: &PathBuf| other.canonicalize().is_ok_and(|other| other == existing);
             let name = file.display();
             ensure!(!Store::files(store).iter().any(is_it), "{name} is the store itself; choose another file");
+            ensure!(!Store::is_database(file), "{name} is a database; choose another file");
             let is_input = ReadLog::files().contains(&existing) || plan.input_files().iter().any(is_it);
             ensure!(!is_input, "{name} is an input of the run; choose another file");
             ensure!(

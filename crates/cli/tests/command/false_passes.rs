@@ -24,10 +24,18 @@ const ANY_OBJECT: &str = "guard: {name: g, version: 1, schema: {type: object}}\n
 #[test]
 fn an_answer_key_or_an_assertion_under_another_name_is_refused() {
     let sandbox = Sandbox::new();
-    for key in ["ideal", "target", "Ground Truth", "expected_output", "__expected", "gold_label"] {
+    for key in
+        ["ideal", "target", "Ground Truth", "expected_output", "__expected", "gold_label", "answerKey", "final_answer"]
+    {
         let done =
             sandbox.run_with_reply(&format!("{ANY_OBJECT}cases: [{{id: a, input: x, {key}: 1}}]"), "{}").exits(2);
         assert!(done.err.contains("'expected'"), "{}", done.err);
+    }
+    let classes = "guard: {name: g, version: 1, schema: {type: object, required: {category: string}}}\n";
+    for case in ["category: card", "item: {ideal: card}", "grading_method: contains"] {
+        sandbox
+            .run_with_reply(&format!("{classes}cases: [{{id: a, input: x, {case}}}]"), r#"{"category": "x"}"#)
+            .exits(2);
     }
     for key in ["assert", "not_contains", "must_include", "rubric", "expected_calls", "checks"] {
         let done =
@@ -48,8 +56,8 @@ fn an_answer_key_or_an_assertion_under_another_name_is_refused() {
 #[test]
 fn columns_rename_the_keys_of_any_case_file() {
     let sandbox = Sandbox::new();
-    sandbox.write_lines("c.jsonl", [json!({"name": "a", "question": "x", "ideal": "shipping"})]);
-    let suite = "cases: c.jsonl\ncolumns: {id: name, input: question, expected.label: ideal}";
+    sandbox.write_lines("c.jsonl", [json!({"name": "a", "item": {"question": "x"}, "ideal": "shipping"})]);
+    let suite = "cases: c.jsonl\ncolumns: {id: name, input: item.question, expected.label: ideal}";
     sandbox.run_with_reply(suite, r#"{"label": "billing"}"#).exits(1);
     sandbox.run_with_reply(suite, r#"{"label": "shipping"}"#).exits(0);
     let done = sandbox.run_with_reply(&suite.replace("ideal", "idael"), "{}").exits(2);
@@ -179,6 +187,12 @@ fn a_record_of_a_failed_or_filtered_call_never_passes() {
     sandbox.run("import l.jsonl --schema s.json").exits(0);
     let failures = json!(["execution_error", "execution_error", "refusal", "refusal", "format_error", null]);
     assert_eq!(column(&sandbox.results("latest"), "/failure_type"), failures);
+
+    let in_two_places = json!({"reply": "1", "error": null, "response": {"error": "boom"}});
+    sandbox.write_lines("l.jsonl", [in_two_places, json!({"reply": "1", "reasons": ["content_filter"]})]);
+    let lines =
+        sandbox.run("check --lines l.jsonl --schema s.json --map error=$..error --map finish_reason=reasons").lines();
+    assert_eq!(column(&lines, "/passed"), json!([null, false]));
 }
 
 #[test]
@@ -319,9 +333,17 @@ fn a_dotenv_file_is_read_as_other_programs_read_it() {
         r#"printf '%s|' "$APP" "$OWNER" "$TWO" "$URL" "$DIR" "$LAST" > seen; echo '{"reply": "ok"}'"#,
     );
     sandbox.write("s.yaml", "{model: 'exec:sh agent.sh', cases: [{id: a, input: x, expected: ok}]}");
-    let lines = "APP=My App # a remark\nOWNER=Bob's\nsource other.env\nexport TWO=\"a\nb\"\nURL=${APP}/#x\nDIR=C:\\temp\nODD='open\nLAST=1";
+    let lines = "APP=My App # a remark\nOWNER=Bob's\nsource other.env\nexport TWO=\"a\nb\"\nURL=${APP}/#x\nDIR=C:\\temp\nODD=\"open\nLAST=${UNSET:-1}$x";
     sandbox.write(".env", lines).run("run s.yaml").exits(0);
-    assert_eq!(sandbox.read("seen"), "My App|Bob's|a\nb|My App/#x|C:\\temp|1|");
+    assert_eq!(sandbox.read("seen"), "My App|Bob's|a\nb|My App/#x|C:\\temp|1$x|");
+    assert!(
+        sandbox
+            .write(".env", "OPENAI_BASE_URL=${UNSET}")
+            .run("run s.yaml")
+            .exits(2)
+            .err
+            .contains("UNSET, which is not set")
+    );
     let done = sandbox.write(".env", "A=1\nOPENAI_BASE_URL=\"http://127.0.0.1:1/v1\n").run("run s.yaml").exits(2);
     assert!(done.err.starts_with("error: .env:2:1"), "{}", done.err);
 }

@@ -56,7 +56,8 @@ fn what_is_made_from_an_incomplete_run_is_incomplete_and_passes_no_gate() {
             );
             sandbox.run(&format!("compare {side} whole.json --fail-on-regression")).exits(3);
         }
-        for export in ["part.json", "part.jsonl"] {
+        sandbox.run("export latest --format replay -o part.replay").exits(0);
+        for export in ["part.json", "part.jsonl", "part.replay"] {
             assert_eq!(sandbox.run(&format!("import {export} --json")).exits(3).json()["status"], "incomplete");
             assert!(sandbox.run("revalidate latest").exits(3).out.contains("a run that was incomplete"));
         }
@@ -128,4 +129,22 @@ fn an_edited_rubric_does_not_reuse_its_labels() {
         review("It insults.", "--labels sheet.csv --by me").exits(0).json()["reviewers"]["labelled by me"]["read"],
         1
     );
+}
+
+#[test]
+fn an_import_that_skipped_records_passes_no_gate() {
+    let sandbox = Sandbox::new();
+    sandbox.write("l.jsonl", "{\"reply\": \"a\", \"expected\": \"a\"}\n{oops\n").run("import l.jsonl").exits(2);
+    assert!(sandbox.run("compare latest latest --fail-on-regression").exits(3).err.contains("1 unreadable record"));
+}
+
+#[test]
+fn failed_in_takes_the_cases_that_a_run_never_came_to() {
+    let answer = |seen: &crate::mock::Seen| {
+        if seen.prompt() == "0" { crate::mock::echo(seen) } else { Answer::error(401, "no") }
+    };
+    let (sandbox, mock) = (Sandbox::new(), Mock::start(answer));
+    sandbox.echo_suite(&mock, 6, "").run("run suite.yaml -j 1").exits(3);
+    let requests = sandbox.run("run suite.yaml --failed-in latest --dry-run --json").exits(0).json();
+    assert_eq!(column(requests.as_array().unwrap(), "/case_id"), json!(["1", "2", "3", "4", "5"]));
 }

@@ -42,6 +42,12 @@ fn no_output_replaces_a_file_that_was_read_or_a_review_sheet() {
     assert_eq!(sandbox.run("list --json").json().as_array().unwrap().len(), 1, "a refusal comes before any work");
     sandbox.run("export latest -o out.csv").exits(0);
     sandbox.run("export latest -o out.csv").exits(0);
+    sandbox.run("run s.json --store other.db").exits(0);
+    sandbox.run("export latest --format json -o other.db").exits(2);
+    sandbox.write("r2.jsonl", sandbox.read("r.jsonl")).write("g2.yaml", "{name: g2, version: 1}");
+    for named_by_the_suite in ["r.jsonl", "guard.json"] {
+        sandbox.run(&format!("run s.json -m replay:r2.jsonl --guard g2.yaml -o {named_by_the_suite}")).exits(2);
+    }
 }
 
 #[test]

@@ -430,3 +430,15 @@ fn a_key_that_the_upstream_repeats_reaches_neither_the_caller_nor_the_store() {
     let stored = proxy.sandbox.results("latest");
     assert!(stored.len() == 6 && !json!(stored).to_string().contains("made-up"), "{stored:?}");
 }
+
+#[test]
+fn recorded_traffic_is_judged_again_by_all_that_it_was_judged_by() {
+    let proxy = Proxy::start("--guard shop.yaml --repairs 0 --record", says);
+    let refund = json!({"role": "assistant", "tool_calls": [tool_call("refund", r#"{"amount": 1}"#)]});
+    proxy.ask("", json!({"messages": [{"role": "user", "content": "x"}, refund], "say": refund})).json(422);
+    proxy.ask("", json!({"response_format": {"type": "json_object"}, "say": {"content": "[]"}})).json(422);
+    proxy.sandbox.run("revalidate latest -o traffic.json").exits(0);
+    proxy.sandbox.run("import traffic.json").exits(0);
+    assert!(proxy.sandbox.run("revalidate latest").exits(0).out.contains("No verdict changed."));
+    assert_eq!(crate::column(&proxy.sandbox.results("latest"), "/passed"), json!([false, false]));
+}

@@ -140,7 +140,11 @@ fn an_import_says_when_it_may_have_misread_the_log() {
     let notes =
         |arguments: &str| sandbox.run(&format!("import {arguments} --json")).exits(0).json()["notes"].to_string();
     let unmatched = notes("cases/wrong-rule.replies.jsonl --map id=case_id --map task_type=tpye --map error=failure");
-    assert!(unmatched.contains("anything at $.tpye") && unmatched.matches("anything at").count() == 1, "{unmatched}");
+    assert!(unmatched.contains("anything at $.tpye") && unmatched.matches("anything at").count() == 2, "{unmatched}");
+    let lines = sandbox.run("check --lines cases/wrong-rule.replies.jsonl --map refusal=refsal");
+    assert!(lines.err.contains("anything at $.refsal"), "{}", lines.err);
+    sandbox.write_lines("l.jsonl", [json!({"text": "a", "expected": "b"})]);
+    assert!(notes("l.jsonl --map reply=text").contains("--map expected=expected"));
 }
 
 #[test]

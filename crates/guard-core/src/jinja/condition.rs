@@ -2,12 +2,14 @@
 //! call of `functions::compare` and each sum as one of `arithmetic::calculate`, because minijinja has no way to change
 //! its operators.
 
+use std::cell::RefCell;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
 use minijinja::machinery::ast::{BinOpKind, CallArg, CompareOpKind, Expr, UnaryOpKind};
 use minijinja::{Environment, State};
 
+use super::reads::Read;
 use super::{arithmetic, cause, check_filter, check_method, check_test, environment, functions};
 use crate::json::quote;
 use crate::{Invalid, words};
@@ -39,20 +41,47 @@ pub(crate) fn compile_condition(
             place.map(|rest| format!(", at '{}'", words::clip(rest))).unwrap_or_default()
         ))
     };
-    let strict = Writer { variables }.expression(&minijinja::machinery::parse_expr(source).map_err(invalid)?)?;
+    let strict = Writer { variables, reads: RefCell::default() }
+        .expression(&minijinja::machinery::parse_expr(source).map_err(invalid)?)?;
     ENVIRONMENT
         .compile_expression_owned(format!("[{strict}, {STEPS_TAKEN}()]"))
         .map_err(|error| Invalid::new(cause(&error)))
 }
 
+/// The places that an expression reads by name, each once, and without those that only lead to another.
+pub(crate) fn places_read(source: &str, variables: &[&str]) -> Vec<Read> {
+    let writer = Writer { variables, reads: RefCell::default() };
+    if let Ok(expression) = minijinja::machinery::parse_expr(source) {
+        // An expression that cannot be written does not load.
+        let _ = writer.expression(&expression);
+    }
+    writer.reads.into_inner()
+}
+
 struct Writer<'v> {
     variables: &'v [&'v str],
+    reads: RefCell<Vec<Read>>,
 }
 
 type Written = Result<String, Invalid>;
 
 impl Writer<'_> {
+    /// An outer part comes before those inside it.
+    fn note(&self, read: Read) {
+        let mut reads = self.reads.borrow_mut();
+        let covers = |known: &Read| {
+            let rest = known.steps.strip_prefix(&read.steps).filter(|_| known.variable == read.variable);
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        };
+        if !reads.iter().any(covers) {
+            reads.push(read);
+        }
+    }
+
     fn expression(&self, expression: &Expr<'_>) -> Written {
+        if let Some(read) = Read::of(expression) {
+            self.note(read);
+        }
         let write = |inner: &Expr<'_>| self.expression(inner);
         let optional = |inner: &Option<Expr<'_>>| inner.as_ref().map_or(Ok(String::new()), write);
         let each = |items: &[Expr<'_>]| items.iter().map(|item| Ok(write(item)? + ",")).collect::<Written>();

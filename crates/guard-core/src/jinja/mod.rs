@@ -5,6 +5,7 @@ mod attributes;
 mod condition;
 mod functions;
 mod objects;
+mod reads;
 
 use std::collections::BTreeSet;
 
@@ -12,7 +13,7 @@ use minijinja::machinery::{Instruction, get_compiled_template};
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior};
 
 use crate::{Invalid, limits, words};
-pub(crate) use condition::compile_condition;
+pub(crate) use condition::{compile_condition, places_read};
 pub use objects::{documents, value};
 
 /// An environment with our filters and functions. A list or an object is inserted as JSON, and nothing is escaped.

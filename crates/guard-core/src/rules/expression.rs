@@ -8,7 +8,7 @@ use crate::json::Node;
 use crate::limits::RULE_FUEL;
 use crate::{Invalid, Path, Within, jinja, words};
 
-const VARIABLES: [&str; 3] = ["this", "reply", "documents"];
+pub(crate) const VARIABLES: [&str; 3] = ["this", "reply", "documents"];
 /// Jinja does not tell how far an evaluation had come when it failed.
 const STEPS_FOR_AN_ERROR: u64 = RULE_FUEL / 100;
 

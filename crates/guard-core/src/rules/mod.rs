@@ -13,6 +13,7 @@ use crate::json::{Location, Node, Value};
 use crate::verdict::Listing;
 use crate::{Documents, GuardrailResult, Invalid, Violation, Within};
 pub(crate) use cited::{CitedTable, RealDocuments};
+pub(crate) use expression::VARIABLES;
 
 /// A cross-field check, run on replies that passed the schema and the evidence layers.
 ///

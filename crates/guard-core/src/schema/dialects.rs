@@ -1,5 +1,5 @@
-//! Says in standard JSON Schema what other tools let people write: OpenAPI's `nullable`, and JavaScript's loose
-//! character classes.
+//! Says in standard JSON Schema what other tools let people write: OpenAPI's `nullable`, the bounds that pydantic
+//! leaves in its own words, and JavaScript's loose character classes.
 
 use std::borrow::Cow;
 
@@ -10,21 +10,49 @@ use crate::json::{Kind, Node, Value};
 /// Keywords that may refuse `null` whatever `type` says.
 const FOR_EVERY_TYPE: [&str; 9] = ["$ref", "allOf", "anyOf", "oneOf", "not", "const", "if", "then", "else"];
 
+/// pydantic writes these where a bound stands on a union, or after a validator.
+pub(super) const PYDANTIC_BOUNDS: [(&str, &str); 5] = [
+    ("gt", "exclusiveMinimum"),
+    ("ge", "minimum"),
+    ("lt", "exclusiveMaximum"),
+    ("le", "maximum"),
+    ("multiple_of", "multipleOf"),
+];
+
 pub(super) fn standardise(schema: &Value) -> Result<Value, Invalid> {
     let is_loose = |pattern: &str| matches!(escape_loose_dashes(pattern), Cow::Owned(_));
     let needs_change = |node: Node<'_>| match node.key() {
         "nullable" => node.as_bool() == Some(true),
         "pattern" => node.as_str().is_some_and(is_loose),
         "patternProperties" => node.children().any(|member| is_loose(member.key())),
-        _ => false,
+        key => node.kind() == Kind::Number && PYDANTIC_BOUNDS.iter().any(|(word, _)| *word == key),
     };
     if !subschemas::holds(schema.node(), &needs_change) {
         return Ok(schema.clone());
     }
     subschemas::rewrite(schema, &mut |keywords| {
+        respell_bounds(keywords)?;
         allow_null(keywords)?;
         respell_patterns(keywords)
     })
+}
+
+fn respell_bounds(keywords: &mut Keywords) -> Result<(), Invalid> {
+    for (word, keyword) in PYDANTIC_BOUNDS {
+        let Some((position, _, bound)) = keywords.get_full(word) else { continue };
+        if bound.node().kind() != Kind::Number {
+            continue;
+        }
+        let apart = Value::of(&Keywords::from([(keyword.to_owned(), bound.clone())]))?;
+        if keywords.replace_index(position, keyword.to_owned()).is_err() {
+            // The schema has the keyword itself too, and both must hold.
+            let mut all: Vec<_> = keywords.get("allOf").iter().flat_map(|all| all.node().children()).collect();
+            all.push(apart.node());
+            let all = Value::of(&all)?;
+            keywords.insert("allOf".to_owned(), all);
+        }
+    }
+    Ok(())
 }
 
 fn allow_null(keywords: &mut Keywords) -> Result<(), Invalid> {

@@ -8,7 +8,7 @@ use jsonschema::Draft;
 use super::keywords::{self, CHECKING, Takes};
 use super::shorthand::TYPES;
 use super::subschemas::{self, MAPS_OF_SCHEMAS};
-use super::{formats, references, shorthand};
+use super::{dialects, formats, references, shorthand};
 use crate::json::{Kind, Node};
 use crate::{Invalid, words};
 
@@ -24,7 +24,17 @@ const WRAPPER_KEYS: [&str; 8] = [
     "schema",
 ];
 /// Other validators' words for a keyword.
-const SYNONYMS: [(&str, &str); 8] = [
+const SYNONYMS: [(&str, &str); 18] = [
+    ("minLen", "minLength"),
+    ("maxLen", "maxLength"),
+    ("min_len", "minLength"),
+    ("max_len", "maxLength"),
+    ("property", "properties"),
+    ("props", "properties"),
+    ("fields", "properties"),
+    ("additionalProps", "additionalProperties"),
+    ("allowedValues", "enum"),
+    ("allowed_values", "enum"),
     ("min", "minimum"),
     ("max", "maximum"),
     ("minValue", "minimum"),
@@ -33,6 +43,14 @@ const SYNONYMS: [(&str, &str); 8] = [
     ("regexp", "pattern"),
     ("choices", "enum"),
     ("additionalProperty", "additionalProperties"),
+];
+
+/// Keywords that are easily taken for one another's, each with the types that it checks.
+const FOR_ONE_TYPE: [(&[&str], &[&str]); 4] = [
+    (&["minLength", "maxLength", "pattern"], &["string"]),
+    (&["minItems", "maxItems"], &["array"]),
+    (&["minimum", "maximum"], &["number", "integer"]),
+    (&["properties", "required"], &["object"]),
 ];
 
 pub(super) struct Lint<'a> {
@@ -85,6 +103,9 @@ impl Lint<'_> {
                 let cause = "the draft that '$schema' names does not have this keyword, and would ignore it; name a later draft";
                 return Err(self.at(member, cause));
             }
+            if let Some(cause) = why_idle(schema, member) {
+                return Err(self.at(member, cause));
+            }
             let takes_schemas = checking.is_some_and(|(_, takes, _)| *takes == Takes::Schemas);
             if MAPS_OF_SCHEMAS.contains(&key) || (takes_schemas && member.kind() == Kind::Array) {
                 for inner in member.children() {
@@ -113,6 +134,9 @@ impl Lint<'_> {
 
     fn stranger(&self, schema: Node<'_>, member: Node<'_>) -> Result<(), Invalid> {
         let key = member.key();
+        if member.kind() == Kind::Number && dialects::PYDANTIC_BOUNDS.iter().any(|(word, _)| *word == key) {
+            return Ok(());
+        }
         let fitting = keywords::all().filter(|(_, takes)| takes.fits(member)).map(|(name, _)| name);
         let synonym = SYNONYMS.into_iter().find(|(word, meant)| {
             *word == key && schema.get(meant).is_none() && fitting.clone().any(|name| name == *meant)
@@ -125,7 +149,11 @@ impl Lint<'_> {
         }
         let may_be_object = schema.get("type").is_none_or(|kind| kind.as_str() == Some("object"));
         let lists_keys = schema.get("properties").is_some() || shorthand::listed_keys(schema).is_some();
-        if may_be_object && !lists_keys && describes_a_value(member) && !self.is_referred_to(key) {
+        // A group of definitions may have some that nothing uses.
+        let is_a_group = || {
+            schema.children().any(|sibling| !keywords::is_known(sibling.key()) && self.is_referred_to(sibling.key()))
+        };
+        if may_be_object && !lists_keys && describes_a_value(member) && !is_a_group() {
             let cause = format!(
                 r#"'{key}' is not a keyword, so it checks nothing; list an object's keys as {{"type": "object", "properties": {{"{key}": …}}}}"#
             );
@@ -140,6 +168,31 @@ impl Lint<'_> {
             node.key() == "$ref" && node.as_str().is_some_and(|target| target.split('/').any(is_key))
         })
     }
+}
+
+/// Why a keyword can check nothing where it stands, if it cannot.
+fn why_idle(schema: Node<'_>, keyword: Node<'_>) -> Option<String> {
+    let key = keyword.key();
+    if matches!(key, "then" | "else") && schema.get("if").is_none() {
+        return Some(format!("'{key}' checks nothing without 'if'"));
+    }
+    if key == "properties" && keyword.get("additionalProperties").and_then(Node::as_bool) == Some(false) {
+        return Some(
+            "'additionalProperties' stands inside 'properties', where it is only a key's name; move it out".to_owned(),
+        );
+    }
+    let (_, checked_types) = FOR_ONE_TYPE.iter().find(|(keywords, _)| keywords.contains(&key))?;
+    let own_type = schema.get("type")?.as_str().filter(|name| TYPES.contains(name))?;
+    let is_empty = keyword.is_container() && keyword.child_count() == 0;
+    // The shorthand has a message of its own for this.
+    let is_shorthand = key == "required" && keyword.kind() == Kind::Object;
+    if checked_types.contains(&own_type) || is_empty || is_shorthand {
+        return None;
+    }
+    Some(format!(
+        "'{key}' checks only the type {}, and so nothing here, where the type is {own_type}",
+        checked_types[0]
+    ))
 }
 
 fn is_extension(key: &str) -> bool {

@@ -187,6 +187,9 @@ fn build(
     for (name, check) in formats::LATER {
         options = options.with_format(name, check);
     }
+    for name in formats::UUID_NAMES {
+        options = options.with_format(name, jsonschema::formats::is_valid_uuid);
+    }
     if let Some(limit) = backtrack_limit {
         options = options.with_pattern_options(jsonschema::PatternOptions::fancy_regex().backtrack_limit(limit));
     }

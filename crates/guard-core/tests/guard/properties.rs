@@ -86,7 +86,7 @@ fn our_schema_verdict_agrees_with_jsonschema_on_a_plain_value() {
     let mut random = Rng::with_seed(2);
     for _ in 0..600 {
         let schema = schema(&mut random, 3);
-        let ours = Guard::from_schema(&Value::of(&schema).unwrap()).unwrap();
+        let ours = Guard::none().with_schema(&Value::of(&schema).unwrap()).unwrap();
         let theirs = jsonschema::options().should_validate_formats(true).build(&schema).unwrap();
         for _ in 0..20 {
             let (reply, documents) = (value(&mut random, 3), Documents::new());

@@ -64,6 +64,20 @@ fn a_quote_starts_and_ends_at_the_edge_of_a_word_or_a_number() {
         ("RM14.90 for 2kg", "RM14", "14.90 for 2"),
         ("on 2026-09-21", "202", "09-21"),
         ("aaa aa a", "aa aa", "aa a"),
+        ("ROUNDING: -RM0.02", "RM0.02", "-RM0.02"),
+        ("a loss of -$5.00", "5.00", "-$5.00"),
+        ("worth $5M now", "worth $5", "$5M"),
+        ("價格15萬元", "價格15", "15萬"),
+        ("pay 10 000 €", "pay 10", "10 000"),
+        ("add 1/2 cup", "2 cup", "1/2"),
+        ("about 1.5e-3", "about 1.5", "1.5e-3"),
+        ("it is non-refundable", "refundable", "non-refundable"),
+        ("Summe 24,29 EUR", "Summe 24", "24,29"),
+        ("lamp,30,45", "lamp,3", "30"),
+        ("[1,2,3] 1,210", "210", "2"),
+        ("Total ----15.00", "5.00", "15.00"),
+        ("-TAX INVOICE-\nWHITE CABLE", "HITE CABLE", "WHITE CABLE"),
+        ("-TAX INVOICE-\nWHITE CABLE", "TAX INVOIC", "-TAX INVOICE-"),
     ] {
         assert!(!is_found(source, inside), "{source:?} {inside:?}");
         assert!(is_found(source, whole), "{source:?} {whole:?}");

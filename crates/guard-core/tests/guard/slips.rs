@@ -28,6 +28,10 @@ fn a_path_that_the_schema_rules_out_is_refused() {
         "rules: [{id: r, non_empty: \"$['note','nite']\"}]",
         "rules: [{id: r, non_empty: $.lines..amuont}]",
         "rules: [{id: r, each: '$.lnes[?@.amount > 1]', require: 'true'}]",
+        "rules: [{id: r, require: this.nite is not defined or this.nite == 'x'}]",
+        "rules: [{id: r, each: '$.lines[*]', require: \"this.get('amuont', 0) < 5\"}]",
+        "rules: [{id: r, require: \"reply.lines | selectattr('amuont', 'defined') | list == []\"}]",
+        "evidence: {each: '$.lines[*]', quote: qoute}",
         "evidence: {each: '$.sources[*]'}",
         "claims: {text: [$.nte]}",
         "claims: {each: '$.lines[*]', text: [$.note]}",
@@ -35,6 +39,9 @@ fn a_path_that_the_schema_rules_out_is_refused() {
     ];
     let refusal = |part: &str| try_guard(&format!("{ORDER}{part}")).unwrap_err().to_string();
     insta::assert_snapshot!(refusals.map(refusal).join("\n"));
+    let reads =
+        "this.note.strip() != this.note[0] and this.lines[0].amount == this.extra[this.note].any and documents.a.b";
+    try_guard(&format!("{ORDER}rules: [{{id: r, require: '{reads}'}}]")).unwrap();
     for path in [
         "$.lines[0].amount",
         "$.payer.iban",
@@ -107,6 +114,11 @@ fn a_schema_that_would_check_less_than_it_says_is_refused() {
         "{items: {anyOf: [{max: 5}]}}",
         "{type: object, additionalProperty: false}",
         "{ref: '#/$defs/a', $defs: {a: {}}}",
+        "{type: array, minLength: 1}",
+        "{type: array, required: [a]}",
+        "{type: object, then: {required: [a]}}",
+        "{type: object, properties: {a: {}, additionalProperties: false}}",
+        "{type: object, fields: {a: {type: string}}}",
         "{format: datetime}",
         "{format: url}",
         "{$schema: 'http://json-schema.org/draft-07/schema#', dependentRequired: {a: [b]}}",
@@ -126,6 +138,7 @@ fn extension_keywords_and_other_tools_formats_are_no_slips() {
         "{properties: {requried: {}, min: {}, format: {format: uuid4}, b: {format: int64}, c: {format: binary}, d: {format: ip}}}",
         "{const: {requried: 1}, default: {min: 1}, examples: [{fromat: 2}]}",
         "{$ref: '#/components/schemas/a', components: {schemas: {a: {type: string}}}}",
+        "{$ref: '#/definitions/misc/n', definitions: {misc: {n: {type: integer}, spare: {type: string}}}}",
         "{description: Anything.}",
         "{}",
     ] {
@@ -136,7 +149,7 @@ fn extension_keywords_and_other_tools_formats_are_no_slips() {
 #[test]
 fn every_known_format_is_asserted_under_every_draft() {
     for draft in ["draft-04", "draft-06", "draft-07"] {
-        for format in ["uuid", "duration", "date", "time", "json-pointer", "iri", "idn-email", "email"] {
+        for format in ["uuid", "duration", "date", "time", "json-pointer", "iri", "idn-email", "email", "uuid4"] {
             let guard =
                 guard(&format!("schema: {{$schema: 'http://json-schema.org/{draft}/schema#', format: {format}}}"));
             assert_eq!(codes(&check(&guard, r#""not one""#)), ["format"], "{draft} {format}");
@@ -145,7 +158,7 @@ fn every_known_format_is_asserted_under_every_draft() {
 }
 
 #[test]
-fn nullable_and_loose_character_classes_mean_what_their_authors_mean() {
+fn other_tools_dialects_mean_what_their_authors_mean() {
     for schema in [
         "{type: string, nullable: true}",
         "{type: string, enum: [a], nullable: true}",
@@ -156,6 +169,10 @@ fn nullable_and_loose_character_classes_mean_what_their_authors_mean() {
         assert_eq!(["null", r#""a""#, "1"].map(|reply| check(&guard, reply).passed), [true, true, false], "{schema}");
         assert!(!guard.schema().unwrap().to_string().contains("nullable"));
     }
+    let bounded = guard("schema: {anyOf: [{type: integer}, {type: number}], gt: 0, le: 5}");
+    assert_eq!(["0", "5", "99"].map(|reply| check(&bounded, reply).passed), [false, true, false]);
+    let twice = guard("schema: {minimum: 0, ge: 2, maximum: 4, le: 9, allOf: [{type: integer}]}");
+    assert_eq!(["1", "3", "3.5", "5"].map(|reply| check(&twice, reply).passed), [false, true, false, false]);
     assert!(!check(&guard("schema: {type: string, nullable: false}"), "null").passed);
     assert!(!check(&guard("schema: {const: {nullable: true}}"), "null").passed);
 

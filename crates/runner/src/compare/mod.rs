@@ -147,7 +147,7 @@ pub fn compare(a: Side, b: Side) -> Result<Comparison, Error> {
     Ok(Comparison {
         cases: cases.after_repair.cases(),
         regression: after_repair.is_regression() || !worse.is_empty(),
-        incomplete: a.summary.is_partial() || b.summary.is_partial(),
+        incomplete: a.incompleteness().or(b.incompleteness()).is_some(),
         conclusion: if worse.is_empty() {
             conclusion(cases.after_repair.cases(), &after_repair)
         } else {

@@ -15,6 +15,7 @@ use crate::{Error, Row, Run, Store};
 pub struct Side {
     pub(super) name: String,
     pub(super) summary: Summary,
+    unreadable_records: u64,
     /// Whether the user chose one condition.
     pub(super) is_narrowed: bool,
     pub(super) conditions: Vec<String>,
@@ -88,6 +89,7 @@ impl Side {
             name: condition.map_or_else(|| name.to_owned(), |condition| format!("{name}:{condition}")),
             figures: own.unwrap_or_else(|| tally.finish(conditions.join(" + "))),
             summary,
+            unreadable_records: run.plan.unreadable_records,
             is_narrowed: condition.is_some(),
             conditions,
             cases,
@@ -98,10 +100,14 @@ impl Side {
     /// Why its run is not whole, if it is not.
     pub fn incompleteness(&self) -> Option<String> {
         let Summary { missing, execution_errors, .. } = self.summary;
-        if !self.summary.is_partial() {
+        if !self.summary.is_partial() && self.unreadable_records == 0 {
             return None;
         }
-        let lacks = [(missing, "missing result"), (execution_errors, "execution error")];
+        let lacks = [
+            (missing, "missing result"),
+            (execution_errors, "execution error"),
+            (self.unreadable_records, "unreadable record"),
+        ];
         let lacks = lacks
             .into_iter()
             .filter(|(number, _)| *number > 0)

@@ -63,8 +63,7 @@ impl Format {
 pub fn write(store: &Store, run: &Run, format: Format, out: &mut dyn Write) -> Result<(), Error> {
     store.snapshot(|| match format {
         Format::Json => json(store, run, out),
-        Format::Jsonl => json_lines(store, run, out),
-        Format::Replay => store.each_record(run, |record| replay_lines(record).try_for_each(|reply| line(&reply, out))),
+        Format::Jsonl | Format::Replay => json_lines(store, run, format, out),
         Format::Csv => csv::write(store, run, out),
         Format::Junit => junit::write(store, run, out),
         Format::Html => Err(Error::usage("the html format is written by the server crate")),
@@ -78,21 +77,22 @@ fn line(value: &impl Serialize, out: &mut dyn Write) -> Result<(), Error> {
     Ok(out.write_all(&json)?)
 }
 
-fn json_lines(store: &Store, run: &Run, out: &mut dyn Write) -> Result<(), Error> {
-    /// The format has no head, so each line says it.
-    #[derive(Serialize)]
-    struct OfIncompleteRun<'a> {
-        #[serde(flatten)]
-        result: CaseResult<'a>,
-        run_incomplete: bool,
+fn json_lines(store: &Store, run: &Run, format: Format, out: &mut dyn Write) -> Result<(), Error> {
+    /// These formats have no head, so each line says whether the run is incomplete.
+    fn marked_line(content: impl Serialize, run_incomplete: bool, out: &mut dyn Write) -> Result<(), Error> {
+        #[derive(Serialize)]
+        struct Marked<T> {
+            #[serde(flatten)]
+            content: T,
+            run_incomplete: bool,
+        }
+        if run_incomplete { line(&Marked { content, run_incomplete }, out) } else { line(&content, out) }
     }
-    if Summary::of(store, run)?.is_partial() {
-        store.each_record(run, |record| {
-            line(&OfIncompleteRun { result: CaseResult::of(record), run_incomplete: true }, out)
-        })
-    } else {
-        store.each_record(run, |record| line(&CaseResult::of(record), out))
-    }
+    let is_partial = Summary::of(store, run)?.is_partial();
+    store.each_record(run, |record| match format {
+        Format::Replay => replay_lines(record).try_for_each(|reply| marked_line(reply, is_partial, out)),
+        _ => marked_line(CaseResult::of(record), is_partial, out),
+    })
 }
 
 fn json(store: &Store, run: &Run, out: &mut dyn Write) -> Result<(), Error> {

@@ -9,10 +9,10 @@ use guard_core::{Documents, GuardrailResult, Invalid, Within};
 use serde::Deserialize;
 
 use super::Logged;
-use super::doubts::Doubts;
+
 use super::repairs::ReplayedCall;
 use crate::case::{Guards, Inputs};
-use crate::records::{Field, FieldMap, owned_call, reply_text};
+use crate::records::{Doubts, Field, FieldMap, owned_call, reply_text};
 use crate::{Attempt, Case, History, Step};
 
 pub(super) struct Reader {
@@ -41,6 +41,7 @@ struct ResultFields {
     input: Option<Value>,
     #[serde(default, deserialize_with = "crate::case::present")]
     expected: Option<Value>,
+    chat: Option<Box<crate::ChatDemands>>,
     variables: Option<indexmap::IndexMap<String, Value>>,
     output_schema: Option<Value>,
     grading_method: Option<Method>,
@@ -120,6 +121,7 @@ impl Reader {
             input: fields.input.clone(),
             // A result always has the key. Only one that was graded has the answer `null`.
             expected: fields.expected.clone().filter(|expected| !expected.node().is_null() || was_graded_by_null(root)),
+            chat: fields.chat.clone(),
             variables: fields.variables.clone().unwrap_or_default(),
             output_schema: fields.output_schema.clone(),
             grading: Some(Arc::new(grading)),
@@ -181,7 +183,8 @@ impl Reader {
         let (initial, actual) = (reply("initial_actual")?, reply("actual")?);
         let error = self
             .map
-            .error(root)
+            .ending(root)
+            .error
             .or_else(|| (fields.status.as_deref() == Some("error")).then(|| "the call failed".to_owned()));
         // After a repair call that failed, `actual` is still the first reply, or nothing.
         let actual = if error.is_some() && (actual.is_none() || actual == initial) { None } else { Some(actual) };

@@ -1,6 +1,5 @@
 //! Makes a run of replies that were logged elsewhere, or of an exported run.
 
-mod doubts;
 mod logged;
 mod recorder;
 mod repairs;
@@ -15,10 +14,10 @@ use guard_core::{Documents, Guard, Invalid, LoadError};
 
 use crate::case::{Guards, Inputs};
 use crate::parallel::map_in_order;
-use crate::records::{FieldMap, Line, batches};
+use crate::records::{Doubts, FieldMap, Line, batches};
 use crate::summary::Summary;
 use crate::{Error, Kind, Plan, Run, Store};
-use doubts::Doubts;
+
 use logged::{Read, Reader};
 pub use recorder::{Logged, Recorder};
 use repairs::OpenResult;
@@ -208,8 +207,8 @@ impl Sink<'_> {
         notes.extend((self.skipped > 0).then(|| {
             format!("{} of the file could not be read, and the figures leave that out.", count(self.skipped, "record"))
         }));
-        if is_partial {
-            recorder.mark_incomplete(self.store)?;
+        if is_partial || self.skipped > 0 {
+            recorder.note_gaps(self.store, is_partial, self.skipped)?;
         }
         let (run, summary) = recorder.finish(self.store, (!notes.is_empty()).then(|| notes.join(" ")))?;
         Ok(Imported { run, summary, skipped: self.skipped, faults: self.faults })

@@ -56,9 +56,10 @@ impl Recorder {
         })
     }
 
-    /// Notes that the replies are those of a run that was not complete.
-    pub(super) fn mark_incomplete(&mut self, store: &mut Store) -> Result<(), Error> {
-        self.run.plan.from_incomplete_run = true;
+    /// Notes whether the replies are those of a run that was not complete, and how many records could not be read.
+    pub(super) fn note_gaps(&mut self, store: &mut Store, is_partial: bool, unreadable: u64) -> Result<(), Error> {
+        self.run.plan.from_incomplete_run = is_partial;
+        self.run.plan.unreadable_records = unreadable;
         store.write(|writer| writer.plan(&self.run))
     }
 

@@ -1,5 +1,7 @@
 //! Finds a record's fields in JSON of any shape.
 
+use std::borrow::Cow;
+
 use guard_core::json::{Kind, Node, Value};
 use guard_core::{Documents, Invalid, Path, ToolCall, Within, words};
 use providers::Finish;
@@ -95,31 +97,52 @@ impl FieldMap {
         self.find(field, root).filter(|node| !node.is_null())
     }
 
-    /// The logged error, if the call failed.
-    pub(crate) fn error(&self, root: Node<'_>) -> Option<String> {
-        if let Some(error) = self.get(Field::Error, root).and_then(error_text) {
-            return Some(error);
+    /// Each value of a field whose path may select several. Any one of them may say that the reply is bad.
+    fn all<'r>(&self, field: Field, root: Node<'r>) -> Vec<Node<'r>> {
+        let mut found = match self.path(field) {
+            Some(path) => path.select(root),
+            None => Vec::from_iter(self.find(field, root)),
+        };
+        found.retain(|node| !node.is_null());
+        found
+    }
+
+    /// OpenTelemetry logs a list of them.
+    fn finish_reasons<'r>(&self, root: Node<'r>) -> Vec<Cow<'r, str>> {
+        let mut words = Vec::new();
+        for found in self.all(Field::FinishReason, root) {
+            match found.kind() {
+                Kind::Array => words.extend(found.children().map(Node::to_plain)),
+                _ => words.push(found.to_plain()),
+            }
         }
-        let finish = self.get(Field::FinishReason, root)?.as_str().filter(|word| Finish::is_failure_word(word))?;
-        Some(format!("the finish_reason is '{finish}'"))
+        words
     }
 
     /// How the call ended, as an attempt that has no reply yet.
     pub(crate) fn ending(&self, root: Node<'_>) -> Attempt {
-        let raw_finish_reason = self.get(Field::FinishReason, root).map(|word| word.to_plain().into_owned());
-        let refusal = self.get(Field::Refusal, root).and_then(error_text);
+        let words = self.finish_reasons(root);
+        let broke_off = words.iter().find(|word| Finish::is_failure_word(word));
+        let error = self.all(Field::Error, root).into_iter().find_map(error_text);
+        let error = error.or_else(|| broke_off.map(|word| format!("the finish_reason is '{word}'")));
+        let word = words.iter().find(|word| Finish::from_word(word).is_refusal()).or(words.first());
+        let refusal = self.all(Field::Refusal, root).into_iter().find_map(error_text);
         let finish_reason = match refusal {
             Some(_) => Some(Finish::Refusal),
-            None => raw_finish_reason.as_deref().map(Finish::from_word),
+            None => word.map(|word| Finish::from_word(word)),
         };
-        Attempt { error: self.error(root), finish_reason, raw_finish_reason, refusal, ..Attempt::default() }
+        Attempt {
+            error,
+            finish_reason,
+            raw_finish_reason: word.map(ToString::to_string),
+            refusal,
+            ..Attempt::default()
+        }
     }
 
-    /// The mapped paths that a log is expected to hold somewhere. It may well have no error and no tool call.
-    pub(crate) fn expected_paths(&self) -> impl Iterator<Item = &Path> {
-        let fields =
-            self.fields.iter().filter(|(field, _)| !matches!(field, Field::Error | Field::Refusal | Field::ToolCalls));
-        fields.map(|(_, path)| path).chain(self.documents.iter().map(|(_, path)| path))
+    /// The paths that were given.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.fields.iter().map(|(_, path)| path).chain(self.documents.iter().map(|(_, path)| path))
     }
 
     pub(crate) fn reply<'r>(&self, root: Node<'r>) -> Result<Option<&'r str>, Invalid> {
@@ -140,10 +163,10 @@ impl FieldMap {
     }
 
     pub(crate) fn tool_calls<'r>(&self, root: Node<'r>) -> Result<Vec<ToolCall<'r>>, Invalid> {
-        let mut calls = match self.get(Field::ToolCalls, root) {
-            Some(calls) => ToolCall::list(calls).within("tool_calls")?,
-            None => Vec::new(),
-        };
+        let mut calls = Vec::new();
+        for list in self.all(Field::ToolCalls, root) {
+            calls.extend(ToolCall::list(list).within("tool_calls")?);
+        }
         // OpenAI's older form.
         if let Some(call) = root.get("function_call").filter(|call| call.get("arguments").is_some()) {
             calls.push(ToolCall::read(call).within("function_call")?);

@@ -1,5 +1,6 @@
 //! Replies that come as data: lines of a log, or requests to the service. Nothing in a record can name a file.
 
+mod doubts;
 mod lines;
 mod map;
 mod stream;
@@ -9,6 +10,7 @@ use guard_core::{Documents, Guard, GuardrailResult, Invalid, ToolCall, Within, w
 
 use crate::Attempt;
 use crate::case::Guards;
+pub(crate) use doubts::Doubts;
 pub use lines::lines_of;
 pub(crate) use lines::{Batch, Line, batches};
 

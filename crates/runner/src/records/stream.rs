@@ -7,7 +7,7 @@ use guard_core::GuardrailResult;
 use guard_core::json::{Node, quote};
 
 use super::lines::Batch;
-use super::{Checker, Field, Line, batches};
+use super::{Checker, Doubts, Field, Line, batches};
 use crate::parallel::map_in_order;
 
 /// What became of the lines.
@@ -19,6 +19,8 @@ pub struct Counts {
     pub unchecked: u64,
     /// Replies that did not pass, by the code of their first violation, or as `refusal`.
     pub blocked: BTreeMap<String, u64>,
+    /// Signs that the lines were not read as meant.
+    pub notes: Vec<String>,
     /// Lines that could not be judged.
     pub errors: u64,
     /// The first of those: its number and why.
@@ -28,7 +30,8 @@ pub struct Counts {
 /// Writes one line of JSON for each line that is not blank: its verdict with its `id`, or `{line, error}`.
 pub fn check_lines(checker: &Checker, input: impl Read + Send, mut output: impl Write) -> io::Result<Counts> {
     let mut total = Counts::default();
-    let judge = |batch: io::Result<Batch>| judge_batch(checker, &batch?);
+    let doubts = Doubts::new(&checker.map);
+    let judge = |batch: io::Result<Batch>| judge_batch(checker, &doubts, &batch?);
     map_in_order(batches(input), judge, |judged| {
         let (text, counts) = judged?;
         total.passed += counts.passed;
@@ -38,14 +41,17 @@ pub fn check_lines(checker: &Checker, input: impl Read + Send, mut output: impl 
         counts.blocked.into_iter().for_each(|(code, count)| *total.blocked.entry(code).or_default() += count);
         output.write_all(&text).and_then(|()| output.flush())
     })?;
-    Ok(total)
+    Ok(Counts { notes: doubts.notes(&checker.map), ..total })
 }
 
-fn judge_batch(checker: &Checker, batch: &Batch) -> io::Result<(Vec<u8>, Counts)> {
+fn judge_batch(checker: &Checker, doubts: &Doubts, batch: &Batch) -> io::Result<(Vec<u8>, Counts)> {
     let (mut text, mut counts) = (Vec::with_capacity(batch.len() / 4), Counts::default());
     let mut writer = VerdictWriter::default();
     let no_guard = std::sync::Arc::new(guard_core::Guard::none().id().clone());
     for Line { number, record } in batch.lines() {
+        if let Ok(record) = &record {
+            doubts.see_paths(&checker.map, record.node());
+        }
         let id = record.as_ref().ok().and_then(|record| checker.map.get(Field::Id, record.node()));
         match record.as_ref().map_err(Clone::clone).and_then(|record| checker.read(record)?.check()) {
             Ok(verdict) => {

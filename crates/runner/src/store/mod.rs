@@ -177,6 +177,13 @@ impl Store {
         &self.path
     }
 
+    /// Whether a file is a SQLite database, such as another store.
+    pub fn is_database(file: &Path) -> bool {
+        let mut start = [0; 16];
+        let read = |mut file: std::fs::File| std::io::Read::read_exact(&mut file, &mut start);
+        file.is_file() && std::fs::File::open(file).and_then(read).is_ok() && start == *b"SQLite format 3\0"
+    }
+
     /// The files that make up the store at this path.
     pub fn files(path: &Path) -> [PathBuf; 3] {
         [path.to_owned(), sibling(path, "-wal"), sibling(path, "-shm")]

@@ -123,9 +123,10 @@ impl<'s> CaseReader<'s> {
                 "the case '{id}' has nothing to check: give it 'expected' or 'output_schema', or give the suite a 'guard'"
             )));
         }
-        if let Some(method) = grading_method
-            .filter(|_| expected.is_none() && output_schema.is_none() && self.guards.base.schema().is_none())
-        {
+        // A schema alone is enough for a JSON method to have something to hold the reply to.
+        let has_schema = output_schema.is_some() || self.guards.base.schema().is_some();
+        let needs_answer = |method: &Method| !has_schema || !matches!(method, Method::JsonExact | Method::JsonSubset);
+        if let Some(method) = grading_method.filter(|method| expected.is_none() && needs_answer(method)) {
             return Err(Invalid::at("grading_method", format!("'{method}' needs 'expected'")));
         }
         let has_own_tolerance = grading.as_ref().is_some_and(|own| own.tolerance.is_some());
@@ -148,6 +149,7 @@ impl<'s> CaseReader<'s> {
                 .transpose()
                 .within("documents")?
                 .flatten(),
+            chat: None,
         };
         if has_own_tolerance {
             check_tolerance(case.grading_method())?;
@@ -170,8 +172,16 @@ impl<'s> CaseReader<'s> {
             if root.kind() != Kind::Object || CaseDefinition::KEYS.contains(&key) {
                 continue;
             }
+            if !has_answers {
+                let is_mentioned = |word: &str| {
+                    let uses = [format!(".{word}"), format!("'{word}'"), format!("\"{word}\"]")];
+                    self.prompts.iter().any(|prompt| uses.iter().any(|written| prompt.mentions(written)))
+                };
+                other_keys::refuse_wrapped_answer(member, is_mentioned)?;
+            }
             if !self.is_read(key) {
-                other_keys::refuse_if_meant(case, member, has_answers)?;
+                let schema = root.get("output_schema").or(self.guards.base.schema().map(Value::node));
+                other_keys::refuse_if_meant(case, member, has_answers, schema)?;
                 if !self.unread_keys.contains(key) {
                     self.unread_keys.insert(key.to_owned());
                 }

@@ -1,6 +1,6 @@
 //! The suite's `columns`: case fields that a file has under other names.
 
-use guard_core::json::{Kind, Value, quote};
+use guard_core::json::{Kind, Node, Value, quote};
 use guard_core::{Invalid, words};
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -23,7 +23,8 @@ pub(super) fn rename(
     }
     let mut renamed = Nested::default();
     for (field, key) in columns {
-        let Some(value) = root.get(key) else {
+        let nested = || key.split('.').try_fold(root, Node::get);
+        let Some(value) = root.get(key).or_else(nested) else {
             let keys = root.children().map(|member| member.key());
             return Err(Invalid::new(format!("for '{field}' in 'columns': {}", words::unknown("key", key, keys))));
         };

@@ -71,6 +71,7 @@ impl Suite {
             .clone()
             .map_or_else(|| load_guard(definition.guard.as_ref(), &folder).within("guard"), Ok)
             .map_err(explain)?;
+        spare_overridden_files(&definition, &folder, overrides);
         let conditions = conditions(&definition, path, overrides).map_err(explain)?;
         let prompts = conditions.iter().map(Prompt::new).collect::<Result<Vec<_>, _>>().map_err(explain)?;
         let min_pass_rate = definition.min_pass_rate.unwrap_or(1.0);
@@ -157,7 +158,8 @@ impl Suite {
             self.plan.notes.push(format!("Only {} of the suite's {all} cases were chosen.", self.plan.cases));
         }
         let ungraded = self.cases.iter().filter(|case| case.expected.is_none()).count();
-        if ungraded > 0 && ungraded < self.cases.len() {
+        // Where no case has one, that is worth saying only if an unread key may have been meant for it.
+        if ungraded > 0 && (ungraded < self.cases.len() || !self.plan.unread_keys.is_empty()) {
             let cases = self.plan.cases;
             self.plan.notes.push(format!(
                 "There is no expected answer in {ungraded} of the {cases} cases, so the guard alone decides there."
@@ -172,9 +174,7 @@ impl Plan {
     pub fn input_files(&self) -> Vec<PathBuf> {
         let mut inputs = Vec::from_iter(self.files_read.iter().cloned());
         inputs.push(self.origin.clone());
-        if self.files_read.is_empty() {
-            inputs.extend(self.case_file());
-        }
+
         for condition in &self.conditions {
             if let Some(file) = condition.model().strip_prefix("replay:") {
                 inputs.push(files::join(&condition.folder, file));
@@ -186,13 +186,27 @@ impl Plan {
         inputs
     }
 
-    /// For a stored run that has no list of its files.
-    fn case_file(&self) -> Option<PathBuf> {
-        if self.conditions.is_empty() || !cases::is_whole_file(&self.origin) {
-            return None;
+    /// For a run of a suite that was stored with no list of its files: reads the suite as it is now, for the
+    /// [`ReadLog`](files::ReadLog) to note them.
+    pub fn read_suite_again(&self) {
+        if !self.conditions.is_empty() && !self.files_read.contains(&self.origin) && self.origin.is_file() {
+            // Whatever it read before it failed is noted all the same.
+            let _ = Suite::load(&self.origin, &Overrides::default());
         }
-        let suite = Source::read(&self.origin).ok()?;
-        Some(files::join(self.origin.parent()?, suite.value().node().get("cases")?.as_str()?))
+    }
+}
+
+/// Opens the files that the suite names and a flag replaces, so that no output replaces them either.
+fn spare_overridden_files(definition: &SuiteDefinition, folder: &Folder, overrides: &Overrides) {
+    if overrides.guard.is_some() {
+        let _ = load_guard(definition.guard.as_ref(), folder);
+    }
+    let of_conditions = definition.conditions.values().flatten().map(|options| &options.model);
+    for model in of_conditions.chain([&definition.model]).flatten() {
+        if let (Some(file), Folder::Disk(folder)) = (model.strip_prefix("replay:"), folder) {
+            let file = files::join(folder, file);
+            let _ = file.is_file().then(|| files::open(&file));
+        }
     }
 }
 

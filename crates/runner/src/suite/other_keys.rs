@@ -9,10 +9,10 @@ use super::table::normal;
 
 /// What other tools and data sets call the right answer.
 const ANSWER_KEYS: [&str; 24] = [
+    "gt",
     "answer",
     "answers",
     "answer_key",
-    "best_answer",
     "completion",
     "correct",
     "correct_answer",
@@ -34,6 +34,10 @@ const ANSWER_KEYS: [&str; 24] = [
     "truth",
     "true_label",
 ];
+const ANSWER_SUFFIXES: [&str; 2] = ["_answer", "_solution"];
+/// Where other tools keep a case's fields, and the names that cannot mean anything but the answer there.
+const WRAPPER_KEYS: [&str; 4] = ["item", "vars", "metadata", "sample"];
+const WRAPPED_ANSWER_KEYS: [&str; 5] = ["ideal", "target", "answer", "ground_truth", "correct_answer"];
 const ANSWER_PREFIXES: [&str; 5] = ["gold_", "golden_", "ideal_", "reference_answer", "reference_output"];
 
 /// What other tools call a check on the reply.
@@ -68,14 +72,57 @@ const ASSERTION_KEYS: [&str; 27] = [
 ];
 const ASSERTION_PREFIXES: [&str; 5] = ["must_", "should_", "contains_", "does_not_", "assert_"];
 
+/// A key with its letter case and its spacing taken away, in camel case too.
+fn name_of(key: &str) -> String {
+    let mut spaced = String::new();
+    for character in key.chars() {
+        if character.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
+        spaced.push(character);
+    }
+    normal(&spaced)
+}
+
+fn unmapped_answer(key: &str, path: &str) -> Invalid {
+    let cause = format!(
+        "unknown key '{path}', which no template uses; did you mean 'expected'? If it is the right answer, give the suite \
+         `columns: {{expected: {path}}}`. If it is only a note, call it '{}'",
+        as_note(&name_of(path.rsplit('.').next().unwrap_or(path)))
+    );
+    Invalid::at(key, cause)
+}
+
+/// In a case with no `expected`, refuses an answer one level down, as in OpenAI's `item` or promptfoo's `vars`.
+/// `is_mentioned` tells whether a template has a word.
+pub(super) fn refuse_wrapped_answer(member: Node<'_>, is_mentioned: impl Fn(&str) -> bool) -> Result<(), Invalid> {
+    if !WRAPPER_KEYS.contains(&member.key()) {
+        return Ok(());
+    }
+    for inner in member.children() {
+        let name = name_of(inner.key());
+        if (WRAPPED_ANSWER_KEYS.contains(&&*name) || name.starts_with("expected")) && !is_mentioned(inner.key()) {
+            return Err(unmapped_answer(member.key(), &format!("{}.{}", member.key(), inner.key())));
+        }
+    }
+    Ok(())
+}
+
 /// Refuses a key that no template reads, if passing over it could let a wrong reply pass. `has_answers` tells whether
-/// the case has `expected`, or its table a column for that.
-pub(super) fn refuse_if_meant(case: &Value, member: Node<'_>, has_answers: bool) -> Result<(), Invalid> {
+/// the case has `expected`, or its table a column for that. `schema` is the one that its reply must fit.
+pub(super) fn refuse_if_meant(
+    case: &Value,
+    member: Node<'_>,
+    has_answers: bool,
+    schema: Option<Node<'_>>,
+) -> Result<(), Invalid> {
     let key = member.key();
-    let name = normal(key);
+    let name = name_of(key);
     let absent = || CaseDefinition::KEYS.into_iter().filter(|known| case.node().get(known).is_none());
     let refuse = |cause: String| Err(Invalid::at(key, cause));
-    let synonym = absent().find(|known| matches!((*known, key), ("output_schema", "schema") | ("id", "case_id")));
+    let synonym = absent().find(|known| {
+        matches!((*known, key), ("output_schema", "schema" | "json_schema" | "response_format") | ("id", "case_id"))
+    });
     let meant = words::nearest(key, absent().filter(|known| !has_answers || *known != "expected"));
     if let Some(meant) = meant.or(synonym) {
         return refuse(format!("unknown key '{key}', which no template uses; did you mean '{meant}'?"));
@@ -84,13 +131,14 @@ pub(super) fn refuse_if_meant(case: &Value, member: Node<'_>, has_answers: bool)
         || name.starts_with("expected")
         || name.starts_with("expect_")
         || name.starts_with("expectation");
-    let is_answer = ANSWER_KEYS.contains(&&*name) || ANSWER_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
-    if !has_answers && (is_answer || is_expectation) {
-        return refuse(format!(
-            "unknown key '{key}', which no template uses; did you mean 'expected'? If it is the right answer, give the \
-             suite `columns: {{expected: {key}}}`. If it is only a note, call it '{}'",
-            as_note(&name)
-        ));
+    let lists_it = |keyword| schema.and_then(|schema| schema.get(keyword)?.get(key)).is_some();
+    let is_answer = ANSWER_KEYS.contains(&&*name)
+        || ANSWER_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || ANSWER_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
+        || lists_it("properties")
+        || lists_it("required");
+    if !has_answers && (is_answer || is_expectation) && !name.starts_with("note_") {
+        return Err(unmapped_answer(key, key));
     }
     if is_blank(member) {
         return Ok(());

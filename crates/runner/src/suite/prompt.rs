@@ -56,6 +56,11 @@ impl Prompt {
         Ok(Self { templates, variables, in_single_braces })
     }
 
+    /// Whether a template holds this word.
+    pub(super) fn mentions(&self, word: &str) -> bool {
+        self.templates.templates().any(|(_, template)| template.source().contains(word))
+    }
+
     /// Refuses `{input}`, which would be sent as it stands in place of the case's input.
     pub(super) fn refuse_single_braces(&self, case: &Case) -> Result<(), Invalid> {
         let is_meant = |name: &&String| {

@@ -3,7 +3,7 @@
 mod tally;
 pub mod wording;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use guard_core::words::count;
 use guard_core::{Coverage, FailureType, GuardId, Layer};
@@ -280,7 +280,7 @@ fn notes(plan: &Plan, conditions: &[Figures]) -> Vec<String> {
             .push("These replies are those of a run that was incomplete, so the figures cover only a part.".to_owned());
     }
     for check in &plan.idle_checks {
-        notes.push(format!("Nothing was checked by {check}: its path never selected anything."));
+        notes.push(format!("This path never selected anything, so it may be misspelt: {check}."));
     }
     let unchecked: u64 = conditions.iter().map(|figures| figures.unchecked).sum();
     if unchecked > 0 {
@@ -312,13 +312,23 @@ fn idle_checks(store: &Store, run: &Run) -> Result<Vec<String>, Error> {
     Ok(coverage.idle_checks())
 }
 
-/// The ids of the cases that did not pass in some condition or round of a run.
+/// The ids of the cases that did not pass in some condition or round of a run, or that it never came to.
 pub fn failed_cases(store: &Store, run: &Run) -> Result<HashSet<String>, Error> {
     let mut failed = HashSet::new();
+    let mut passes = HashMap::<String, u64>::new();
     store.scan(run, |row| {
-        if !row.outcome.passed_under_this_guard() {
+        if row.outcome.passed_under_this_guard() {
+            *passes.entry(row.outcome.case_id).or_default() += 1;
+        } else {
             failed.insert(row.outcome.case_id);
         }
+    })?;
+    let planned = run.plan.conditions.len() as u64 * u64::from(run.plan.repeat);
+    store.each_case(run, |case| {
+        if passes.get(&case.id).copied().unwrap_or(0) < planned {
+            failed.insert(case.id.clone());
+        }
+        Ok(())
     })?;
     Ok(failed)
 }

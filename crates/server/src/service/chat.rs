@@ -5,7 +5,7 @@ use guard_core::{Documents, Guard, Invalid, Violation, Within, limits};
 use itertools::Itertools;
 use providers::{Message, Role};
 use runner::records::Checker;
-use runner::{Case, Judge};
+use runner::{Case, ChatDemands, Judge};
 use serde::Deserialize;
 
 use super::task::{Task, text_of};
@@ -47,7 +47,10 @@ impl Chat {
         let (schema, documents) = (requested_schema(&body).within("response_format")?, checker.documents(documents));
         let requested =
             schema.as_ref().map(|schema| checker.schema_guard(schema)).transpose().within("response_format")?;
-        let case = Case::new(id.unwrap_or_default(), schema.filter(|_| guard.schema().is_none()), documents.clone());
+        // With no guard, the requested schema is the case's own.
+        let own_schema = schema.clone().filter(|_| guard.is_none());
+        let beside_guard = schema.filter(|_| !guard.is_none());
+        let mut case = Case::new(id.unwrap_or_default(), own_schema, documents.clone());
         // The absence of a guard would let any tool call through, so the requested schema takes its place.
         let (guard, requested) = match requested {
             _ if !guard.is_none() => (guard, requested),
@@ -66,6 +69,9 @@ impl Chat {
         let mut violations = task.results.iter().flat_map(|(tool, result)| guard.check_tool_result(tool, result));
         let bad_results = violations.by_ref().take(limits::LISTED_VIOLATIONS).collect();
         let more_bad_results = violations.count();
+        if beside_guard.is_some() || !task.called.is_empty() {
+            case.chat = Some(Box::new(ChatDemands { schema: beside_guard, earlier_calls: task.called.clone() }));
+        }
         let judge = Judge::new(guard, documents).map_err(|missing| Invalid::at(OWN_FIELD, missing))?;
         Ok(Self { judge: judge.in_chat(requested, task.called), case, bad_results, more_bad_results, body })
     }

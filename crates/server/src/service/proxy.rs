@@ -167,7 +167,7 @@ impl Exchange<'_> {
         let status = error.status.filter(|status| *status >= 400).and_then(|status| StatusCode::from_u16(status).ok());
         // The body of a 200 that we could not read may hold an unjudged reply, so none of it is passed on.
         let cause = if was_answered && status.is_none() {
-            "its answer is not a chat completion".to_owned()
+            "its answer is not a chat completion, or has content that is not text and so cannot be judged".to_owned()
         } else {
             self.without_keys(error).to_string()
         };

@@ -1,0 +1,59 @@
+//! Finds the places that a rule's expression reads by name.
+
+use minijinja::machinery::ast::{CallArg, Expr};
+
+use crate::json::Step;
+
+/// The filters whose first argument names an attribute of each item.
+const BY_ATTRIBUTE: [&str; 3] = ["selectattr", "rejectattr", "groupby"];
+
+/// A place that an expression reads.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Read {
+    pub variable: String,
+    /// The rest of a JSONPath, such as `.lines[*].amount`.
+    pub steps: String,
+}
+
+impl Read {
+    /// The place that this part of an expression names, if it ends in a key.
+    pub(super) fn of(expression: &Expr<'_>) -> Option<Self> {
+        if let Expr::Filter(filter) = expression {
+            let attribute = filter.args.iter().enumerate().find_map(|(position, argument)| match argument {
+                CallArg::Kwarg("attribute", name) => text(name),
+                CallArg::Pos(name) if position == 0 && BY_ATTRIBUTE.contains(&filter.name) => text(name),
+                _ => None,
+            });
+            let attribute = attribute.filter(|name| crate::path::is_bare_name(name))?;
+            return Some(Self::place(filter.expr.as_ref()?)?.then("[*]").then(Step::from(attribute)));
+        }
+        Self::place(expression).filter(|read| !read.steps.is_empty() && !read.steps.ends_with("[*]"))
+    }
+
+    fn place(expression: &Expr<'_>) -> Option<Self> {
+        match expression {
+            Expr::Var(variable) => Some(Self { variable: variable.id.to_owned(), steps: String::new() }),
+            Expr::GetAttr(read) => Some(Self::place(&read.expr)?.then(Step::from(read.name))),
+            Expr::GetItem(read) => match text(&read.subscript_expr) {
+                Some(key) => Some(Self::place(&read.expr)?.then(Step::from(key))),
+                None => Some(Self::place(&read.expr)?.then("[*]")),
+            },
+            Expr::Call(call) => match (&call.expr, call.args.first()) {
+                (Expr::GetAttr(method), Some(CallArg::Pos(key))) if method.name == "get" => {
+                    Some(Self::place(&method.expr)?.then(Step::from(text(key)?)))
+                }
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    fn then(mut self, step: impl ToString) -> Self {
+        self.steps += &step.to_string();
+        self
+    }
+}
+
+fn text<'e>(expression: &'e Expr<'_>) -> Option<&'e str> {
+    if let Expr::Const(constant) = expression { constant.value.as_str() } else { None }
+}
