@@ -11,6 +11,14 @@ use crate::root;
 
 pub(crate) fn run(folder: &Path) -> Result<()> {
     let planted = "test --quiet --package guard-core --test guard planted -- --nocapture";
-    step(Command::new(env!("CARGO")).current_dir(root()).args(planted.split(' ')))?;
-    step(Command::new("python3").arg(folder.join("score.py")).arg(build(&["build", "--package", "cli"])?))
+    step(
+        Command::new(env!("CARGO"))
+            .current_dir(root())
+            .args(planted.split(' ')),
+    )?;
+    step(
+        Command::new("python3")
+            .arg(folder.join("score.py"))
+            .arg(build(&["build", "--package", "cli"])?),
+    )
 }

@@ -15,8 +15,16 @@ const DRAFTS: [(&str, &str, bool); 5] = [
     ("draft4", "http://json-schema.org/draft-04/schema#", true),
     ("draft6", "http://json-schema.org/draft-06/schema#", true),
     ("draft7", "http://json-schema.org/draft-07/schema#", true),
-    ("draft2019-09", "https://json-schema.org/draft/2019-09/schema", false),
-    ("draft2020-12", "https://json-schema.org/draft/2020-12/schema", false),
+    (
+        "draft2019-09",
+        "https://json-schema.org/draft/2019-09/schema",
+        false,
+    ),
+    (
+        "draft2020-12",
+        "https://json-schema.org/draft/2020-12/schema",
+        false,
+    ),
 ];
 
 #[derive(Default)]
@@ -27,34 +35,69 @@ struct Score {
 
 impl Score {
     fn add(&mut self, passed: bool, name: impl FnOnce() -> String) {
-        if passed { self.passed += 1 } else { self.failed.push(name()) }
+        if passed {
+            self.passed += 1
+        } else {
+            self.failed.push(name())
+        }
     }
 
     fn print(&self, title: &str) {
-        println!("{title:22} {} of {}", self.passed, self.passed + self.failed.len());
-        self.failed.iter().dedup_with_count().for_each(|(count, name)| println!("    {count} failed: {name}"));
+        println!(
+            "{title:22} {} of {}",
+            self.passed,
+            self.passed + self.failed.len()
+        );
+        self.failed
+            .iter()
+            .dedup_with_count()
+            .for_each(|(count, name)| println!("    {count} failed: {name}"));
     }
 }
 
 pub(crate) fn run(folder: &Path) -> Result<()> {
     let suite = folder.join("json-schema-test-suite");
     let remote = |file: PathBuf| {
-        let name = file.strip_prefix(suite.join("remotes"))?.to_string_lossy().replace('\\', "/");
-        Ok((format!("http://localhost:1234/{name}"), read_document(&file)?))
+        let name = file
+            .strip_prefix(suite.join("remotes"))?
+            .to_string_lossy()
+            .replace('\\', "/");
+        Ok((
+            format!("http://localhost:1234/{name}"),
+            read_document(&file)?,
+        ))
     };
-    let remotes = json_files(&suite.join("remotes"))?.into_iter().map(remote).collect::<Result<BTreeMap<_, _>>>()?;
+    let remotes = json_files(&suite.join("remotes"))?
+        .into_iter()
+        .map(remote)
+        .collect::<Result<BTreeMap<_, _>>>()?;
     let mut failures = 0;
     for (draft, uri, asserts_formats) in DRAFTS {
         let (mut required, mut optional) = (Score::default(), Score::default());
         for file in json_files(&suite.join("tests").join(draft))? {
             let is_optional = file.iter().any(|part| part == "optional");
             let formats = if is_optional {
-                file.strip_prefix(&suite)?.to_string_lossy().contains("format")
+                file.strip_prefix(&suite)?
+                    .to_string_lossy()
+                    .contains("format")
             } else {
                 asserts_formats
             };
-            let base = GuardDefinition { schemas: remotes.clone(), formats, ..GuardDefinition::new("conformance", 1) };
-            schema_tests(&file, uri, &base, if is_optional { &mut optional } else { &mut required })?;
+            let base = GuardDefinition {
+                schemas: remotes.clone(),
+                formats,
+                ..GuardDefinition::new("conformance", 1)
+            };
+            schema_tests(
+                &file,
+                uri,
+                &base,
+                if is_optional {
+                    &mut optional
+                } else {
+                    &mut required
+                },
+            )?;
         }
         required.print(&format!("{draft} required"));
         optional.print(&format!("{draft} optional"));
@@ -63,18 +106,29 @@ pub(crate) fn run(folder: &Path) -> Result<()> {
     }
     let paths = path_tests(&folder.join("jsonpath-cts/cts.json"))?;
     paths.print("JSONPath");
-    ensure!(failures + paths.failed.len() == 0, "{} tests failed", failures + paths.failed.len());
+    ensure!(
+        failures + paths.failed.len() == 0,
+        "{} tests failed",
+        failures + paths.failed.len()
+    );
     Ok(())
 }
 
 fn json_files(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
-    for entry in folder.read_dir().with_context(|| folder.display().to_string())? {
+    for entry in folder
+        .read_dir()
+        .with_context(|| folder.display().to_string())?
+    {
         let path = entry?.path();
         if path.is_dir() {
             files.extend(json_files(&path)?)
         } else {
-            files.extend(path.extension().is_some_and(|end| end == "json").then_some(path))
+            files.extend(
+                path.extension()
+                    .is_some_and(|end| end == "json")
+                    .then_some(path),
+            )
         }
     }
     files.sort();
@@ -82,7 +136,8 @@ fn json_files(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 fn field<'a>(node: Node<'a>, key: &str) -> Result<Node<'a>> {
-    node.get(key).with_context(|| format!("a test has no '{key}'"))
+    node.get(key)
+        .with_context(|| format!("a test has no '{key}'"))
 }
 
 #[derive(serde::Deserialize)]
@@ -99,13 +154,21 @@ struct SchemaTest {
     valid: bool,
 }
 
-fn schema_tests(file: &Path, draft_uri: &str, base: &GuardDefinition, score: &mut Score) -> Result<()> {
+fn schema_tests(
+    file: &Path,
+    draft_uri: &str,
+    base: &GuardDefinition,
+    score: &mut Score,
+) -> Result<()> {
     for group in serde_json::from_str::<Vec<Group>>(&std::fs::read_to_string(file)?)
         .with_context(|| file.display().to_string())?
     {
         // A user says which draft a schema is in with `$schema`; the suite says it with the folder.
         let root = group.schema.node();
-        let members = root.children().map(|member| format!(",{}:{member}", quote(member.key()))).join("");
+        let members = root
+            .children()
+            .map(|member| format!(",{}:{member}", quote(member.key())))
+            .join("");
         let needs_draft = root.kind() == Kind::Object && root.get("$schema").is_none();
         let schema = if needs_draft {
             Value::parse(&format!(r#"{{"$schema":"{draft_uri}"{members}}}"#))?
@@ -113,7 +176,10 @@ fn schema_tests(file: &Path, draft_uri: &str, base: &GuardDefinition, score: &mu
             group.schema.clone()
         };
         // As data: some of the schemas have keywords that their draft ignores, which a user's own file may not.
-        let guard = Guard::restore(GuardDefinition { schema: Some(schema), ..base.clone() });
+        let guard = Guard::restore(GuardDefinition {
+            schema: Some(schema),
+            ..base.clone()
+        });
         for test in &group.tests {
             let passed = guard
                 .as_ref()
@@ -121,9 +187,17 @@ fn schema_tests(file: &Path, draft_uri: &str, base: &GuardDefinition, score: &mu
                 .map(|guard| guard.check(test.data.get(), &Documents::new()))
                 .transpose()?
                 .map(|verdict| verdict.passed);
-            let refused = guard.as_ref().err().map(|error| format!(" (refused: {error})")).unwrap_or_default();
+            let refused = guard
+                .as_ref()
+                .err()
+                .map(|error| format!(" (refused: {error})"))
+                .unwrap_or_default();
             score.add(passed == Some(test.valid), || {
-                format!("{}: {}{refused}", file.file_name().unwrap_or_default().display(), group.description)
+                format!(
+                    "{}: {}{refused}",
+                    file.file_name().unwrap_or_default().display(),
+                    group.description
+                )
             });
         }
     }
@@ -132,27 +206,44 @@ fn schema_tests(file: &Path, draft_uri: &str, base: &GuardDefinition, score: &mu
 
 /// Each selector is cited by a reply, so that it takes the way that a model's path takes.
 fn path_tests(file: &Path) -> Result<Score> {
-    let evidence = EvidenceDefinition { each: "$[*]".to_owned(), document: None, quote: None };
+    let evidence = EvidenceDefinition {
+        each: "$[*]".to_owned(),
+        document: None,
+        quote: None,
+    };
     let guard = Guard::from_definition(
-        GuardDefinition { evidence: Some(evidence), ..GuardDefinition::new("paths", 1) },
+        GuardDefinition {
+            evidence: Some(evidence),
+            ..GuardDefinition::new("paths", 1)
+        },
         &Folder::Nowhere,
     )?;
     let (suite, mut score) = (read_document(file)?, Score::default());
     for test in field(suite.node(), "tests")?.children() {
         let reply = Value::parse(&format!("[{}]", field(test, "selector")?))?;
-        let documents = Documents::from_iter([("document", suite.part(test.get("document").unwrap_or(test)))]);
-        let code = guard.check(&*reply.to_string(), &documents)?.violations.pop().map(|violation| violation.code);
+        let documents =
+            Documents::from_iter([("document", suite.part(test.get("document").unwrap_or(test)))]);
+        let code = guard
+            .check(&*reply.to_string(), &documents)?
+            .violations
+            .pop()
+            .map(|violation| violation.code);
         let cited = guard.citations(&reply, &documents);
         let matches = |result: Node<'_>| {
             let expected_code = (result.child_count() == 0).then_some("path_not_found");
-            code.as_deref() == expected_code && result.children().eq(cited.iter().map(|place| place.value.node()))
+            code.as_deref() == expected_code
+                && result
+                    .children()
+                    .eq(cited.iter().map(|place| place.value.node()))
         };
         let passed = match (test.get("result"), test.get("results")) {
             (Some(result), _) => matches(result),
             (_, Some(orders)) => orders.children().any(matches),
             _ => code.as_deref() == Some("bad_path"),
         };
-        score.add(passed, || test.get("name").map(Node::preview).unwrap_or_default());
+        score.add(passed, || {
+            test.get("name").map(Node::preview).unwrap_or_default()
+        });
     }
     Ok(score)
 }

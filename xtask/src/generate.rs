@@ -20,10 +20,22 @@ fn generated() -> Result<Vec<(&'static str, String)>> {
         ("fixtures/schemas/insight.schema.json", insight.clone()),
         // A crate builds from its own folder only, so the built-in guards have a copy.
         ("crates/guard-core/guards/insight.schema.json", insight),
-        ("fixtures/schemas/guard.schema.json", schema_of::<GuardDefinition>()?),
-        ("fixtures/schemas/suite.schema.json", schema_of::<runner::suite::SuiteDefinition>()?),
-        ("fixtures/schemas/rubric.schema.json", schema_of::<runner::review::RubricDefinition>()?),
-        ("fixtures/schemas/result.schema.json", schema_of::<runner::CaseResult<'_>>()?),
+        (
+            "fixtures/schemas/guard.schema.json",
+            schema_of::<GuardDefinition>()?,
+        ),
+        (
+            "fixtures/schemas/suite.schema.json",
+            schema_of::<runner::suite::SuiteDefinition>()?,
+        ),
+        (
+            "fixtures/schemas/rubric.schema.json",
+            schema_of::<runner::review::RubricDefinition>()?,
+        ),
+        (
+            "fixtures/schemas/result.schema.json",
+            schema_of::<runner::CaseResult<'_>>()?,
+        ),
     ];
     Ok(schemas
         .into_iter()
@@ -43,8 +55,8 @@ pub(crate) fn write_all() -> Result<()> {
 fn catalogue() -> Result<String> {
     let mut found: Vec<Violation> = Vec::new();
     for definition in Source::read(&root().join(FAULTS))?.to::<Vec<GuardDefinition>>()? {
-        let report =
-            Guard::from_definition(definition, &guard_core::files::Folder::Nowhere)?.test(&Default::default())?;
+        let report = Guard::from_definition(definition, &guard_core::files::Folder::Nowhere)?
+            .test(&Default::default())?;
         found.extend(
             report
                 .examples
@@ -60,18 +72,33 @@ fn catalogue() -> Result<String> {
          A run adds `value_error`, `refusal` and `execution_error`; see [results](results.md).\n",
     );
     for layer in Layer::iter() {
-        let examples = FaultKind::iter()
-            .filter_map(|kind| Some((kind, found.iter().find(|violation| violation.kind == Some(kind))?)));
-        write!(page, "\n## `{layer}`\n\n| Code | When | Example message | Its hint |\n|---|---|---|---|\n")?;
+        let examples = FaultKind::iter().filter_map(|kind| {
+            Some((
+                kind,
+                found
+                    .iter()
+                    .find(|violation| violation.kind == Some(kind))?,
+            ))
+        });
+        write!(
+            page,
+            "\n## `{layer}`\n\n| Code | When | Example message | Its hint |\n|---|---|---|---|\n"
+        )?;
         for (kind, example) in examples.filter(|(_, example)| example.layer == layer) {
             let when = kind.get_documentation().unwrap_or_default().trim();
             let code = match when {
-                _ if layer == Layer::Rules && kind != FaultKind::TooManyCalls => "the rule's `id`".to_owned(),
+                _ if layer == Layer::Rules && kind != FaultKind::TooManyCalls => {
+                    "the rule's `id`".to_owned()
+                }
                 _ if kind == FaultKind::Keyword => "the keyword".to_owned(),
                 _ => format!("`{}`", example.code),
             };
-            let literal =
-                |text: &str| text.replace('\\', "\\\\").replace(['|'], "\\|").replace('`', "\\`").replace('$', "\\$");
+            let literal = |text: &str| {
+                text.replace('\\', "\\\\")
+                    .replace(['|'], "\\|")
+                    .replace('`', "\\`")
+                    .replace('$', "\\$")
+            };
             writeln!(
                 page,
                 "| {code} | {when} | {} | {} |",

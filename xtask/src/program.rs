@@ -7,11 +7,24 @@ use anyhow::{Context, Result, ensure};
 
 /// Shows a command, and runs it on this terminal. It must succeed.
 pub(crate) fn step(command: &mut Command) -> Result<()> {
-    let name = Path::new(command.get_program()).file_name().unwrap_or_default().to_owned();
-    let words: Vec<_> = [&*name].into_iter().chain(command.get_args()).map(|word| word.to_string_lossy()).collect();
+    let name = Path::new(command.get_program())
+        .file_name()
+        .unwrap_or_default()
+        .to_owned();
+    let words: Vec<_> = [&*name]
+        .into_iter()
+        .chain(command.get_args())
+        .map(|word| word.to_string_lossy())
+        .collect();
     let line = words.join(" ");
     eprintln!("$ {line}");
-    ensure!(command.status().with_context(|| format!("cannot run {line}"))?.success(), "failed: {line}");
+    ensure!(
+        command
+            .status()
+            .with_context(|| format!("cannot run {line}"))?
+            .success(),
+        "failed: {line}"
+    );
     Ok(())
 }
 

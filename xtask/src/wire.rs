@@ -8,11 +8,14 @@ use providers::{Api, Response};
 use serde_json::{Value, json};
 
 fn read(file: &Path) -> Result<Value> {
-    Ok(serde_json::from_str(&std::fs::read_to_string(file).with_context(|| file.display().to_string())?)?)
+    Ok(serde_json::from_str(
+        &std::fs::read_to_string(file).with_context(|| file.display().to_string())?,
+    )?)
 }
 
 pub(crate) fn run(folder: &Path) -> Result<()> {
-    let expectations: BTreeMap<String, Value> = serde_json::from_value(read(&folder.join("expected.json"))?)?;
+    let expectations: BTreeMap<String, Value> =
+        serde_json::from_value(read(&folder.join("expected.json"))?)?;
     let mut failed = 0;
     for (name, expected) in &expectations {
         let api = match name.split('/').next() {
@@ -27,14 +30,21 @@ pub(crate) fn run(folder: &Path) -> Result<()> {
             println!("{name}\n  expected {expected}\n  found    {found}");
         }
     }
-    println!("wire: {} passed, {failed} failed", expectations.len() - failed);
-    ensure!(failed == 0 && !expectations.is_empty(), "the recordings are not all read as expected");
+    println!(
+        "wire: {} passed, {failed} failed",
+        expectations.len() - failed
+    );
+    ensure!(
+        failed == 0 && !expectations.is_empty(),
+        "the recordings are not all read as expected"
+    );
     Ok(())
 }
 
 /// What we read from a recording, in the form of `expected.json`.
 fn facts(api: Api, recording: &Value) -> Result<Value> {
-    let headers: std::collections::HashMap<String, String> = serde_json::from_value(recording["headers"].clone())?;
+    let headers: std::collections::HashMap<String, String> =
+        serde_json::from_value(recording["headers"].clone())?;
     let response = Response {
         status: serde_json::from_value(recording["status"].clone())?,
         headers: (&headers).try_into()?,
@@ -43,7 +53,9 @@ fn facts(api: Api, recording: &Value) -> Result<Value> {
     Ok(match api.read(&response) {
         Ok(reply) => {
             let call = |call: &providers::ToolCall| {
-                Ok(json!({"name": call.name, "arguments": serde_json::from_str::<Value>(&call.arguments)?}))
+                Ok(
+                    json!({"name": call.name, "arguments": serde_json::from_str::<Value>(&call.arguments)?}),
+                )
             };
             let usage = reply.usage.map(|usage| {
                 json!({"input": usage.input_tokens, "output": usage.output_tokens, "reasoning": usage.reasoning_tokens,
@@ -55,8 +67,9 @@ fn facts(api: Api, recording: &Value) -> Result<Value> {
         }
         Err(error) => {
             // We wait a second longer than Gemini's delay says, since it is rounded down.
-            let hint =
-                error.retry_after.map(|wait| wait.as_millis() as u64 - if api == Api::Gemini { 1000 } else { 0 });
+            let hint = error
+                .retry_after
+                .map(|wait| wait.as_millis() as u64 - if api == Api::Gemini { 1000 } else { 0 });
             json!({"text": null, "finish": "error", "usage": null,
                    "error": {"kind": error.kind, "retryable": error.is_retryable(), "retry_after_ms": hint, "message": error.message}})
         }

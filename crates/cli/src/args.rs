@@ -334,8 +334,9 @@ impl DocumentFiles {
     pub(crate) fn load(&self) -> anyhow::Result<Documents> {
         let mut documents = Vec::new();
         for pair in &self.pairs {
-            let (name, file) =
-                pair.split_once('=').with_context(|| format!("--doc takes NAME=FILE, such as summary={pair}"))?;
+            let (name, file) = pair
+                .split_once('=')
+                .with_context(|| format!("--doc takes NAME=FILE, such as summary={pair}"))?;
             anyhow::ensure!(
                 documents.iter().all(|(earlier, _)| *earlier != name),
                 "--doc gives the document '{name}' twice"

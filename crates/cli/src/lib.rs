@@ -61,7 +61,9 @@ fn describe(error: &anyhow::Error) -> String {
         _ => error.downcast_ref::<io::Error>(),
     };
     match io_error.map(io::Error::kind) {
-        Some(io::ErrorKind::BrokenPipe) => "the output was closed before everything was written".to_owned(),
+        Some(io::ErrorKind::BrokenPipe) => {
+            "the output was closed before everything was written".to_owned()
+        }
         _ => format!("{error:#}"),
     }
 }

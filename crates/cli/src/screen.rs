@@ -33,9 +33,17 @@ fn is_unsafe(character: char) -> bool {
 /// One line of text, with each control character spelled out.
 pub(crate) fn harmless(text: &str) -> Cow<'_, str> {
     let spell = |character: char| {
-        if is_unsafe(character) { character.escape_default().to_string() } else { character.to_string() }
+        if is_unsafe(character) {
+            character.escape_default().to_string()
+        } else {
+            character.to_string()
+        }
     };
-    if text.contains(is_unsafe) { text.chars().map(spell).collect::<String>().into() } else { text.into() }
+    if text.contains(is_unsafe) {
+        text.chars().map(spell).collect::<String>().into()
+    } else {
+        text.into()
+    }
 }
 
 impl Screen {
@@ -44,16 +52,24 @@ impl Screen {
     }
 
     fn on(stream: impl Write + IsTerminal + 'static) -> Self {
-        Self { is_terminal: stream.is_terminal(), out: BufWriter::with_capacity(1 << 16, Box::new(stream)) }
+        Self {
+            is_terminal: stream.is_terminal(),
+            out: BufWriter::with_capacity(1 << 16, Box::new(stream)),
+        }
     }
 
     /// Says something on standard error, as `label: text`.
     pub(crate) fn tell(style: Style, label: &str, text: &str) {
         let mut screen = Self::on(io::stderr());
         let mut lines = text.lines();
-        let first = screen.line(&[span(style, format!("{label}: ")), span(PLAIN, lines.next().unwrap_or_default())]);
+        let first = screen.line(&[
+            span(style, format!("{label}: ")),
+            span(PLAIN, lines.next().unwrap_or_default()),
+        ]);
         // There is nowhere left to report a failure to print.
-        let _ = first.and_then(|()| lines.try_for_each(|line| screen.text(line))).and_then(|()| screen.flush());
+        let _ = first
+            .and_then(|()| lines.try_for_each(|line| screen.text(line)))
+            .and_then(|()| screen.flush());
     }
 
     pub(crate) fn has_colour(&self) -> bool {
@@ -78,22 +94,35 @@ impl Screen {
 
     /// Text of several lines, each behind a margin.
     pub(crate) fn block(&mut self, margin: &str, text: &str) -> io::Result<()> {
-        text.lines().try_for_each(|line| self.line(&[span(FAINT, margin), span(PLAIN, line.replace('\t', "    "))]))
+        text.lines().try_for_each(|line| {
+            self.line(&[span(FAINT, margin), span(PLAIN, line.replace('\t', "    "))])
+        })
     }
 
     /// Rows whose columns line up.
     pub(crate) fn table(&mut self, margin: &str, rows: &[Vec<Span>]) -> io::Result<()> {
         let width = |cell: &Span| harmless(&cell.1).width();
         let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
-        let widest =
-            |column| rows.iter().filter(|row| row.len() > column + 1).map(|row| width(&row[column])).max().unwrap_or(0);
+        let widest = |column| {
+            rows.iter()
+                .filter(|row| row.len() > column + 1)
+                .map(|row| width(&row[column]))
+                .max()
+                .unwrap_or(0)
+        };
         let widths: Vec<_> = (0..columns).map(widest).collect();
         for row in rows {
-            let filled = row.iter().rposition(|cell| !cell.1.is_empty()).map_or(0, |last| last + 1);
+            let filled = row
+                .iter()
+                .rposition(|cell| !cell.1.is_empty())
+                .map_or(0, |last| last + 1);
             let mut spans = vec![span(PLAIN, margin)];
             for (column, cell) in row[..filled].iter().enumerate() {
                 spans.push(cell.clone());
-                spans.extend((column + 1 < filled).then(|| span(PLAIN, " ".repeat(widths[column] - width(cell) + 2))));
+                spans.extend(
+                    (column + 1 < filled)
+                        .then(|| span(PLAIN, " ".repeat(widths[column] - width(cell) + 2))),
+                );
             }
             self.line(&spans)?;
         }
@@ -121,7 +150,9 @@ impl Write for Screen {
         for chunk in bytes.utf8_chunks() {
             for character in chunk.valid().chars() {
                 match character {
-                    _ if character == '\n' || !is_unsafe(character) => write!(self.out, "{character}")?,
+                    _ if character == '\n' || !is_unsafe(character) => {
+                        write!(self.out, "{character}")?
+                    }
                     '\r' => {}
                     _ => write!(self.out, "\\u{:04x}", u32::from(character))?,
                 }
@@ -138,7 +169,9 @@ impl Write for Screen {
 
 /// A bar on standard error. It is drawn only on a terminal.
 pub(crate) fn progress_bar(length: u64, counter: &str) -> indicatif::ProgressBar {
-    let style = indicatif::ProgressStyle::with_template(&format!("{{wide_bar}} {counter} {{msg}} {{elapsed}}"));
+    let style = indicatif::ProgressStyle::with_template(&format!(
+        "{{wide_bar}} {counter} {{msg}} {{elapsed}}"
+    ));
     let bar = indicatif::ProgressBar::new(length)
         .with_style(style.unwrap_or_else(|_| indicatif::ProgressStyle::default_bar()));
     if !bar.is_hidden() {

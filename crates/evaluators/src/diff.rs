@@ -14,10 +14,18 @@ pub struct Difference {
     /// The place, as JSONPath.
     pub path: String,
     /// What the first value has there.
-    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        deserialize_with = "present",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub before: Option<Value>,
     /// What the second value has there.
-    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        deserialize_with = "present",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub after: Option<Value>,
 }
 
@@ -34,12 +42,24 @@ impl Difference {
     /// The difference in words, where `before` was expected and `after` is the reply.
     pub fn against_expected(&self) -> String {
         let key = self.location().as_key();
-        let (Some(expected), Some(actual)) =
-            (self.before.as_ref().map(Value::node), self.after.as_ref().map(Value::node))
-        else {
-            return format!("{} key: {key}", if self.before.is_some() { "Missing expected" } else { "Unexpected" });
+        let (Some(expected), Some(actual)) = (
+            self.before.as_ref().map(Value::node),
+            self.after.as_ref().map(Value::node),
+        ) else {
+            return format!(
+                "{} key: {key}",
+                if self.before.is_some() {
+                    "Missing expected"
+                } else {
+                    "Unexpected"
+                }
+            );
         };
-        let subject = if key == "$" { "the reply".to_owned() } else { format!("key '{key}'") };
+        let subject = if key == "$" {
+            "the reply".to_owned()
+        } else {
+            format!("key '{key}'")
+        };
         let (wanted, found) = (expected.preview(), actual.preview());
         let same_to_the_eye = wanted == found && expected.kind() != actual.kind();
         let note = if same_to_the_eye {
@@ -77,7 +97,13 @@ impl<'a> Comparison<'a> {
         subset: bool,
         missing_is_null: bool,
     ) -> Self {
-        let ignored = |side: &Value| ignore.iter().flat_map(|path| path.select(side.node())).map(Node::id).collect();
+        let ignored = |side: &Value| {
+            ignore
+                .iter()
+                .flat_map(|path| path.select(side.node()))
+                .map(Node::id)
+                .collect()
+        };
         Self {
             before,
             after,
@@ -91,21 +117,41 @@ impl<'a> Comparison<'a> {
 
     pub(crate) fn differences(&self) -> Vec<Difference> {
         let mut found = Vec::new();
-        self.compare(Some(self.before.node()), Some(self.after.node()), false, &mut found);
+        self.compare(
+            Some(self.before.node()),
+            Some(self.after.node()),
+            false,
+            &mut found,
+        );
         found
     }
 
-    fn compare(&self, before: Option<Node<'_>>, after: Option<Node<'_>>, is_member: bool, found: &mut Vec<Difference>) {
-        let ignored = |node: Option<Node<'_>>, ids: &HashSet<usize>| node.is_some_and(|node| ids.contains(&node.id()));
+    fn compare(
+        &self,
+        before: Option<Node<'_>>,
+        after: Option<Node<'_>>,
+        is_member: bool,
+        found: &mut Vec<Difference>,
+    ) {
+        let ignored = |node: Option<Node<'_>>, ids: &HashSet<usize>| {
+            node.is_some_and(|node| ids.contains(&node.id()))
+        };
         if ignored(before, &self.ignored_before) || ignored(after, &self.ignored_after) {
             return;
         }
         match (before, after) {
-            (Some(before), Some(after)) if before.kind() == Kind::Object && after.kind() == Kind::Object => {
+            (Some(before), Some(after))
+                if before.kind() == Kind::Object && after.kind() == Kind::Object =>
+            {
                 let mut before_members = Members::of(before);
                 let mut after_members = Members::of(after);
                 for member in before.children() {
-                    self.compare(Some(member), after_members.counterpart(member.key(), before), true, found);
+                    self.compare(
+                        Some(member),
+                        after_members.counterpart(member.key(), before),
+                        true,
+                        found,
+                    );
                 }
                 for member in after.children() {
                     if !self.subset && before_members.counterpart(member.key(), after).is_none() {
@@ -113,14 +159,19 @@ impl<'a> Comparison<'a> {
                     }
                 }
             }
-            (Some(before), Some(after)) if before.kind() == Kind::Array && after.kind() == Kind::Array => {
+            (Some(before), Some(after))
+                if before.kind() == Kind::Array && after.kind() == Kind::Array =>
+            {
                 for position in 0..before.child_count().max(after.child_count()) {
                     self.compare(before.child(position), after.child(position), false, found);
                 }
             }
-            (Some(only), None) | (None, Some(only)) if is_member && self.missing_is_null && only.is_null() => {}
+            (Some(only), None) | (None, Some(only))
+                if is_member && self.missing_is_null && only.is_null() => {}
             (None, Some(only))
-                if is_member && only.is_null() && self.forced_keys.iter().any(|key| key == only.key()) => {}
+                if is_member
+                    && only.is_null()
+                    && self.forced_keys.iter().any(|key| key == only.key()) => {}
             _ if before == after => {}
             (Some(before), Some(after)) if is_equivalent_text(before, after) => {}
             _ => {
@@ -138,7 +189,8 @@ impl<'a> Comparison<'a> {
 }
 
 fn is_equivalent_text(one: Node<'_>, other: Node<'_>) -> bool {
-    one.as_str().is_some_and(|text| Some(composed(text)) == other.as_str().map(composed))
+    one.as_str()
+        .is_some_and(|text| Some(composed(text)) == other.as_str().map(composed))
 }
 
 /// An object whose keys are also found under another Unicode spelling.
@@ -150,7 +202,10 @@ struct Members<'a> {
 
 impl<'a> Members<'a> {
     fn of(object: Node<'a>) -> Self {
-        Self { object, by_composed_key: None }
+        Self {
+            object,
+            by_composed_key: None,
+        }
     }
 
     /// The member that answers to a key of `other`.
@@ -160,10 +215,15 @@ impl<'a> Members<'a> {
             return same;
         }
         // A member that `other` has under its very key is taken already.
-        let unpaired = self.object.children().filter(|member| other.get(member.key()).is_none());
-        let by_composed_key = self
-            .by_composed_key
-            .get_or_insert_with(|| unpaired.map(|member| (composed(member.key()).into_owned(), member)).collect());
+        let unpaired = self
+            .object
+            .children()
+            .filter(|member| other.get(member.key()).is_none());
+        let by_composed_key = self.by_composed_key.get_or_insert_with(|| {
+            unpaired
+                .map(|member| (composed(member.key()).into_owned(), member))
+                .collect()
+        });
         by_composed_key.get(&*composed(key)).copied()
     }
 }

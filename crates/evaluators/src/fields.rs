@@ -8,15 +8,22 @@ use indexmap::IndexMap;
 use crate::diff::{Comparison, Difference, folded_child};
 
 /// For each leaf of the expected value, with list positions folded: whether no difference touches it.
-pub(crate) fn accuracy(comparison: &Comparison<'_>, differences: &[Difference]) -> IndexMap<String, bool> {
+pub(crate) fn accuracy(
+    comparison: &Comparison<'_>,
+    differences: &[Difference],
+) -> IndexMap<String, bool> {
     let root = comparison.before.node();
     // An extra key spoils no expected field, but an extra item spoils those of its list.
     let spoiled = |difference: &Difference| {
         let (nearest, arrived) = root.nearest(&difference.location());
-        (arrived || nearest.kind() == guard_core::json::Kind::Array || nearest.child_count() == 0).then(|| nearest.id())
+        (arrived || nearest.kind() == guard_core::json::Kind::Array || nearest.child_count() == 0)
+            .then(|| nearest.id())
     };
-    let mut walk =
-        Walk { comparison, wrong: differences.iter().filter_map(spoiled).collect(), fields: IndexMap::new() };
+    let mut walk = Walk {
+        comparison,
+        wrong: differences.iter().filter_map(spoiled).collect(),
+        fields: IndexMap::new(),
+    };
     walk.visit(root, "$".to_owned(), true);
     walk.fields
 }
@@ -36,7 +43,8 @@ impl Walk<'_> {
         if node.child_count() == 0 {
             *self.fields.entry(path).or_insert(true) &= right;
         } else {
-            node.children().for_each(|child| self.visit(child, folded_child(&path, node, child), right));
+            node.children()
+                .for_each(|child| self.visit(child, folded_child(&path, node, child), right));
         }
     }
 }

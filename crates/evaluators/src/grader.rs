@@ -8,7 +8,10 @@ use guard_core::definition::GuardDefinition;
 use guard_core::files::Folder;
 use guard_core::json::{Kind, Node, Value};
 use guard_core::words::{clip, composed};
-use guard_core::{Documents, FailureType, Guard, GuardrailResult, Invalid, Path, Within, after_reasoning, cuts_number};
+use guard_core::{
+    Documents, FailureType, Guard, GuardrailResult, Invalid, Path, Within, after_reasoning,
+    cuts_number,
+};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -37,7 +40,11 @@ pub struct Grade {
 impl Grade {
     /// `value_error` or `format_error`, unless the reply is right.
     pub fn failure_type(&self) -> Option<FailureType> {
-        let kind = if self.not_json.is_some() { FailureType::FormatError } else { FailureType::ValueError };
+        let kind = if self.not_json.is_some() {
+            FailureType::FormatError
+        } else {
+            FailureType::ValueError
+        };
         self.failure_reason.as_ref().map(|_| kind)
     }
 }
@@ -51,8 +58,16 @@ enum Test {
     Exact(String),
     Contains(Vec<String>),
     Regex(regex::Regex),
-    Number { expected: BigDecimal, tolerance: BigDecimal },
-    Json { expected: Value, ignore: Vec<Path>, subset: bool, missing_is_null: bool },
+    Number {
+        expected: BigDecimal,
+        tolerance: BigDecimal,
+    },
+    Json {
+        expected: Value,
+        ignore: Vec<Path>,
+        subset: bool,
+        missing_is_null: bool,
+    },
 }
 
 impl Grader {
@@ -60,8 +75,12 @@ impl Grader {
     pub fn new(grading: &Grading, expected: &Value) -> Result<Self, Invalid> {
         let method = grading.method_for(expected);
         let node = expected.node();
-        let unusable =
-            |need: &str| Invalid::at("expected", format!("'{method}' needs {need}, but found '{}'", node.preview()));
+        let unusable = |need: &str| {
+            Invalid::at(
+                "expected",
+                format!("'{method}' needs {need}, but found '{}'", node.preview()),
+            )
+        };
         // An empty text occurs in every reply, so the case could never fail.
         let text = |node: Node<'_>| {
             node.as_text()
@@ -70,34 +89,51 @@ impl Grader {
                 .ok_or_else(|| unusable("text that is not empty"))
         };
         Ok(Self(match method {
-            Method::Exact => Test::Exact(composed(node.as_text().ok_or_else(|| unusable("text"))?).into_owned()),
+            Method::Exact => {
+                Test::Exact(composed(node.as_text().ok_or_else(|| unusable("text"))?).into_owned())
+            }
             Method::Contains if node.kind() == Kind::Array && node.child_count() > 0 => {
                 Test::Contains(node.children().map(text).collect::<Result<_, _>>()?)
             }
             Method::Contains => Test::Contains(vec![text(node)?]),
-            Method::Regex => {
-                Test::Regex(regex::Regex::new(&text(node)?).map_err(|error| Invalid::at("expected", error))?)
-            }
+            Method::Regex => Test::Regex(
+                regex::Regex::new(&text(node)?).map_err(|error| Invalid::at("expected", error))?,
+            ),
             Method::Number => {
                 let tolerance = Some(grading.tolerance.unwrap_or(0.0))
                     .filter(|size| *size >= 0.0)
                     .and_then(|size| decimal(&format!("{size:e}")));
                 Test::Number {
-                    expected: node.as_text().and_then(decimal).ok_or_else(|| unusable("a number"))?,
-                    tolerance: tolerance
-                        .ok_or_else(|| Invalid::at("tolerance", "must be 0 or more").within("grading"))?,
+                    expected: node
+                        .as_text()
+                        .and_then(decimal)
+                        .ok_or_else(|| unusable("a number"))?,
+                    tolerance: tolerance.ok_or_else(|| {
+                        Invalid::at("tolerance", "must be 0 or more").within("grading")
+                    })?,
                 }
             }
             Method::JsonExact | Method::JsonSubset => {
-                let compile =
-                    |(position, path): (usize, &String)| Path::parse(path).map_err(Invalid::from).within(position);
-                let ignore = grading.ignore.iter().flatten().enumerate().map(compile).collect::<Result<_, _>>();
-                let spelled_out =
-                    node.as_str().filter(|text| text.trim_start().starts_with(['{', '['])).map(Value::parse);
+                let compile = |(position, path): (usize, &String)| {
+                    Path::parse(path).map_err(Invalid::from).within(position)
+                };
+                let ignore = grading
+                    .ignore
+                    .iter()
+                    .flatten()
+                    .enumerate()
+                    .map(compile)
+                    .collect::<Result<_, _>>();
+                let spelled_out = node
+                    .as_str()
+                    .filter(|text| text.trim_start().starts_with(['{', '[']))
+                    .map(Value::parse);
                 Test::Json {
                     expected: spelled_out
                         .transpose()
-                        .map_err(|error| Invalid::at("expected", format!("not valid JSON: {error}")))?
+                        .map_err(|error| {
+                            Invalid::at("expected", format!("not valid JSON: {error}"))
+                        })?
                         .unwrap_or_else(|| expected.clone()),
                     ignore: ignore.within("ignore").within("grading")?,
                     subset: method == Method::JsonSubset,
@@ -115,13 +151,24 @@ impl Grader {
 
     /// [`Grader::grade`], where an API's schema mode made the model write these optional keys. `null` was then its only
     /// way to leave one out.
-    pub fn grade_with_forced_keys(&self, given: Option<&str>, parsed: Option<&Value>, forced_keys: &[String]) -> Grade {
+    pub fn grade_with_forced_keys(
+        &self,
+        given: Option<&str>,
+        parsed: Option<&Value>,
+        forced_keys: &[String],
+    ) -> Grade {
         let reply = given.unwrap_or_default();
         let failure_reason = match &self.0 {
-            Test::Json { expected, ignore, subset, missing_is_null } => {
+            Test::Json {
+                expected,
+                ignore,
+                subset,
+                missing_is_null,
+            } => {
                 return match parsed.cloned().map_or_else(|| parse(given), Ok) {
                     Ok(actual) => {
-                        let mut comparison = Comparison::new(expected, &actual, ignore, *subset, *missing_is_null);
+                        let mut comparison =
+                            Comparison::new(expected, &actual, ignore, *subset, *missing_is_null);
                         comparison.forced_keys = forced_keys;
                         grade_json(comparison)
                     }
@@ -130,32 +177,61 @@ impl Grader {
             }
             _ if given.is_none() => parse(None).err().and_then(|grade| grade.failure_reason),
             Test::Exact(expected) => (composed(reply) != **expected).then(|| {
-                let note = if reply.trim() == expected.trim() { " (they differ only in white space)" } else { "" };
-                format!("Expected '{}', but got '{}'{note}", clip(expected), clip(reply))
+                let note = if reply.trim() == expected.trim() {
+                    " (they differ only in white space)"
+                } else {
+                    ""
+                };
+                format!(
+                    "Expected '{}', but got '{}'{note}",
+                    clip(expected),
+                    clip(reply)
+                )
             }),
             Test::Contains(parts) => parts
                 .iter()
                 .find(|part| !contains(&composed(answer_for(reply, part)), part))
                 .map(|part| format!("Expected the reply to contain '{}'", clip(part))),
-            Test::Regex(pattern) => (!pattern.is_match(&composed(answer_for(reply, pattern.as_str()))))
-                .then(|| format!("Expected the reply to match {}", clip(pattern.as_str()))),
-            Test::Number { expected, tolerance } => {
+            Test::Regex(pattern) => (!pattern
+                .is_match(&composed(answer_for(reply, pattern.as_str()))))
+            .then(|| format!("Expected the reply to match {}", clip(pattern.as_str()))),
+            Test::Number {
+                expected,
+                tolerance,
+            } => {
                 let close = decimal(parsed.map_or(reply, |value| value.node().source()))
                     .is_some_and(|actual| (actual - expected).abs() <= *tolerance);
-                let margin =
-                    if *tolerance == 0 { String::new() } else { format!(" ± {}", tolerance.to_plain_string()) };
-                (!close).then(|| format!("Expected the number {expected}{margin}, but got '{}'", clip(reply)))
+                let margin = if *tolerance == 0 {
+                    String::new()
+                } else {
+                    format!(" ± {}", tolerance.to_plain_string())
+                };
+                (!close).then(|| {
+                    format!(
+                        "Expected the number {expected}{margin}, but got '{}'",
+                        clip(reply)
+                    )
+                })
             }
         };
-        Grade { failure_reason, ..Grade::default() }
+        Grade {
+            failure_reason,
+            ..Grade::default()
+        }
     }
 }
 
 /// The part of a reply to search. What a model weighed while it reasoned is not its answer, unless the case asks about
 /// the reasoning block itself.
 fn answer_for<'r>(reply: &'r str, sought: &str) -> &'r str {
-    let names_a_tag = ["think>", "thinking>", "reasoning>"].iter().any(|tag| sought.contains(tag));
-    if names_a_tag { reply } else { after_reasoning(reply) }
+    let names_a_tag = ["think>", "thinking>", "reasoning>"]
+        .iter()
+        .any(|tag| sought.contains(tag));
+    if names_a_tag {
+        reply
+    } else {
+        after_reasoning(reply)
+    }
 }
 
 /// Whether `part` occurs, and not as a piece of another number: 15 is in neither 150 nor 15.5, but it is in 15.00.
@@ -178,23 +254,31 @@ fn trailing_zeros(part: &str, after: &str) -> usize {
     if before_digits.len() == part.len() {
         return 0;
     }
-    let decimals = if before_digits.ends_with('.') { Some(after) } else { after.strip_prefix('.') };
+    let decimals = if before_digits.ends_with('.') {
+        Some(after)
+    } else {
+        after.strip_prefix('.')
+    };
     match decimals {
-        Some(decimals) if decimals.starts_with('0') => after.len() - decimals.trim_start_matches('0').len(),
+        Some(decimals) if decimals.starts_with('0') => {
+            after.len() - decimals.trim_start_matches('0').len()
+        }
         _ => 0,
     }
 }
 
 /// A JSON number, exactly. One with an absurd exponent is refused, since subtracting it would write out every digit.
 fn decimal(text: &str) -> Option<BigDecimal> {
-    let number = BigDecimal::from_str(Value::parse(text).ok()?.node().as_number()?.as_str()).ok()?;
+    let number =
+        BigDecimal::from_str(Value::parse(text).ok()?.node().as_number()?.as_str()).ok()?;
     Some(number).filter(|number| number.fractional_digit_count().unsigned_abs() < 5000)
 }
 
 /// The `parse` layer alone, so that a reply that is not JSON gets the same diagnosis with a guard or without.
 fn parse(reply: Option<&str>) -> Result<Value, Box<Grade>> {
-    static PARSER: LazyLock<Option<Guard>> =
-        LazyLock::new(|| Guard::from_definition(GuardDefinition::new("json", 1), &Folder::Nowhere).ok());
+    static PARSER: LazyLock<Option<Guard>> = LazyLock::new(|| {
+        Guard::from_definition(GuardDefinition::new("json", 1), &Folder::Nowhere).ok()
+    });
     let verdict = PARSER
         .as_ref()
         .and_then(|guard| guard.check(reply, &Documents::new()).ok())

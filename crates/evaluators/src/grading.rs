@@ -56,6 +56,10 @@ impl Grading {
     /// The method that applies to this expected answer.
     pub fn method_for(&self, expected: &Value) -> Method {
         let is_json = expected.node().is_container() || expected.node().is_null();
-        self.method.unwrap_or(if is_json { Method::JsonExact } else { Method::Exact })
+        self.method.unwrap_or(if is_json {
+            Method::JsonExact
+        } else {
+            Method::Exact
+        })
     }
 }

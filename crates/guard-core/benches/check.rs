@@ -26,14 +26,21 @@ fn best_of_passes(items: usize, mut pass: impl FnMut()) -> f64 {
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let arguments: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let arguments: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|argument| argument != "--bench")
+        .collect();
     let [folder, subject] = &arguments[..] else {
         println!("run this through `cargo xtask bench`");
         return Ok(());
     };
     let folder = Path::new(folder);
-    let read =
-        |name| Ok::<_, guard_core::LoadError>((name, files::read_document(&folder.join(format!("{name}.json")))?));
+    let read = |name| {
+        Ok::<_, guard_core::LoadError>((
+            name,
+            files::read_document(&folder.join(format!("{name}.json")))?,
+        ))
+    };
     let documents = Documents::from_iter([read("summary")?, read("context")?]);
     let text = files::read_text(&folder.join("replies.jsonl"))?;
     let lines = text
@@ -43,14 +50,21 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let microseconds = match subject.as_str() {
         "floor" => best_of_passes(lines.len(), || {
-            lines.iter().for_each(|line| _ = black_box(jiter::Jiter::new(line.reply.as_bytes()).next_skip()))
+            lines.iter().for_each(|line| {
+                _ = black_box(jiter::Jiter::new(line.reply.as_bytes()).next_skip())
+            })
         }),
         "build" => best_of_passes(1, || drop(black_box(Guard::load("insight@2")))),
         name => {
             let guard = Guard::load(name)?;
             let check = |line: &Line| {
-                let verdict = guard.check(&*line.reply, &documents).expect("the documents are given");
-                assert!(verdict.layer == line.stops_at && verdict.warnings.is_empty(), "wrong verdict: {verdict:?}");
+                let verdict = guard
+                    .check(&*line.reply, &documents)
+                    .expect("the documents are given");
+                assert!(
+                    verdict.layer == line.stops_at && verdict.warnings.is_empty(),
+                    "wrong verdict: {verdict:?}"
+                );
             };
             best_of_passes(lines.len(), || lines.iter().for_each(check))
         }

@@ -1,8 +1,11 @@
 //! The guards that come with replyguard. They are plain guard files, in this crate's `guards` folder.
 
 /// Each name with its file, oldest first.
-const GUARDS: [(&str, &str); 3] =
-    [("insight@1", "insight-1.yaml"), ("insight@2", "insight-2.yaml"), ("insight@3", "insight-3.yaml")];
+const GUARDS: [(&str, &str); 3] = [
+    ("insight@1", "insight-1.yaml"),
+    ("insight@2", "insight-2.yaml"),
+    ("insight@3", "insight-3.yaml"),
+];
 
 macro_rules! embedded {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../guards/", $name)))),*] };
@@ -27,7 +30,13 @@ pub fn names() -> impl Iterator<Item = &'static str> + Clone {
 /// A built-in guard's own file and then the files that it names, each with its text, to write out and edit.
 pub fn files(guard: &str) -> Option<Vec<(&'static str, &'static str)>> {
     let own = file_name(guard)?;
-    Some(FILES.iter().copied().filter(|(name, _)| *name == own || !name.ends_with(".yaml")).collect())
+    Some(
+        FILES
+            .iter()
+            .copied()
+            .filter(|(name, _)| *name == own || !name.ends_with(".yaml"))
+            .collect(),
+    )
 }
 
 /// The schema of the built-in guards' reply, derived from its Rust types.
@@ -36,9 +45,15 @@ pub fn derive_insight_schema() -> Result<crate::json::Value, crate::Invalid> {
 }
 
 pub(crate) fn file_name(guard: &str) -> Option<&'static str> {
-    GUARDS.iter().rfind(|(name, _)| *name == guard || name.split('@').next() == Some(guard)).map(|(_, file)| *file)
+    GUARDS
+        .iter()
+        .rfind(|(name, _)| *name == guard || name.split('@').next() == Some(guard))
+        .map(|(_, file)| *file)
 }
 
 pub(crate) fn file(name: &str) -> Option<String> {
-    FILES.iter().find(|(file, _)| *file == name).map(|(_, text)| (*text).to_owned())
+    FILES
+        .iter()
+        .find(|(file, _)| *file == name)
+        .map(|(_, text)| (*text).to_owned())
 }

@@ -66,14 +66,25 @@ impl Documents {
                 object.node().type_name()
             )));
         }
-        Ok(object.node().children().map(|member| (member.key(), object.part(member))).collect())
+        Ok(object
+            .node()
+            .children()
+            .map(|member| (member.key(), object.part(member)))
+            .collect())
     }
 
     /// Documents as a suite or guard file gives them: a string names a file in `folder`.
     pub fn from_files(given: &IndexMap<String, Value>, folder: &Folder) -> Result<Self, Invalid> {
-        let read =
-            |value: &Value| value.node().as_str().map_or_else(|| Ok(value.clone()), |file| Ok(folder.document(file)?));
-        given.iter().map(|(name, value)| Ok((name, read(value).within(name.as_str())?))).collect()
+        let read = |value: &Value| {
+            value
+                .node()
+                .as_str()
+                .map_or_else(|| Ok(value.clone()), |file| Ok(folder.document(file)?))
+        };
+        given
+            .iter()
+            .map(|(name, value)| Ok((name, read(value).within(name.as_str())?)))
+            .collect()
     }
 
     /// These documents, and those of `usual` that have other names.
@@ -83,7 +94,10 @@ impl Documents {
             return self;
         }
         let others = usual.iter().filter(|(name, _)| self.get(name).is_none());
-        others.chain(self.iter()).map(|(name, value)| (name, value.clone())).collect()
+        others
+            .chain(self.iter())
+            .map(|(name, value)| (name, value.clone()))
+            .collect()
     }
 
     /// Whether there are none.
@@ -93,12 +107,15 @@ impl Documents {
 
     /// The document with this name.
     pub fn get(&self, name: &str) -> Option<&Value> {
-        self.position(name).map(|position| &self.list()[position].value)
+        self.position(name)
+            .map(|position| &self.list()[position].value)
     }
 
     /// Each name with its document.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> + Clone {
-        self.list().iter().map(|document| (document.name.as_str(), &document.value))
+        self.list()
+            .iter()
+            .map(|document| (document.name.as_str(), &document.value))
     }
 
     #[inline]
@@ -108,7 +125,9 @@ impl Documents {
 
     #[inline]
     pub(crate) fn position(&self, name: &str) -> Option<usize> {
-        self.list().iter().position(|document| document.name == name)
+        self.list()
+            .iter()
+            .position(|document| document.name == name)
     }
 
     pub(crate) fn names(&self) -> String {
@@ -117,11 +136,24 @@ impl Documents {
 
     /// What `derive` makes of these documents, made once for each `key`. `None` if there are no documents.
     #[inline]
-    pub(crate) fn derived<T: Any + Send + Sync>(&self, key: u64, derive: impl Fn() -> T) -> Option<&T> {
+    pub(crate) fn derived<T: Any + Send + Sync>(
+        &self,
+        key: u64,
+        derive: impl Fn() -> T,
+    ) -> Option<&T> {
         let mut link = &self.0.as_ref()?.derived;
         loop {
-            let Link { key: held_key, held, next } =
-                &**link.0.get_or_init(|| Box::new(Link { key, held: Box::new(derive()), next: Derived::default() }));
+            let Link {
+                key: held_key,
+                held,
+                next,
+            } = &**link.0.get_or_init(|| {
+                Box::new(Link {
+                    key,
+                    held: Box::new(derive()),
+                    next: Derived::default(),
+                })
+            });
             match held.downcast_ref() {
                 Some(value) if *held_key == key => return Some(value),
                 _ => link = next,
@@ -132,7 +164,12 @@ impl Documents {
 
 impl Document {
     /// How a quote occurs in a text, or in a number as it was written, at or inside `node`.
-    pub(crate) fn find(&self, node: Node<'_>, quote: &Quote<'_>, work: &mut Work) -> Result<Occurrence, TooCostly> {
+    pub(crate) fn find(
+        &self,
+        node: Node<'_>,
+        quote: &Quote<'_>,
+        work: &mut Work,
+    ) -> Result<Occurrence, TooCostly> {
         if let Some(text) = node.as_text() {
             return match self.plain_strings().get(&node.id()) {
                 Some(plain) => quote.find_in(plain, work),
@@ -187,6 +224,8 @@ impl Serialize for Documents {
 
 impl<'de> Deserialize<'de> for Documents {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(IndexMap::<String, Value>::deserialize(deserializer)?.into_iter().collect())
+        Ok(IndexMap::<String, Value>::deserialize(deserializer)?
+            .into_iter()
+            .collect())
     }
 }

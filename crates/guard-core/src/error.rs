@@ -19,7 +19,10 @@ pub struct Invalid {
 impl Invalid {
     /// A fault in the value at hand.
     pub fn new(cause: impl Display) -> Self {
-        Self { location: Location::default(), cause: cause.to_string() }
+        Self {
+            location: Location::default(),
+            cause: cause.to_string(),
+        }
     }
 
     /// A fault in one key or item of the value at hand.
@@ -116,12 +119,19 @@ pub struct LoadError {
 impl LoadError {
     /// A fault in a file as a whole.
     pub fn new(file: impl Display, cause: impl Display) -> Self {
-        Self { file: file.to_string(), place: None, cause: cause.to_string() }
+        Self {
+            file: file.to_string(),
+            place: None,
+            cause: cause.to_string(),
+        }
     }
 
     /// A fault at a line and a column.
     pub fn at(file: impl Display, place: (usize, usize), cause: impl Display) -> Self {
-        Self { place: Some(place), ..Self::new(file, cause) }
+        Self {
+            place: Some(place),
+            ..Self::new(file, cause)
+        }
     }
 }
 

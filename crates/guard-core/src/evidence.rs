@@ -61,8 +61,14 @@ impl Landing<'_> {
 
 impl Evidence {
     pub(crate) fn compile(definition: &EvidenceDefinition) -> Result<Self, Invalid> {
-        let each = Path::parse(&definition.each).map_err(Invalid::from).within("each")?;
-        Ok(Self { each, document: definition.document.clone(), quote_field: definition.quote.clone() })
+        let each = Path::parse(&definition.each)
+            .map_err(Invalid::from)
+            .within("each")?;
+        Ok(Self {
+            each,
+            document: definition.document.clone(),
+            quote_field: definition.quote.clone(),
+        })
     }
 
     /// Returns where the sound citations land, in the order of the reply.
@@ -73,8 +79,13 @@ impl Evidence {
         documents: &'a Documents,
         found: &mut Listing<'_>,
     ) -> Vec<Landing<'a>> {
-        let mut check =
-            Check { evidence: self, reply, documents, work: Work::for_one_reply(), landings: Vec::with_capacity(16) };
+        let mut check = Check {
+            evidence: self,
+            reply,
+            documents,
+            work: Work::for_one_reply(),
+            landings: Vec::with_capacity(16),
+        };
         self.each.for_each(reply, |citation| {
             if let Err(violation) = check.citation(citation) {
                 found.add(*violation);
@@ -99,7 +110,11 @@ impl<'a> Check<'_, 'a> {
     fn citation(&mut self, citation: Node<'a>) -> Checked<()> {
         let position = self.document_of(citation)?;
         let document = &self.documents.list()[position];
-        let given = if citation.kind() == Kind::Object { citation.get("path") } else { Some(citation) };
+        let given = if citation.kind() == Kind::Object {
+            citation.get("path")
+        } else {
+            Some(citation)
+        };
         let text = match given.and_then(Node::as_str) {
             Some(text) => text,
             None if self.evidence.quote_field.is_some() && given.is_none_or(Node::is_null) => "$",
@@ -107,7 +122,11 @@ impl<'a> Check<'_, 'a> {
         };
         let first = self.landings.len();
         match path::follow(text, document.value.node()) {
-            Some(place) => self.landings.push(Landing { citation, document: position, place }),
+            Some(place) => self.landings.push(Landing {
+                citation,
+                document: position,
+                place,
+            }),
             None => self.select(citation, position, text)?,
         }
         match &self.evidence.quote_field {
@@ -119,7 +138,9 @@ impl<'a> Check<'_, 'a> {
     #[inline]
     fn document_of(&self, citation: Node<'a>) -> Checked<usize> {
         let named = citation.get("document").filter(|name| !name.is_null());
-        let name = named.map(|name| name.as_text().unwrap_or_default()).or(self.evidence.document.as_deref());
+        let name = named
+            .map(|name| name.as_text().unwrap_or_default())
+            .or(self.evidence.document.as_deref());
         let known = || self.documents.names();
         match name {
             Some(name) => self.documents.position(name).ok_or_else(|| {
@@ -130,7 +151,10 @@ impl<'a> Check<'_, 'a> {
                 })
             }),
             None if self.documents.list().len() == 1 => Ok(0),
-            None => Err(self.fail(citation, "document", |key| Fault::NoDocument { key, known: known() })),
+            None => Err(self.fail(citation, "document", |key| Fault::NoDocument {
+                key,
+                known: known(),
+            })),
         }
     }
 
@@ -148,7 +172,13 @@ impl<'a> Check<'_, 'a> {
             })
         })?;
         let first = self.landings.len();
-        let mut land = |place| self.landings.push(Landing { citation, document: position, place });
+        let mut land = |place| {
+            self.landings.push(Landing {
+                citation,
+                document: position,
+                place,
+            })
+        };
         if let Err(TooCostly) = path.run(root, &document.twin, &mut self.work, &mut land) {
             self.landings.truncate(first);
             return Err(self.too_costly(citation, "path", text));
@@ -157,7 +187,10 @@ impl<'a> Check<'_, 'a> {
             return Ok(());
         }
         let (reached, wanted) = path.dead_end(root, &mut self.work);
-        let keys = reached.children().map(Node::key).filter(|_| reached.kind() == Kind::Object);
+        let keys = reached
+            .children()
+            .map(Node::key)
+            .filter(|_| reached.kind() == Kind::Object);
         let fault = Fault::PathNotFound {
             document: document.name.clone(),
             path: words::clip_to(text, 200).into(),
@@ -173,16 +206,33 @@ impl<'a> Check<'_, 'a> {
     /// `first` is the citation's first landing.
     fn quote(&mut self, citation: Node<'a>, field: &str, path: &str, first: usize) -> Checked<()> {
         let document = &self.documents.list()[self.landings[first].document];
-        let cited = || if path == "$" { document.name.clone() } else { format!("{} {}", document.name, clip(path)) };
-        let written = citation.get(field).and_then(Node::as_str).unwrap_or_default();
+        let cited = || {
+            if path == "$" {
+                document.name.clone()
+            } else {
+                format!("{} {}", document.name, clip(path))
+            }
+        };
+        let written = citation
+            .get(field)
+            .and_then(Node::as_str)
+            .unwrap_or_default();
         let plain = Plain::of_quote(written);
         let Some(quote) = Quote::new(&plain) else {
-            return Err(self.fail(citation, field, |key| Fault::NoQuote { key, cited: cited() }));
+            return Err(self.fail(citation, field, |key| Fault::NoQuote {
+                key,
+                cited: cited(),
+            }));
         };
         let mut best = Occurrence::Nowhere;
         for place in self.landings[first..].iter().map(|landing| landing.place) {
-            let work = place.inner_ids().len() / 16 + place.as_text().map_or(0, str::len) / QUOTE_BYTES_PER_WORK;
-            match self.work.spend(work as u64).and_then(|()| document.find(place, &quote, &mut self.work)) {
+            let work = place.inner_ids().len() / 16
+                + place.as_text().map_or(0, str::len) / QUOTE_BYTES_PER_WORK;
+            match self
+                .work
+                .spend(work as u64)
+                .and_then(|()| document.find(place, &quote, &mut self.work))
+            {
                 Ok(Occurrence::Whole) => return Ok(()),
                 Ok(occurrence) => best = best.max(occurrence),
                 Err(TooCostly) => return Err(self.too_costly(citation, field, path)),
@@ -190,18 +240,34 @@ impl<'a> Check<'_, 'a> {
         }
         let quote = clip(&written.split_whitespace().join(" ")).into_owned();
         Err(self.fail(citation, field, |key| match best {
-            Occurrence::InsideWord => Fault::QuoteCutsWord { key, cited: cited(), quote },
-            _ => Fault::QuoteNotFound { key, cited: cited(), quote },
+            Occurrence::InsideWord => Fault::QuoteCutsWord {
+                key,
+                cited: cited(),
+                quote,
+            },
+            _ => Fault::QuoteNotFound {
+                key,
+                cited: cited(),
+                quote,
+            },
         }))
     }
 
     fn too_costly(&self, citation: Node<'_>, field: &str, path: &str) -> Box<Violation> {
-        self.fail(citation, field, |key| Fault::CostlyPath { key, path: clip(path).into() })
+        self.fail(citation, field, |key| Fault::CostlyPath {
+            key,
+            path: clip(path).into(),
+        })
     }
 
     /// A fault in a citation's field, or in the citation itself if it is a bare string.
     #[cold]
-    fn fail(&self, citation: Node<'_>, field: &str, fault: impl FnOnce(String) -> Fault) -> Box<Violation> {
+    fn fail(
+        &self,
+        citation: Node<'_>,
+        field: &str,
+        fault: impl FnOnce(String) -> Fault,
+    ) -> Box<Violation> {
         let location = field_location(self.reply, citation, field);
         Box::new(fault(location.as_key()).at(&location))
     }
@@ -209,14 +275,25 @@ impl<'a> Check<'_, 'a> {
 
 pub(crate) fn field_location(reply: Node<'_>, citation: Node<'_>, field: &str) -> Location {
     let location = reply.locate(citation);
-    if citation.kind() == Kind::Object { location.join(field) } else { location }
+    if citation.kind() == Kind::Object {
+        location.join(field)
+    } else {
+        location
+    }
 }
 
 fn what_it_holds(node: Node<'_>) -> String {
     match (node.kind(), node.child_count()) {
         (Kind::Object | Kind::Array, 0) => "is empty".to_owned(),
-        (Kind::Object, _) => format!("has the keys {}", words::listed(node.children().map(Node::key))),
-        (Kind::Array, items) => format!("is a list of {}, [0] to [{}]", count(items, "item"), items - 1),
+        (Kind::Object, _) => format!(
+            "has the keys {}",
+            words::listed(node.children().map(Node::key))
+        ),
+        (Kind::Array, items) => format!(
+            "is a list of {}, [0] to [{}]",
+            count(items, "item"),
+            items - 1
+        ),
         _ => format!("is the plain value '{}'", node.preview()),
     }
 }

@@ -7,7 +7,9 @@ use serde::Serialize;
 
 use crate::definition::Example;
 use crate::json::Value;
-use crate::{Coverage, Documents, Guard, GuardId, GuardrailResult, Invalid, Layer, ToolCall, Within};
+use crate::{
+    Coverage, Documents, Guard, GuardId, GuardrailResult, Invalid, Layer, ToolCall, Within,
+};
 
 /// What a guard's examples showed.
 #[derive(Debug, Serialize)]
@@ -76,18 +78,35 @@ impl Guard {
         let mut coverage = Coverage::of(&self.definition);
         coverage.see(None, &[], documents);
         let run = |(position, example): (usize, &Example)| {
-            self.run_example(position, example, &mut reached_rows, &mut coverage).within(position)
+            self.run_example(position, example, &mut reached_rows, &mut coverage)
+                .within(position)
         };
-        let examples: Vec<_> =
-            self.definition.examples.iter().enumerate().map(run).collect::<Result<_, _>>().within("examples")?;
-        let findings =
-            examples.iter().flat_map(|example| example.verdict.violations.iter().chain(&example.verdict.warnings));
-        let broken: HashSet<_> =
-            findings.filter(|found| found.layer == Layer::Rules).map(|found| &found.code).collect();
+        let examples: Vec<_> = self
+            .definition
+            .examples
+            .iter()
+            .enumerate()
+            .map(run)
+            .collect::<Result<_, _>>()
+            .within("examples")?;
+        let findings = examples.iter().flat_map(|example| {
+            example
+                .verdict
+                .violations
+                .iter()
+                .chain(&example.verdict.warnings)
+        });
+        let broken: HashSet<_> = findings
+            .filter(|found| found.layer == Layer::Rules)
+            .map(|found| &found.code)
+            .collect();
         let mut unreached_rows = Vec::new();
         for (rule, table) in self.tables() {
-            for (number, row) in
-                table.rows.iter().enumerate().filter(|(number, _)| !reached_rows.contains(&(rule, *number)))
+            for (number, row) in table
+                .rows
+                .iter()
+                .enumerate()
+                .filter(|(number, _)| !reached_rows.contains(&(rule, *number)))
             {
                 unreached_rows.push(TableRow {
                     rule: rule.to_owned(),
@@ -115,7 +134,9 @@ impl Guard {
     }
 
     fn tables(&self) -> impl Iterator<Item = (&str, &crate::rules::CitedTable)> {
-        self.rules.iter().filter_map(|rule| Some((rule.options.id.as_str(), rule.table.as_deref()?)))
+        self.rules
+            .iter()
+            .filter_map(|rule| Some((rule.options.id.as_str(), rule.table.as_deref()?)))
     }
 
     fn run_example<'g>(
@@ -125,32 +146,58 @@ impl Guard {
         reached_rows: &mut HashSet<(&'g str, usize)>,
         coverage: &mut Coverage,
     ) -> Result<ExampleOutcome, Invalid> {
-        let documents = Documents::from_files(&example.documents, &self.folder).within("documents")?;
+        let documents =
+            Documents::from_files(&example.documents, &self.folder).within("documents")?;
         let text = example.reply.as_ref().map(|reply| reply.node().to_plain());
-        let calls =
-            example.tool_calls.as_ref().map(|calls| ToolCall::list(calls.node())).transpose().within("tool_calls")?;
+        let calls = example
+            .tool_calls
+            .as_ref()
+            .map(|calls| ToolCall::list(calls.node()))
+            .transpose()
+            .within("tool_calls")?;
         let calls = calls.unwrap_or_default();
-        let verdict = self.check_message(text.as_deref(), &calls, &documents).map_err(Invalid::new)?;
+        let verdict = self
+            .check_message(text.as_deref(), &calls, &documents)
+            .map_err(Invalid::new)?;
         coverage.see(text.as_deref(), &calls, &documents);
         let rules_ran = verdict.layer.is_none_or(|layer| layer >= Layer::Rules);
-        if let Some(reply) = text.filter(|_| rules_ran).and_then(|text| Guard::read_leniently(&text)) {
-            for (landing, (rule, table)) in
-                self.landings(&reply, &documents).iter().cartesian_product(self.tables().collect_vec())
+        if let Some(reply) = text
+            .filter(|_| rules_ran)
+            .and_then(|text| Guard::read_leniently(&text))
+        {
+            for (landing, (rule, table)) in self
+                .landings(&reply, &documents)
+                .iter()
+                .cartesian_product(self.tables().collect_vec())
             {
-                reached_rows
-                    .extend(table.maps(&documents)[landing.document].row_of(landing.place).map(|row| (rule, row)));
+                reached_rows.extend(
+                    table.maps(&documents)[landing.document]
+                        .row_of(landing.place)
+                        .map(|row| (rule, row)),
+                );
             }
         }
         // A wrapper that `unwrap` forgave is not what an example with that code expects.
-        let warnings = verdict.warnings.iter().filter(|found| found.layer != Layer::Parse);
+        let warnings = verdict
+            .warnings
+            .iter()
+            .filter(|found| found.layer != Layer::Parse);
         let mut findings = verdict.violations.iter().chain(warnings);
         let passed = if example.expect == "passed" {
             verdict.passed
         } else {
             findings.any(|found| found.code == example.expect)
         };
-        let name = example.name.clone().unwrap_or_else(|| format!("example {}", position + 1));
-        Ok(ExampleOutcome { name, expect: example.expect.clone(), passed, verdict })
+        let name = example
+            .name
+            .clone()
+            .unwrap_or_else(|| format!("example {}", position + 1));
+        Ok(ExampleOutcome {
+            name,
+            expect: example.expect.clone(),
+            passed,
+            verdict,
+        })
     }
 
     fn demands(&self, documents: &Documents) -> Vec<Demand> {

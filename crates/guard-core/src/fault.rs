@@ -7,7 +7,11 @@ use crate::{Layer, Violation, limits};
 
 /// In each message, `key` is the place in the reply as [`Location::as_key`] writes it.
 #[derive(Debug, thiserror::Error, strum::EnumDiscriminants)]
-#[strum_discriminants(name(FaultKind), vis(pub), derive(Hash, strum::EnumIter, strum::EnumMessage, strum::Display))]
+#[strum_discriminants(
+    name(FaultKind),
+    vis(pub),
+    derive(Hash, strum::EnumIter, strum::EnumMessage, strum::Display)
+)]
 #[strum_discriminants(doc = "An entry of the catalogue of faults. Several may share a code.")]
 pub(crate) enum Fault {
     /// There is no reply at all.
@@ -52,22 +56,49 @@ pub(crate) enum Fault {
     RootNotObject { found: &'static str },
     /// A value has the wrong type.
     #[error("{} must be {wanted}, but got {found}", subject(.key))]
-    WrongType { key: String, wanted: String, found: &'static str },
+    WrongType {
+        key: String,
+        wanted: String,
+        found: &'static str,
+    },
     /// A required key is absent.
     #[error("Missing required key: {key}")]
-    MissingKey { key: String, misspelt_as: Option<String> },
+    MissingKey {
+        key: String,
+        misspelt_as: Option<String>,
+    },
     /// An object has a key that the schema does not allow.
     #[error("Unexpected key: {key}")]
-    UnexpectedKey { key: String, keyword: String, meant: Option<String> },
+    UnexpectedKey {
+        key: String,
+        keyword: String,
+        meant: Option<String>,
+    },
     /// A value is not one of those that `enum` or `const` allows.
     #[error("{} must be {allowed}, but got '{found}'", subject(.key))]
-    NotAllowed { key: String, keyword: String, allowed: String, found: String, meant: Option<String> },
+    NotAllowed {
+        key: String,
+        keyword: String,
+        allowed: String,
+        found: String,
+        meant: Option<String>,
+    },
     /// A value breaks another keyword, such as `minimum` or `format`. The code is the keyword.
     #[error("{} must {demand}", subject(.key))]
-    Keyword { key: String, keyword: String, demand: String, found: String },
+    Keyword {
+        key: String,
+        keyword: String,
+        demand: String,
+        found: String,
+    },
     /// A value fits no alternative of an `anyOf` or `oneOf`, and none is clearly the one that was meant.
     #[error("{} fits none of its {count} allowed forms", subject(.key))]
-    NoAlternative { key: String, keyword: String, count: usize, reasons: String },
+    NoAlternative {
+        key: String,
+        keyword: String,
+        count: usize,
+        reasons: String,
+    },
 
     /// Judging a value by the schema or by one of its patterns would take too much work.
     #[error("{} takes too much work to judge by the schema", subject(.key))]
@@ -82,7 +113,12 @@ pub(crate) enum Fault {
 
     /// A citation's path is not JSONPath.
     #[error("{} is not a valid JSONPath: '{path}'", subject(.key))]
-    BadPath { key: String, path: String, cause: String, meant: Option<String> },
+    BadPath {
+        key: String,
+        path: String,
+        cause: String,
+        meant: Option<String>,
+    },
     /// A citation has no path.
     #[error("{} must be a JSONPath string", subject(.key))]
     NoPath { key: String },
@@ -91,19 +127,37 @@ pub(crate) enum Fault {
     CostlyPath { key: String, path: String },
     /// A citation names a document that was not given.
     #[error("{} names an unknown document: '{name}'", subject(.key))]
-    UnknownDocument { key: String, name: String, known: String },
+    UnknownDocument {
+        key: String,
+        name: String,
+        known: String,
+    },
     /// A citation names no document, and there are several.
     #[error("{} does not say which document it cites", subject(.key))]
     NoDocument { key: String, known: String },
     /// A citation's path selects nothing.
     #[error("Cited path not found in {document}: {path}")]
-    PathNotFound { document: String, path: String, reached: String, holds: String, meant: Option<String> },
+    PathNotFound {
+        document: String,
+        path: String,
+        reached: String,
+        holds: String,
+        meant: Option<String>,
+    },
     /// A quote does not occur in what is cited.
     #[error("{} does not occur in {cited}: '{quote}'", subject(.key))]
-    QuoteNotFound { key: String, cited: String, quote: String },
+    QuoteNotFound {
+        key: String,
+        cited: String,
+        quote: String,
+    },
     /// A quote occurs, but starts or ends inside a word or a number.
     #[error("{} starts or ends inside a word or a number of {cited}: '{quote}'", subject(.key))]
-    QuoteCutsWord { key: String, cited: String, quote: String },
+    QuoteCutsWord {
+        key: String,
+        cited: String,
+        quote: String,
+    },
     /// A quote is missing, empty or not text.
     #[error("{} must quote {cited}, but holds no text", subject(.key))]
     NoQuote { key: String, cited: String },
@@ -113,13 +167,28 @@ pub(crate) enum Fault {
     Empty { key: String, rule: String },
     /// A citation's field is not what a `cited` table demands where the citation lands. The code is the rule's id.
     #[error("{} must be '{wanted}' for {cited}, but got '{found}'", subject(.key))]
-    WrongLabel { key: String, rule: String, wanted: String, found: String, cited: String, mixed: bool },
+    WrongLabel {
+        key: String,
+        rule: String,
+        wanted: String,
+        found: String,
+        cited: String,
+        mixed: bool,
+    },
     /// An expression rule or a Rust rule does not hold. The code is the rule's id.
     #[error("{message}")]
-    BrokenRule { rule: String, message: String, hint: Option<String> },
+    BrokenRule {
+        rule: String,
+        message: String,
+        hint: Option<String>,
+    },
     /// An expression rule could not be evaluated on this reply. The code is the rule's id.
     #[error("Rule '{rule}' could not be evaluated: {cause}")]
-    UnevaluatedRule { rule: String, cause: String, requirement: String },
+    UnevaluatedRule {
+        rule: String,
+        cause: String,
+        requirement: String,
+    },
 
     /// The model called a tool more often than `max_calls` allows.
     #[error("Tool '{name}' may be called at most {}", crate::words::count(*.most, "time"))]
@@ -127,21 +196,42 @@ pub(crate) enum Fault {
 
     /// A sentence holds a number that the documents do not have, or not for what the sentence names.
     #[error("{} says '{said}', which {among} do not support{}", subject(.key), nearest_is(.nearest))]
-    UnsupportedNumber { key: String, said: String, among: &'static str, nearest: Option<String> },
+    UnsupportedNumber {
+        key: String,
+        said: String,
+        among: &'static str,
+        nearest: Option<String>,
+    },
     /// A sentence holds a date or a time of day that the documents do not have.
     #[error("{} says '{said}', which {among} do not support{}", subject(.key), nearest_is(.nearest))]
-    UnsupportedDate { key: String, said: String, among: &'static str, nearest: Option<String> },
+    UnsupportedDate {
+        key: String,
+        said: String,
+        among: &'static str,
+        nearest: Option<String>,
+    },
     /// A sentence gives a real number another unit than the documents do.
     #[error("{} says '{said}', but the value is {real}", subject(.key))]
-    WrongUnit { key: String, said: String, real: String },
+    WrongUnit {
+        key: String,
+        said: String,
+        real: String,
+    },
 }
 
 fn subject(key: &str) -> String {
-    if key == "$" { "JSON output".to_owned() } else { format!("Key '{key}'") }
+    if key == "$" {
+        "JSON output".to_owned()
+    } else {
+        format!("Key '{key}'")
+    }
 }
 
 fn nearest_is(nearest: &Option<String>) -> String {
-    nearest.as_ref().map(|nearest| format!("; the nearest is {nearest}")).unwrap_or_default()
+    nearest
+        .as_ref()
+        .map(|nearest| format!("; the nearest is {nearest}"))
+        .unwrap_or_default()
 }
 
 impl Fault {
@@ -189,10 +279,13 @@ impl Fault {
             UnsupportedNumber { .. } => (Layer::Claims, "unsupported_number"),
             UnsupportedDate { .. } => (Layer::Claims, "unsupported_date"),
             WrongUnit { .. } => (Layer::Claims, "wrong_unit"),
-            QuoteNotFound { .. } | QuoteCutsWord { .. } | NoQuote { .. } => (Layer::Evidence, "quote_not_found"),
-            Empty { rule, .. } | WrongLabel { rule, .. } | BrokenRule { rule, .. } | UnevaluatedRule { rule, .. } => {
-                (Layer::Rules, rule)
+            QuoteNotFound { .. } | QuoteCutsWord { .. } | NoQuote { .. } => {
+                (Layer::Evidence, "quote_not_found")
             }
+            Empty { rule, .. }
+            | WrongLabel { rule, .. }
+            | BrokenRule { rule, .. }
+            | UnevaluatedRule { rule, .. } => (Layer::Rules, rule),
         }
     }
 
@@ -200,47 +293,89 @@ impl Fault {
         use Fault::*;
         Some(match self {
             NoReply | EmptyReply => "Reply with one JSON value.".into(),
-            CodeFence | FenceRemoved => "Leave out the code fence: no ``` before or after the JSON.".into(),
-            ReasoningPrefix | ReasoningRemoved => "Leave out the reasoning, and send only the final JSON.".into(),
+            CodeFence | FenceRemoved => {
+                "Leave out the code fence: no ``` before or after the JSON.".into()
+            }
+            ReasoningPrefix | ReasoningRemoved => {
+                "Leave out the reasoning, and send only the final JSON.".into()
+            }
             TextBefore => "Leave out everything before and after the JSON.".into(),
             TextAfter => "Send exactly one JSON value, with nothing after it.".into(),
-            Truncated => "Send the complete JSON, shorter if need be, with every string and bracket closed.".into(),
+            Truncated => {
+                "Send the complete JSON, shorter if need be, with every string and bracket closed."
+                    .into()
+            }
             DuplicateKey(_) => "Give each key once.".into(),
             OverLimit(_) => {
-                format!("Keep the reply under {} MiB and {} levels.", limits::REPLY_BYTES >> 20, limits::DEPTH)
+                format!(
+                    "Keep the reply under {} MiB and {} levels.",
+                    limits::REPLY_BYTES >> 20,
+                    limits::DEPTH
+                )
             }
             InvalidJson(cause) => syntax_hint(cause).into(),
             RootNotObject { found } => format!("Send an object in braces, not a {found}."),
-            WrongType { wanted, found: "str", .. }
-                if ["number", "integer", "boolean"].iter().any(|bare| wanted.contains(bare)) =>
+            WrongType {
+                wanted,
+                found: "str",
+                ..
+            } if ["number", "integer", "boolean"]
+                .iter()
+                .any(|bare| wanted.contains(bare)) =>
             {
                 format!("Write the {wanted} without quotes.")
             }
             WrongType { wanted, .. } => format!("Give a value of type {wanted}."),
-            MissingKey { misspelt_as: Some(other), .. } => format!("The reply has '{other}' there; rename it."),
+            MissingKey {
+                misspelt_as: Some(other),
+                ..
+            } => format!("The reply has '{other}' there; rename it."),
             MissingKey { .. } => "Add this key.".into(),
-            UnexpectedKey { meant: Some(meant), .. } => format!("Rename it to '{meant}'."),
+            UnexpectedKey {
+                meant: Some(meant), ..
+            } => format!("Rename it to '{meant}'."),
             UnexpectedKey { .. } => "Remove this key.".into(),
-            NotAllowed { meant: Some(meant), .. } => format!("Write '{meant}'."),
+            NotAllowed {
+                meant: Some(meant), ..
+            } => format!("Write '{meant}'."),
             NotAllowed { .. } => "Use an allowed value, exactly as it is spelled.".into(),
             Keyword { found, .. } => format!("Found {found}."),
             NoAlternative { reasons, .. } => format!("Mend one of these: {reasons}."),
             TooCostly { .. } => "Check it against the schema's patterns, and keep it short.".into(),
-            Unexplained { .. } => "Compare it with the schema, starting with the innermost values.".into(),
-            BadPath { meant: Some(meant), .. } => format!("Write {meant}"),
+            Unexplained { .. } => {
+                "Compare it with the schema, starting with the innermost values.".into()
+            }
+            BadPath {
+                meant: Some(meant), ..
+            } => format!("Write {meant}"),
             BadPath { cause, .. } => format!("Write a path such as $.items[0].name; {cause}."),
             NoPath { .. } => "Give the path of what is cited, such as $.items[0].name".into(),
-            CostlyPath { .. } => "Cite single places by name and index, such as $.items[0].name".into(),
+            CostlyPath { .. } => {
+                "Cite single places by name and index, such as $.items[0].name".into()
+            }
             UnknownDocument { known, .. } | NoDocument { known, .. } => {
                 format!("Cite one of the documents that were given: {known}.")
             }
-            PathNotFound { reached, holds, meant, .. } => {
-                let suggestion = meant.as_ref().map(|meant| format!(" Did you mean '{meant}'?")).unwrap_or_default();
+            PathNotFound {
+                reached,
+                holds,
+                meant,
+                ..
+            } => {
+                let suggestion = meant
+                    .as_ref()
+                    .map(|meant| format!(" Did you mean '{meant}'?"))
+                    .unwrap_or_default();
                 format!("The path gets as far as {reached}, which {holds}.{suggestion}")
             }
-            QuoteNotFound { .. } | NoQuote { .. } => "Copy the words from the document exactly.".into(),
+            QuoteNotFound { .. } | NoQuote { .. } => {
+                "Copy the words from the document exactly.".into()
+            }
             QuoteCutsWord { .. } => "Quote whole words and whole numbers, with their signs.".into(),
-            Empty { .. } => "Fill it from the input, or leave out the entry that holds it. Invent nothing.".into(),
+            Empty { .. } => {
+                "Fill it from the input, or leave out the entry that holds it. Invent nothing."
+                    .into()
+            }
             WrongLabel { mixed: true, .. } => {
                 "This path selects places of different kinds; cite each on its own.".into()
             }
@@ -263,10 +398,16 @@ fn syntax_hint(cause: &SyntaxCause) -> &'static str {
         SyntaxCause::TrailingComma => "Remove the comma before the closing bracket.",
         SyntaxCause::ExpectingKey => "Put every key in double quotes, and leave out comments.",
         SyntaxCause::ExpectingColon => "Put a colon between each key and its value.",
-        SyntaxCause::ExpectingComma => "Put a comma between entries, and write a quote inside a string as \\\".",
+        SyntaxCause::ExpectingComma => {
+            "Put a comma between entries, and write a quote inside a string as \\\"."
+        }
         SyntaxCause::InvalidEscape => "Write a backslash inside a string as \\\\.",
-        SyntaxCause::LoneSurrogate => "Write the character itself, or both halves of its \\u escape.",
-        SyntaxCause::ControlCharacter => "Write a line break inside a string as \\n, and a tab as \\t.",
+        SyntaxCause::LoneSurrogate => {
+            "Write the character itself, or both halves of its \\u escape."
+        }
+        SyntaxCause::ControlCharacter => {
+            "Write a line break inside a string as \\n, and a tab as \\t."
+        }
         SyntaxCause::InvalidNumber => "Write numbers like 12, -0.5 or 1e3, with no leading zero.",
         SyntaxCause::NumberOutOfRange | SyntaxCause::NotFinite => {
             "Use a finite number, or null if the schema allows it."

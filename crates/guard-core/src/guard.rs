@@ -11,8 +11,8 @@ use crate::rules::{Entry, RealDocuments, Subject};
 use crate::schema::Schema;
 use crate::tools::{ToolCall, Tools};
 use crate::{
-    Cited, Documents, FailureType, GuardId, GuardrailResult, GuardrailType, Invalid, Layer, MissingDocuments,
-    Violation, parse,
+    Cited, Documents, FailureType, GuardId, GuardrailResult, GuardrailType, Invalid, Layer,
+    MissingDocuments, Violation, parse,
 };
 
 /// Decides whether a reply may be used. Build it once; a clone is cheap, and threads can share it.
@@ -49,15 +49,19 @@ pub fn validate_json_schema<'a>(
     actual: impl Into<Option<&'a str>>,
     schema: impl Into<Option<&'a Value>>,
 ) -> Result<GuardrailResult, Invalid> {
-    let guard = schema.into().map_or_else(|| Ok(Guard::none()), Guard::from_schema)?;
+    let guard = schema
+        .into()
+        .map_or_else(|| Ok(Guard::none()), Guard::from_schema)?;
     Ok(guard.judge(actual.into(), &Documents::new()))
 }
 
 impl Guard {
     /// The absence of a guard: anything passes, and every layer is `not_run`.
     pub fn none() -> Self {
-        static NONE: LazyLock<Guard> =
-            LazyLock::new(|| Guard { parses: false, ..Guard::bare(GuardDefinition::new("none", 0)) });
+        static NONE: LazyLock<Guard> = LazyLock::new(|| Guard {
+            parses: false,
+            ..Guard::bare(GuardDefinition::new("none", 0))
+        });
         NONE.clone()
     }
 
@@ -100,7 +104,9 @@ impl Guard {
         self.require_for_tools(documents)?;
         let mut verdict = GuardrailResult::new(&self.id, GuardrailType::Tool);
         self.tools.check(calls, documents, &mut verdict);
-        let Some(text) = reply.filter(|text| verdict.passed && !text.trim().is_empty()) else { return Ok(verdict) };
+        let Some(text) = reply.filter(|text| verdict.passed && !text.trim().is_empty()) else {
+            return Ok(verdict);
+        };
         let mut beside = self.check(text, documents)?;
         if !beside.passed {
             return Ok(beside);
@@ -138,12 +144,17 @@ impl Guard {
 
     /// [`Guard::require`], for a message that may also call tools.
     pub fn require_for_messages(&self, documents: &Documents) -> Result<(), MissingDocuments> {
-        self.require(documents).and_then(|()| self.require_for_tools(documents))
+        self.require(documents)
+            .and_then(|()| self.require_for_tools(documents))
     }
 
     fn require_for_tools(&self, documents: &Documents) -> Result<(), MissingDocuments> {
         let lacks = documents.is_empty() && self.tools.rules().any(|rule| rule.reads_documents);
-        if lacks { Err(MissingDocuments::None(self.id.to_string())) } else { Ok(()) }
+        if lacks {
+            Err(MissingDocuments::None(self.id.to_string()))
+        } else {
+            Ok(())
+        }
     }
 
     /// Whether replies must be JSON. With a guard that only lists tools, the model may answer in prose.
@@ -161,11 +172,15 @@ impl Guard {
     #[inline]
     pub fn require(&self, documents: &Documents) -> Result<(), MissingDocuments> {
         if documents.is_empty()
-            && (self.evidence.is_some() || self.claims.is_some() || self.rules.iter().any(|rule| rule.reads_documents))
+            && (self.evidence.is_some()
+                || self.claims.is_some()
+                || self.rules.iter().any(|rule| rule.reads_documents))
         {
             return Err(MissingDocuments::None(self.id.to_string()));
         }
-        let Some(evidence) = &self.evidence else { return Ok(()) };
+        let Some(evidence) = &self.evidence else {
+            return Ok(());
+        };
         let given = documents.iter().map(|(name, _)| name);
         match &evidence.document {
             Some(name) if documents.get(name).is_none() => Err(self.lacks(name, given)),
@@ -175,7 +190,10 @@ impl Guard {
 
     /// Tells whether the documents that a `cited` table names are among these, which may be those of many cases together.
     #[inline]
-    pub fn require_among<'d>(&self, names: impl Iterator<Item = &'d str> + Clone) -> Result<(), MissingDocuments> {
+    pub fn require_among<'d>(
+        &self,
+        names: impl Iterator<Item = &'d str> + Clone,
+    ) -> Result<(), MissingDocuments> {
         for table in self.rules.iter().filter_map(|rule| rule.table.as_ref()) {
             if let Some(name) = table.missing_document(names.clone(), &self.real_documents) {
                 return Err(self.lacks(name, names));
@@ -187,7 +205,10 @@ impl Guard {
     /// This guard for many cases, each of which may lack a document that a `cited` table names and another case has.
     #[must_use]
     pub fn for_varied_documents(&self) -> Self {
-        Self { real_documents: RealDocuments::Any, ..self.clone() }
+        Self {
+            real_documents: RealDocuments::Any,
+            ..self.clone()
+        }
     }
 
     #[cold]
@@ -201,11 +222,20 @@ impl Guard {
 
     /// Each sound citation in a reply, beside each value that it points to.
     pub fn citations(&self, reply: &Value, documents: &Documents) -> Vec<Cited> {
-        self.landings(reply, documents).iter().map(|landing| landing.describe(reply.node(), documents)).collect()
+        self.landings(reply, documents)
+            .iter()
+            .map(|landing| landing.describe(reply.node(), documents))
+            .collect()
     }
 
-    pub(crate) fn landings<'a>(&self, reply: &'a Value, documents: &'a Documents) -> Vec<Landing<'a>> {
-        let Some(evidence) = &self.evidence else { return Vec::new() };
+    pub(crate) fn landings<'a>(
+        &self,
+        reply: &'a Value,
+        documents: &'a Documents,
+    ) -> Vec<Landing<'a>> {
+        let Some(evidence) = &self.evidence else {
+            return Vec::new();
+        };
         let mut unused = GuardrailResult::new(&self.id, GuardrailType::JsonSchema);
         evidence.check(reply.node(), documents, &mut unused.listing(OnFail::Block))
     }
@@ -222,12 +252,18 @@ impl Guard {
         let mut verdict = GuardrailResult::new(&self.id, GuardrailType::JsonSchema);
         let value = parse::check(reply, self.definition.unwrap, &mut verdict);
         verdict.close(Layer::Parse);
-        verdict.parsed_output = value.filter(|value| self.judge_value(value, documents, &mut verdict));
+        verdict.parsed_output =
+            value.filter(|value| self.judge_value(value, documents, &mut verdict));
         verdict
     }
 
     /// Runs the layers after `parse`, and tells whether all passed.
-    fn judge_value(&self, reply: &Value, documents: &Documents, verdict: &mut GuardrailResult) -> bool {
+    fn judge_value(
+        &self,
+        reply: &Value,
+        documents: &Documents,
+        verdict: &mut GuardrailResult,
+    ) -> bool {
         let root = reply.node();
         if let Some(schema) = &self.schema {
             if let Some(earlier) = &self.earlier_schema {
@@ -247,9 +283,15 @@ impl Guard {
                 return false;
             }
         }
-        let subject = Subject { reply, documents, landings: &landings };
+        let subject = Subject {
+            reply,
+            documents,
+            landings: &landings,
+        };
         if !self.rules.is_empty() {
-            self.rules.iter().for_each(|rule| rule.check(root, &subject, verdict));
+            self.rules
+                .iter()
+                .for_each(|rule| rule.check(root, &subject, verdict));
             if !verdict.close(Layer::Rules) {
                 return false;
             }

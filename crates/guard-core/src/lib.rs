@@ -56,4 +56,6 @@ pub use path::{Path, PathError};
 pub use schema::schema_of;
 pub use selections::Coverage;
 pub use tools::ToolCall;
-pub use verdict::{FailureType, GuardId, GuardrailResult, GuardrailType, Layer, LayerStatus, Layers, Violation};
+pub use verdict::{
+    FailureType, GuardId, GuardrailResult, GuardrailType, Layer, LayerStatus, Layers, Violation,
+};

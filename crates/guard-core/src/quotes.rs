@@ -43,7 +43,10 @@ pub(crate) enum Occurrence {
 impl Plain {
     pub(crate) fn of(text: &str) -> Self {
         let text = words::composed(text);
-        let mut plain = Self { text: String::with_capacity(text.len()), hyphens: Vec::new() };
+        let mut plain = Self {
+            text: String::with_capacity(text.len()),
+            hyphens: Vec::new(),
+        };
         let mut rest = text.trim();
         while let Some(character) = rest.chars().next() {
             rest = &rest[character.len_utf8()..];
@@ -61,11 +64,14 @@ impl Plain {
                 '“' | '”' | '„' | '‟' | '″' | '«' | '»' => plain.text.push('"'),
                 '\u{200b}' | '\u{2060}' | '\u{feff}' => {}
                 SOFT_HYPHEN if !leading_space(rest).contains(is_line_end) => {}
-                '-' | SOFT_HYPHEN | '\u{2010}'..='\u{2015}' | '−' => rest = plain.add_dash(character, rest),
+                '-' | SOFT_HYPHEN | '\u{2010}'..='\u{2015}' | '−' => {
+                    rest = plain.add_dash(character, rest)
+                }
                 _ if character.is_whitespace() => {
                     rest = rest.trim_start();
                     // A line may end anywhere in a script that has no spaces.
-                    let is_line_break = plain.text.ends_with(is_unspaced) && rest.starts_with(is_unspaced);
+                    let is_line_break =
+                        plain.text.ends_with(is_unspaced) && rest.starts_with(is_unspaced);
                     if !is_line_break && !plain.text.ends_with(' ') {
                         plain.text.push(' ');
                     }
@@ -79,8 +85,12 @@ impl Plain {
     /// A hyphen at either end of a quote may be one that the source has between two letters, and so leaves out.
     pub(crate) fn of_quote(quote: &str) -> Self {
         let quote = quote.trim();
-        let quote = quote.strip_suffix('-').filter(|rest| rest.ends_with(char::is_alphabetic)).unwrap_or(quote);
-        let starts_word = |rest: &&str| rest.starts_with(char::is_alphabetic) && !starts_amount(rest);
+        let quote = quote
+            .strip_suffix('-')
+            .filter(|rest| rest.ends_with(char::is_alphabetic))
+            .unwrap_or(quote);
+        let starts_word =
+            |rest: &&str| rest.starts_with(char::is_alphabetic) && !starts_amount(rest);
         Self::of(quote.strip_prefix('-').filter(starts_word).unwrap_or(quote))
     }
 
@@ -89,9 +99,9 @@ impl Plain {
         let is_long = matches!(dash, '\u{2012}'..='\u{2015}' | '−');
         // Typists write a long dash as two short ones.
         let is_doubled = dash == '-'
-            && rest
-                .strip_prefix('-')
-                .is_some_and(|next| !next.starts_with(|first: char| first == '-' || first.is_numeric()));
+            && rest.strip_prefix('-').is_some_and(|next| {
+                !next.starts_with(|first: char| first == '-' || first.is_numeric())
+            });
         let rest = if is_doubled { &rest[1..] } else { rest };
         let space = leading_space(rest);
         let next = &rest[space.len()..];
@@ -129,7 +139,14 @@ pub(crate) struct Quote<'q> {
 impl<'q> Quote<'q> {
     /// `None` if it holds no text.
     pub(crate) fn new(plain: &'q Plain) -> Option<Self> {
-        if plain.text.trim().is_empty() { None } else { Some(Self { plain, finder: Finder::new(&plain.text) }) }
+        if plain.text.trim().is_empty() {
+            None
+        } else {
+            Some(Self {
+                plain,
+                finder: Finder::new(&plain.text),
+            })
+        }
     }
 
     pub(crate) fn find_in(&self, source: &Plain, work: &mut Work) -> Result<Occurrence, TooCostly> {
@@ -137,11 +154,20 @@ impl<'q> Quote<'q> {
     }
 
     /// For a text that has no typography to take away.
-    pub(crate) fn find_in_text(&self, source: &str, work: &mut Work) -> Result<Occurrence, TooCostly> {
+    pub(crate) fn find_in_text(
+        &self,
+        source: &str,
+        work: &mut Work,
+    ) -> Result<Occurrence, TooCostly> {
         self.find(source, &[], work)
     }
 
-    fn find(&self, text: &str, hyphens: &[(usize, Hyphen)], work: &mut Work) -> Result<Occurrence, TooCostly> {
+    fn find(
+        &self,
+        text: &str,
+        hyphens: &[(usize, Hyphen)],
+        work: &mut Work,
+    ) -> Result<Occurrence, TooCostly> {
         let mut best = Occurrence::Nowhere;
         let mut from = 0;
         while let Some(found) = self.finder.find(&text.as_bytes()[from..]) {
@@ -151,7 +177,10 @@ impl<'q> Quote<'q> {
                 let is_edge = |at: usize| match hyphen_at(hyphens, at) {
                     Some(Hyphen::AtLineEnd) => false,
                     Some(_) => at == end || !ends_in_negation(&text[..at]),
-                    None => !cuts_word(&text[..at], &text[at..]) && !cuts_number(&text[..at], &text[at..]),
+                    None => {
+                        !cuts_word(&text[..at], &text[at..])
+                            && !cuts_number(&text[..at], &text[at..])
+                    }
                 };
                 if is_edge(start) && is_edge(end) {
                     return Ok(Occurrence::Whole);
@@ -171,7 +200,10 @@ impl<'q> Quote<'q> {
                 return false;
             }
         }
-        self.plain.hyphens.iter().all(|(at, _)| hyphen_at(hyphens, start + at).is_some())
+        self.plain
+            .hyphens
+            .iter()
+            .all(|(at, _)| hyphen_at(hyphens, start + at).is_some())
     }
 }
 
@@ -190,7 +222,8 @@ fn is_line_end(character: char) -> bool {
 
 fn is_mark(character: char) -> bool {
     !character.is_ascii()
-        && GeneralCategoryGroup::Mark.contains(CodePointMapData::<GeneralCategory>::new().get(character))
+        && GeneralCategoryGroup::Mark
+            .contains(CodePointMapData::<GeneralCategory>::new().get(character))
 }
 
 fn line_break_class(character: char) -> LineBreak {
@@ -205,13 +238,20 @@ pub(crate) fn is_unspaced(character: char) -> bool {
         && (is_wide_punctuation
             || matches!(
                 line_break_class(character),
-                LineBreak::Ideographic | LineBreak::ComplexContext | LineBreak::ConditionalJapaneseStarter
+                LineBreak::Ideographic
+                    | LineBreak::ComplexContext
+                    | LineBreak::ConditionalJapaneseStarter
             ))
 }
 
 /// Whether the last word is a prefix that turns the next one round, as in `non-refundable`.
 fn ends_in_negation(text: &str) -> bool {
-    let last_word: String = text.chars().rev().take(5).take_while(|last| last.is_alphabetic()).collect();
+    let last_word: String = text
+        .chars()
+        .rev()
+        .take(5)
+        .take_while(|last| last.is_alphabetic())
+        .collect();
     let last_word: String = last_word.to_lowercase().chars().rev().collect();
     ["non", "un", "anti"].contains(&last_word.as_str())
 }
@@ -219,11 +259,16 @@ fn ends_in_negation(text: &str) -> bool {
 /// Whether a place between two texts lies inside a word.
 fn cuts_word(before: &str, after: &str) -> bool {
     // Korean has spaces, but joins particles to its words.
-    let is_hangul = |character: char| matches!(line_break_class(character), LineBreak::H2 | LineBreak::H3);
+    let is_hangul =
+        |character: char| matches!(line_break_class(character), LineBreak::H2 | LineBreak::H3);
     let is_letter = |character: char| {
-        (character.is_alphabetic() || is_mark(character)) && !is_unspaced(character) && !is_hangul(character)
+        (character.is_alphabetic() || is_mark(character))
+            && !is_unspaced(character)
+            && !is_hangul(character)
     };
     // To stop before the end of "can't" turns its meaning round.
-    let is_negated = after.strip_prefix("'t").is_some_and(|rest| !rest.starts_with(is_letter));
+    let is_negated = after
+        .strip_prefix("'t")
+        .is_some_and(|rest| !rest.starts_with(is_letter));
     before.ends_with(is_letter) && (after.starts_with(is_letter) || is_negated)
 }

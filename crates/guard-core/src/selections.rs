@@ -45,7 +45,10 @@ impl Selection {
         fn holds_text(node: Node<'_>) -> bool {
             node.as_str().is_some() || node.children().any(holds_text)
         }
-        self.path.select(root).into_iter().any(|node| self.role != Role::ChoosesText || holds_text(node))
+        self.path
+            .select(root)
+            .into_iter()
+            .any(|node| self.role != Role::ChoosesText || holds_text(node))
     }
 }
 
@@ -57,11 +60,26 @@ impl Selections {
         let mut all = Self::default();
         let at = |key: &str| Location::default().join(key);
         if let Some(evidence) = &guard.evidence {
-            all.add(at("evidence").join("each"), "evidence.each", Origin::Reply, &evidence.each);
-            let quote = evidence.quote.iter().map(|field| (at("evidence").join("quote"), field));
-            let tables = guard.rules.iter().enumerate().filter_map(|(position, rule)| {
-                Some((at("rules").join(position).join("cited").join("field"), &rule.cited.as_ref()?.field))
-            });
+            all.add(
+                at("evidence").join("each"),
+                "evidence.each",
+                Origin::Reply,
+                &evidence.each,
+            );
+            let quote = evidence
+                .quote
+                .iter()
+                .map(|field| (at("evidence").join("quote"), field));
+            let tables = guard
+                .rules
+                .iter()
+                .enumerate()
+                .filter_map(|(position, rule)| {
+                    Some((
+                        at("rules").join(position).join("cited").join("field"),
+                        &rule.cited.as_ref()?.field,
+                    ))
+                });
             for (location, field) in quote.chain(tables) {
                 let path = format!("{}{}", evidence.each, Step::from(field.as_str()));
                 if let Some(added) = all.add(location, field, Origin::Reply, &path) {
@@ -79,13 +97,25 @@ impl Selections {
         }
         if let Some(claims) = &guard.claims {
             if let Some(each) = &claims.each {
-                all.add(at("claims").join("each"), "claims.each", Origin::Reply, each);
+                all.add(
+                    at("claims").join("each"),
+                    "claims.each",
+                    Origin::Reply,
+                    each,
+                );
             }
             for (position, text) in claims.text.iter().enumerate() {
-                let from_root = format!("{}{}", claims.each.as_deref().unwrap_or("$"), text.trim_start_matches('$'));
-                if let Some(added) =
-                    all.add(at("claims").join("text").join(position), "claims.text", Origin::Reply, &from_root)
-                {
+                let from_root = format!(
+                    "{}{}",
+                    claims.each.as_deref().unwrap_or("$"),
+                    text.trim_start_matches('$')
+                );
+                if let Some(added) = all.add(
+                    at("claims").join("text").join(position),
+                    "claims.text",
+                    Origin::Reply,
+                    &from_root,
+                ) {
                     added.role = Role::ChoosesText;
                 }
             }
@@ -103,26 +133,52 @@ impl Selections {
                 }
             }
             // Under `is defined` or `.get`, a misspelt key is no error.
-            for read in rule.require.iter().flat_map(|source| jinja::places_read(source, &VARIABLES)) {
+            for read in rule
+                .require
+                .iter()
+                .flat_map(|source| jinja::places_read(source, &VARIABLES))
+            {
                 let start = match read.variable.as_str() {
                     "this" => rule.each.as_deref().unwrap_or("$"),
                     "reply" => "$",
                     _ => continue,
                 };
-                self.add(at("require"), &name, origin.clone(), &format!("{start}{}", read.steps));
+                self.add(
+                    at("require"),
+                    &name,
+                    origin.clone(),
+                    &format!("{start}{}", read.steps),
+                );
             }
             for (position, row) in rule.cited.iter().flat_map(|cited| &cited.table).enumerate() {
                 if let Some(path) = row.at.as_ref().or(row.under.as_ref()) {
                     let name = format!("row {} of {name}", position + 1);
-                    self.add(at("cited"), &name, Origin::Document(row.document.clone()), path);
+                    self.add(
+                        at("cited"),
+                        &name,
+                        Origin::Document(row.document.clone()),
+                        path,
+                    );
                 }
             }
         }
     }
 
-    fn add(&mut self, location: Location, name: &str, origin: Origin, path: &str) -> Option<&mut Selection> {
+    fn add(
+        &mut self,
+        location: Location,
+        name: &str,
+        origin: Origin,
+        path: &str,
+    ) -> Option<&mut Selection> {
         let path = Path::parse(path).ok()?;
-        self.0.push(Selection { location, name: name.to_owned(), origin, path, role: Role::Chooses });
+        self.0.push(Selection {
+            location,
+            name: name.to_owned(),
+            origin,
+            path,
+            role: Role::Chooses,
+        });
         self.0.last_mut()
     }
 }
@@ -136,12 +192,20 @@ pub(crate) fn refuse_unreachable(guard: &Guard) -> Result<(), Invalid> {
             Origin::Document(_) => None,
         };
         let Some(schema) = schema else { continue };
-        if let Some(reason) = selection.path.routes().iter().find_map(|route| schema.why_never(route)) {
+        if let Some(reason) = selection
+            .path
+            .routes()
+            .iter()
+            .find_map(|route| schema.why_never(route))
+        {
             let cause = format!(
                 "'{}' can never match under the schema, so it would check nothing: {reason}",
                 selection.path.as_str()
             );
-            return Err(Invalid { location: selection.location, cause });
+            return Err(Invalid {
+                location: selection.location,
+                cause,
+            });
         }
     }
     Ok(())
@@ -157,8 +221,12 @@ pub struct Coverage {
 impl Coverage {
     /// Before any reply.
     pub fn of(guard: &GuardDefinition) -> Self {
-        let choosing = Selections::of(guard).into_iter().filter(|selection| selection.role != Role::NamesField);
-        Self { idle: choosing.map(|selection| (selection, false)).collect() }
+        let choosing = Selections::of(guard)
+            .into_iter()
+            .filter(|selection| selection.role != Role::NamesField);
+        Self {
+            idle: choosing.map(|selection| (selection, false)).collect(),
+        }
     }
 
     /// Leaves out the table rows that are about other documents than these.
@@ -176,20 +244,33 @@ impl Coverage {
 
     /// Takes one more message into account.
     pub fn see(&mut self, reply: Option<&str>, calls: &[ToolCall<'_>], documents: &Documents) {
-        let reads_reply = self.idle.iter().any(|(selection, _)| selection.origin == Origin::Reply);
-        let reply = reply.filter(|_| reads_reply).and_then(Guard::read_leniently);
+        let reads_reply = self
+            .idle
+            .iter()
+            .any(|(selection, _)| selection.origin == Origin::Reply);
+        let reply = reply
+            .filter(|_| reads_reply)
+            .and_then(Guard::read_leniently);
         self.idle.retain_mut(|(selection, had_chance)| {
             let roots: Vec<Value> = match &selection.origin {
                 Origin::Reply => reply.iter().cloned().collect(),
                 Origin::Arguments(tool) => {
                     let own = calls.iter().filter(|call| call.name == tool);
-                    own.filter_map(|call| Value::parse(call.arguments_json()).ok()).collect()
+                    own.filter_map(|call| Value::parse(call.arguments_json()).ok())
+                        .collect()
                 }
                 Origin::Document(Some(name)) => documents.get(name).into_iter().cloned().collect(),
-                Origin::Document(None) => documents.iter().map(|(_, document)| document.clone()).collect(),
+                Origin::Document(None) => documents
+                    .iter()
+                    .map(|(_, document)| document.clone())
+                    .collect(),
             };
             let is_of_documents = matches!(selection.origin, Origin::Document(_));
-            *had_chance |= if is_of_documents { !documents.is_empty() } else { !roots.is_empty() };
+            *had_chance |= if is_of_documents {
+                !documents.is_empty()
+            } else {
+                !roots.is_empty()
+            };
             !roots.iter().any(|root| selection.selects_in(root.node()))
         });
     }
@@ -203,7 +284,11 @@ impl Coverage {
                 Origin::Document(None) => ", in the documents".to_owned(),
                 Origin::Reply | Origin::Arguments(_) => String::new(),
             };
-            checks.push(format!("{} ({}{place})", selection.name, selection.path.as_str()));
+            checks.push(format!(
+                "{} ({}{place})",
+                selection.name,
+                selection.path.as_str()
+            ));
         }
         checks
     }

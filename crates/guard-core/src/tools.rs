@@ -29,7 +29,10 @@ impl<'a> ToolCall<'a> {
     pub fn list(calls: Node<'a>) -> Result<Vec<Self>, Invalid> {
         let read = |(position, call)| Self::read(call).within(position);
         if calls.kind() != Kind::Array {
-            return Err(Invalid::new(format!("expected a list of tool calls, but found a {}", calls.type_name())));
+            return Err(Invalid::new(format!(
+                "expected a list of tool calls, but found a {}",
+                calls.type_name()
+            )));
         }
         calls.children().enumerate().map(read).collect()
     }
@@ -41,10 +44,21 @@ impl<'a> ToolCall<'a> {
         let name = Self::name_in(call);
         let arguments = function.get("arguments").or_else(|| function.get("input"));
         let (Some(name), Some(arguments)) = (name, arguments) else {
-            return Err(Invalid::new(r#"a tool call has the form {"function": {"name": "…", "arguments": "…"}}"#));
+            return Err(Invalid::new(
+                r#"a tool call has the form {"function": {"name": "…", "arguments": "…"}}"#,
+            ));
         };
-        let arguments = if arguments.is_null() { "" } else { text(arguments) };
-        Ok(Self { name, arguments, result: call.get("result").map(text), earlier_calls: 0 })
+        let arguments = if arguments.is_null() {
+            ""
+        } else {
+            text(arguments)
+        };
+        Ok(Self {
+            name,
+            arguments,
+            result: call.get("result").map(text),
+            earlier_calls: 0,
+        })
     }
 
     /// The tool that a call names, in any form that [`ToolCall::read`] takes.
@@ -54,13 +68,21 @@ impl<'a> ToolCall<'a> {
 
     /// Some servers write the arguments of a tool that takes none as an empty text.
     pub(crate) fn arguments_json(&self) -> &'a str {
-        if self.arguments.trim().is_empty() { "{}" } else { self.arguments }
+        if self.arguments.trim().is_empty() {
+            "{}"
+        } else {
+            self.arguments
+        }
     }
 }
 
 fn function_of(call: Node<'_>) -> Node<'_> {
     let inner = [call.get("function"), call.get("custom")];
-    inner.into_iter().flatten().find(|function| !function.is_null()).unwrap_or(call)
+    inner
+        .into_iter()
+        .flatten()
+        .find(|function| !function.is_null())
+        .unwrap_or(call)
 }
 
 #[derive(Default)]
@@ -75,16 +97,41 @@ struct Tool {
 
 impl Tools {
     /// Also reads the schema files into the definition, so that it stands alone.
-    pub(crate) fn compile(guard: &mut GuardDefinition, folder: &Folder, author: Author) -> Result<Self, Invalid> {
-        let setting = Setting { folder, named: &guard.schemas, formats: guard.formats, author };
+    pub(crate) fn compile(
+        guard: &mut GuardDefinition,
+        folder: &Folder,
+        author: Author,
+    ) -> Result<Self, Invalid> {
+        let setting = Setting {
+            folder,
+            named: &guard.schemas,
+            formats: guard.formats,
+            author,
+        };
         let schema = |given: &mut Option<Value>| {
-            let schema = given.as_ref().map(|given| Schema::resolve(given, setting)).transpose()?;
+            let schema = given
+                .as_ref()
+                .map(|given| Schema::resolve(given, setting))
+                .transpose()?;
             *given = schema.as_ref().map(Schema::with_own_files).transpose()?;
             Ok(schema)
         };
-        let compile = |ToolDefinition { arguments, rules, result, max_calls }: &mut ToolDefinition| {
-            let (arguments, result) = (schema(arguments).within("arguments")?, schema(result).within("result")?);
-            Ok(Tool { arguments, rules: Entry::compile_all(rules, false)?, result, max_calls: *max_calls })
+        let compile = |ToolDefinition {
+                           arguments,
+                           rules,
+                           result,
+                           max_calls,
+                       }: &mut ToolDefinition| {
+            let (arguments, result) = (
+                schema(arguments).within("arguments")?,
+                schema(result).within("result")?,
+            );
+            Ok(Tool {
+                arguments,
+                rules: Entry::compile_all(rules, false)?,
+                result,
+                max_calls: *max_calls,
+            })
         };
         guard
             .tools
@@ -111,7 +158,12 @@ impl Tools {
         self.0.values().flat_map(|tool| &tool.rules)
     }
 
-    pub(crate) fn check(&self, calls: &[ToolCall<'_>], documents: &Documents, verdict: &mut GuardrailResult) {
+    pub(crate) fn check(
+        &self,
+        calls: &[ToolCall<'_>],
+        documents: &Documents,
+        verdict: &mut GuardrailResult,
+    ) {
         let message = parse_all(calls, verdict);
         verdict.close(Layer::Parse);
         let Some(message) = message else { return };
@@ -124,19 +176,31 @@ impl Tools {
             return;
         }
         let (mut made, mut has_rules) = (HashMap::new(), false);
-        for (call, node, tool) in
-            calls.iter().zip(nodes).filter_map(|(call, node)| Some((call, node, self.0.get(call.name)?)))
+        for (call, node, tool) in calls
+            .iter()
+            .zip(nodes)
+            .filter_map(|(call, node)| Some((call, node, self.0.get(call.name)?)))
         {
-            let subject =
-                Subject { reply: &message.part(node.get("arguments").unwrap_or(node)), documents, landings: &[] };
-            tool.rules.iter().for_each(|rule| rule.check(root, &subject, verdict));
+            let subject = Subject {
+                reply: &message.part(node.get("arguments").unwrap_or(node)),
+                documents,
+                landings: &[],
+            };
+            tool.rules
+                .iter()
+                .for_each(|rule| rule.check(root, &subject, verdict));
             let count = made.entry(call.name).or_insert(call.earlier_calls);
             *count += 1;
             if let Some(most) = tool.max_calls
                 && *count > most
             {
-                let fault = Fault::TooManyCalls { name: call.name.to_owned(), most };
-                verdict.listing(OnFail::Block).add(fault.at(&root.locate(node)));
+                let fault = Fault::TooManyCalls {
+                    name: call.name.to_owned(),
+                    most,
+                };
+                verdict
+                    .listing(OnFail::Block)
+                    .add(fault.at(&root.locate(node)));
             }
             has_rules |= !tool.rules.is_empty() || tool.max_calls.is_some();
         }
@@ -146,9 +210,15 @@ impl Tools {
     }
 
     pub(crate) fn check_result(&self, tool: &str, result: &str, verdict: &mut GuardrailResult) {
-        let Some(schema) = self.0.get(tool).and_then(|tool| tool.result.as_ref()) else { return };
+        let Some(schema) = self.0.get(tool).and_then(|tool| tool.result.as_ref()) else {
+            return;
+        };
         let mut found = verdict.listing(OnFail::Block);
-        match Value::parse_envelope(&format!(r#"{{{}:{{"result":{}}}}}"#, quote(tool), result_json(result))) {
+        match Value::parse_envelope(&format!(
+            r#"{{{}:{{"result":{}}}}}"#,
+            quote(tool),
+            result_json(result)
+        )) {
             Ok(named) => {
                 for result in named.node().children().flat_map(Node::children) {
                     schema.check(named.node(), result, &mut found);
@@ -158,10 +228,19 @@ impl Tools {
         }
     }
 
-    fn check_schemas(&self, name: &str, root: Node<'_>, call: Node<'_>, verdict: &mut GuardrailResult) {
+    fn check_schemas(
+        &self,
+        name: &str,
+        root: Node<'_>,
+        call: Node<'_>,
+        verdict: &mut GuardrailResult,
+    ) {
         let mut found = verdict.listing(OnFail::Block);
         let Some(tool) = self.0.get(name) else {
-            let fault = Fault::UnknownTool { name: clip(name).into(), known: listed(self.0.keys()) };
+            let fault = Fault::UnknownTool {
+                name: clip(name).into(),
+                known: listed(self.0.keys()),
+            };
             return found.add(fault.at(&root.locate(call).join("name")));
         };
         if let (Some(schema), Some(arguments)) = (&tool.arguments, call.get("arguments")) {
@@ -181,21 +260,36 @@ fn parse_all(calls: &[ToolCall<'_>], verdict: &mut GuardrailResult) -> Option<Va
         let arguments = call.arguments_json();
         if parse::check(Some(arguments), false, verdict).is_none() {
             let mut violation = verdict.violations.pop()?;
-            let place = Location::default().join("tool_calls").join(position).join("arguments");
+            let place = Location::default()
+                .join("tool_calls")
+                .join(position)
+                .join("arguments");
             violation.path = format!("{place}{}", violation.path.trim_start_matches('$'));
-            violation.hint = violation.hint.map(|hint| format!("In the arguments of '{}': {hint}", clip(call.name)));
+            violation.hint = violation
+                .hint
+                .map(|hint| format!("In the arguments of '{}': {hint}", clip(call.name)));
             verdict.listing(OnFail::Block).add(violation);
             continue;
         }
-        let result = call.result.map(|text| format!(r#","result":{}"#, result_json(text))).unwrap_or_default();
-        parsed_calls.push(format!(r#"{{"name":{},"arguments":{arguments}{result}}}"#, quote(call.name)));
+        let result = call
+            .result
+            .map(|text| format!(r#","result":{}"#, result_json(text)))
+            .unwrap_or_default();
+        parsed_calls.push(format!(
+            r#"{{"name":{},"arguments":{arguments}{result}}}"#,
+            quote(call.name)
+        ));
     }
     let json = format!(r#"{{"tool_calls":[{}]}}"#, parsed_calls.join(","));
     if !verdict.violations.is_empty() {
         return None;
     }
     Value::parse_envelope(&json)
-        .map_err(|error| verdict.violations.push(Fault::OverLimit(error.cause).at(&Location::default())))
+        .map_err(|error| {
+            verdict
+                .violations
+                .push(Fault::OverLimit(error.cause).at(&Location::default()))
+        })
         .ok()
 }
 

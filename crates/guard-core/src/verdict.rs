@@ -45,7 +45,19 @@ pub enum Layer {
 }
 
 /// What became of one layer.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display, IntoStaticStr)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    Display,
+    IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum LayerStatus {
@@ -89,7 +101,19 @@ impl Layers {
 
 /// The broad kind of a failure. A guard gives the first two; a run adds the others.
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema, Display, IntoStaticStr,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    Display,
+    IntoStaticStr,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -107,7 +131,9 @@ pub enum FailureType {
 }
 
 /// What kind of thing was judged.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display, IntoStaticStr)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display, IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum GuardrailType {
@@ -120,7 +146,9 @@ pub enum GuardrailType {
 }
 
 /// Which guard made a verdict.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 pub struct GuardId {
     /// The guard's name; `schema` for a bare schema.
     pub name: String,
@@ -160,7 +188,10 @@ pub struct Violation {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub span: Option<[usize; 2]>,
     /// `false` if the rule forbids asking the model to mend this.
-    #[serde(default = "crate::definition::yes", skip_serializing_if = "Clone::clone")]
+    #[serde(
+        default = "crate::definition::yes",
+        skip_serializing_if = "Clone::clone"
+    )]
     pub repair: bool,
     /// The entry of the catalogue that worded it. It is not stored.
     #[serde(skip)]
@@ -228,7 +259,10 @@ pub(crate) struct Listing<'v> {
 impl Listing<'_> {
     /// For faults that the model cannot mend.
     pub(crate) fn without_repair(self) -> Self {
-        Self { repair: false, ..self }
+        Self {
+            repair: false,
+            ..self
+        }
     }
 
     #[cold]
@@ -241,12 +275,16 @@ impl Listing<'_> {
         *self.more += 1;
         // Programs match on codes, and one rule may forbid a repair. So a new kind takes the place of a repeated one.
         let has_alike = |listed: &[Violation], one: &Violation| {
-            listed.iter().rev().any(|other| other.code == one.code && other.repair == one.repair)
+            listed
+                .iter()
+                .rev()
+                .any(|other| other.code == one.code && other.repair == one.repair)
         };
         if has_alike(self.listed, &violation) {
             return;
         }
-        let repeated = (1..self.listed.len()).rfind(|&at| has_alike(&self.listed[..at], &self.listed[at]));
+        let repeated =
+            (1..self.listed.len()).rfind(|&at| has_alike(&self.listed[..at], &self.listed[at]));
         if let Some(position) = repeated.or((!violation.repair).then_some(self.listed.len() - 1)) {
             self.listed.remove(position);
             self.listed.push(violation);
@@ -286,14 +324,26 @@ impl GuardrailResult {
     #[inline]
     pub(crate) fn listing(&mut self, on_fail: OnFail) -> Listing<'_> {
         match on_fail {
-            OnFail::Block => Listing { listed: &mut self.violations, more: &mut self.more_violations, repair: true },
-            OnFail::Warn => Listing { listed: &mut self.warnings, more: &mut self.more_warnings, repair: true },
+            OnFail::Block => Listing {
+                listed: &mut self.violations,
+                more: &mut self.more_violations,
+                repair: true,
+            },
+            OnFail::Warn => Listing {
+                listed: &mut self.warnings,
+                more: &mut self.more_warnings,
+                repair: true,
+            },
         }
     }
 
     /// The part of `reply` that was judged: all of it, unless `unwrap` removed a fence or a reasoning block.
     pub fn judged_text<'r>(&self, reply: &'r str) -> &'r str {
-        if self.warnings.iter().any(|warning| warning.layer == Layer::Parse) {
+        if self
+            .warnings
+            .iter()
+            .any(|warning| warning.layer == Layer::Parse)
+        {
             parse::without_wrapper(reply)
         } else {
             reply
@@ -311,8 +361,11 @@ impl GuardrailResult {
         self.passed = false;
         self.layer = Some(layer);
         self.failure_reason = Some(first.message.clone());
-        self.failure_type =
-            Some(if layer <= Layer::Schema { FailureType::FormatError } else { FailureType::RuleError });
+        self.failure_type = Some(if layer <= Layer::Schema {
+            FailureType::FormatError
+        } else {
+            FailureType::RuleError
+        });
         false
     }
 
@@ -320,7 +373,11 @@ impl GuardrailResult {
     pub fn output<T: serde::de::DeserializeOwned>(&self) -> Result<T, Invalid> {
         match &self.parsed_output {
             Some(value) => value.to(),
-            None => Err(Invalid::new(self.failure_reason.as_deref().unwrap_or("the reply was not parsed"))),
+            None => Err(Invalid::new(
+                self.failure_reason
+                    .as_deref()
+                    .unwrap_or("the reply was not parsed"),
+            )),
         }
     }
 
@@ -331,7 +388,9 @@ impl GuardrailResult {
 
     /// Whether the reply is blocked, and no rule that it broke forbids a repair.
     pub fn is_repairable(&self) -> bool {
-        !self.passed && !self.violations.is_empty() && self.violations.iter().all(|violation| violation.repair)
+        !self.passed
+            && !self.violations.is_empty()
+            && self.violations.iter().all(|violation| violation.repair)
     }
 
     /// What to tell the model so that it mends the reply, if it may be asked to.
@@ -343,7 +402,8 @@ impl GuardrailResult {
         for violation in self.violations.iter().take(limits::REPAIR_VIOLATIONS) {
             let _ = writeln!(prompt, "- {}", words::clip_to(&violation.advice(), 1000));
         }
-        let unlisted = (self.violations.len() + self.more_violations).saturating_sub(limits::REPAIR_VIOLATIONS);
+        let unlisted = (self.violations.len() + self.more_violations)
+            .saturating_sub(limits::REPAIR_VIOLATIONS);
         if unlisted > 0 {
             let _ = writeln!(prompt, "- and {unlisted} more");
         }
@@ -355,9 +415,15 @@ impl GuardrailResult {
     }
 
     /// The violations and then the warnings, each with the bytes of `reply` that it is about.
-    pub fn marks<'a>(&'a self, reply: &'a str) -> impl Iterator<Item = (&'a Violation, Range<usize>)> {
+    pub fn marks<'a>(
+        &'a self,
+        reply: &'a str,
+    ) -> impl Iterator<Item = (&'a Violation, Range<usize>)> {
         let located = parse::Located::new(reply);
-        self.violations.iter().chain(&self.warnings).map(move |violation| (violation, located.bytes_of(violation)))
+        self.violations
+            .iter()
+            .chain(&self.warnings)
+            .map(move |violation| (violation, located.bytes_of(violation)))
     }
 
     /// The verdict for a stream or a store, which holds the reply already: all but `parsed_output`.

@@ -16,12 +16,18 @@ pub fn clip(text: &str) -> Cow<'_, str> {
 
 /// The text, cut to so many characters.
 pub fn clip_to(text: &str, characters: usize) -> Cow<'_, str> {
-    text.char_indices().nth(characters).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]).into())
+    text.char_indices()
+        .nth(characters)
+        .map_or(text.into(), |(end, _)| format!("{}…", &text[..end]).into())
 }
 
 /// The text in Unicode's composed form (NFC), in which canonically equivalent spellings are equal.
 pub fn composed(text: &str) -> Cow<'_, str> {
-    if text.is_ascii() { text.into() } else { icu_normalizer::ComposingNormalizerBorrowed::new_nfc().normalize(text) }
+    if text.is_ascii() {
+        text.into()
+    } else {
+        icu_normalizer::ComposingNormalizerBorrowed::new_nfc().normalize(text)
+    }
 }
 
 /// A name without its letter case and its separators.
@@ -32,7 +38,10 @@ fn fold(name: &str) -> String {
 }
 
 /// [`nearest`], where the name is then refused, so that a likeness is not enough.
-pub(crate) fn slip_for<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn slip_for<'a>(
+    name: &str,
+    known: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
     let meant = nearest(name, known)?;
     let allowed = match meant.len() {
         0..=3 => 0,
@@ -54,22 +63,39 @@ pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
             .then(|| (strsim::osa_distance(&folded, &other), candidate))
             .filter(|(distance, _)| *distance <= allowed)
     };
-    known.into_iter().take(SEARCHED_NAMES).filter_map(close).min_by_key(|(distance, _)| *distance).map(|(_, name)| name)
+    known
+        .into_iter()
+        .take(SEARCHED_NAMES)
+        .filter_map(close)
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, name)| name)
 }
 
 /// `'a', 'b', 'c'`, with `and 5 more` if there are many.
 pub fn listed<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
     let mut names = names.into_iter();
-    let shown = names.by_ref().take(LISTED_NAMES).map(|name| format!("'{}'", clip(name.as_ref()))).join(", ");
+    let shown = names
+        .by_ref()
+        .take(LISTED_NAMES)
+        .map(|name| format!("'{}'", clip(name.as_ref())))
+        .join(", ");
     let more = match names.size_hint() {
         (least, Some(most)) if least == most => most,
         _ => names.count(),
     };
-    if more > 0 { format!("{shown} and {more} more") } else { shown }
+    if more > 0 {
+        format!("{shown} and {more} more")
+    } else {
+        shown
+    }
 }
 
 /// `unknown key 'x'; did you mean 'y'?`, or else the names that are known.
-pub fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str> + Clone) -> String {
+pub fn unknown<'a>(
+    what: &str,
+    name: &str,
+    known: impl IntoIterator<Item = &'a str> + Clone,
+) -> String {
     match (nearest(name, known.clone()), listed(known)) {
         (Some(meant), _) => format!("unknown {what} '{}'; did you mean '{meant}'?", clip(name)),
         (None, all) if all.is_empty() => format!("unknown {what} '{}'", clip(name)),
@@ -79,7 +105,11 @@ pub fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a s
 
 /// `1 case`, `2 cases`, `2 replies`.
 pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
-    match (number.try_into().unwrap_or(u64::MAX), noun.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e']))) {
+    match (
+        number.try_into().unwrap_or(u64::MAX),
+        noun.strip_suffix('y')
+            .filter(|stem| !stem.ends_with(['a', 'e'])),
+    ) {
         (1, _) => format!("1 {noun}"),
         (number, Some(stem)) => format!("{number} {stem}ies"),
         (number, None) => format!("{number} {noun}s"),
@@ -90,5 +120,8 @@ pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
 pub fn line_and_column(text: &str, offset: usize) -> (usize, usize) {
     let before = &text[..text.floor_char_boundary(offset)];
     let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
-    (memchr::memchr_iter(b'\n', before.as_bytes()).count() + 1, before[line_start..].chars().count() + 1)
+    (
+        memchr::memchr_iter(b'\n', before.as_bytes()).count() + 1,
+        before[line_start..].chars().count() + 1,
+    )
 }

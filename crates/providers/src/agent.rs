@@ -12,12 +12,11 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use crate::calls::{self, WrittenCall};
 use crate::http::{RESPONSE_BYTES, seconds, too_large};
 use crate::{
-    CallError, ErrorKind, Finish, Message, Reply, Request, Response, Role, Secrets, Settings, Usage, means_no_error,
-    wire,
+    CallError, ErrorKind, Finish, Message, Reply, Request, Response, Role, Secrets, Settings,
+    Usage, means_no_error, wire,
 };
 
-const FORM: &str =
-    r#"an agent answers with {"reply": "text", "usage"?, "trace"?} or {"error": "text", "status"?, "retry_after"?}"#;
+const FORM: &str = r#"an agent answers with {"reply": "text", "usage"?, "trace"?} or {"error": "text", "status"?, "retry_after"?}"#;
 /// How much of an agent's standard error is kept. The end is, since that is where a crash is told.
 const STDERR_BYTES: usize = 64 << 10;
 /// How long the pipes of an agent that has exited are still read. A process that it detached may hold them for good.
@@ -36,10 +35,19 @@ pub(crate) fn body(request: &Request<'_>) -> serde_json::Result<Vec<u8>> {
         Role::User => Some(message.content.clone()),
         Role::Assistant => Some(format!("You replied:\n{}", message.content)),
     };
-    let whole_task = serde_json::value::to_raw_value(&request.messages.iter().filter_map(turn).join("\n\n"))?;
-    let input = request.input.filter(|_| request.label.attempt == 0).unwrap_or(&whole_task);
+    let whole_task =
+        serde_json::value::to_raw_value(&request.messages.iter().filter_map(turn).join("\n\n"))?;
+    let input = request
+        .input
+        .filter(|_| request.label.attempt == 0)
+        .unwrap_or(&whole_task);
     let schema = request.schema.map(|schema| &*schema.schema);
-    serde_json::to_vec(&Task { case_id: request.label.case_id, input, messages: request.messages, schema })
+    serde_json::to_vec(&Task {
+        case_id: request.label.case_id,
+        input,
+        messages: request.messages,
+        schema,
+    })
 }
 
 #[derive(Deserialize)]
@@ -68,25 +76,44 @@ pub(crate) fn present<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(
 
 fn read(output: &str) -> Result<Reply, CallError> {
     // The output is quoted whole. It is shortened only after keys are hidden, or the start of one could stay.
-    let wrong_form =
-        |cause: &str| CallError::new(ErrorKind::BadResponse, format!("{FORM}, but {cause}: {}", output.trim()));
+    let wrong_form = |cause: &str| {
+        CallError::new(
+            ErrorKind::BadResponse,
+            format!("{FORM}, but {cause}: {}", output.trim()),
+        )
+    };
     let json = wire::spell_out_lone_surrogates(output.trim_start_matches('\u{feff}'));
     if !json.trim_start().starts_with('{') {
         return Err(wrong_form("its output is not a JSON object"));
     }
-    let answer: Answer =
-        serde_json::from_str(&json).map_err(|error| wrong_form(&format!("its output is not that ({error})")))?;
-    let error = answer.error.as_deref().map(calls::text_or_json).filter(|error| !means_no_error(error));
-    let broke_off = answer.finish_reason.as_deref().filter(|word| Finish::is_failure_word(word));
+    let answer: Answer = serde_json::from_str(&json)
+        .map_err(|error| wrong_form(&format!("its output is not that ({error})")))?;
+    let error = answer
+        .error
+        .as_deref()
+        .map(calls::text_or_json)
+        .filter(|error| !means_no_error(error));
+    let broke_off = answer
+        .finish_reason
+        .as_deref()
+        .filter(|word| Finish::is_failure_word(word));
     let failure = error
         .or_else(|| broke_off.map(|word| format!("the agent's finish_reason is '{word}'")))
-        .or_else(|| answer.status.filter(|status| *status >= 400).map(|_| "the agent gives no reason".to_owned()));
+        .or_else(|| {
+            answer
+                .status
+                .filter(|status| *status >= 400)
+                .map(|_| "the agent gives no reason".to_owned())
+        });
     if let Some(message) = failure {
         let error = match answer.status.or(answer.retry_after.map(|_| 429)) {
             Some(status) => CallError::from_status(status, message),
             None => CallError::new(ErrorKind::BadRequest, message),
         };
-        return Err(CallError { retry_after: answer.retry_after.and_then(seconds), ..error });
+        return Err(CallError {
+            retry_after: answer.retry_after.and_then(seconds),
+            ..error
+        });
     }
     let tool_calls = calls::of_message(answer.tool_calls, answer.function_call);
     let refusal = answer.refusal.filter(|words| !words.is_empty());
@@ -112,9 +139,10 @@ fn read(output: &str) -> Result<Reply, CallError> {
 pub(crate) fn read_response(response: &Response) -> Result<Reply, CallError> {
     match read(&response.body) {
         outcome if (200..300).contains(&response.status) => outcome,
-        Err(own) if own.status.is_some() => {
-            Err(CallError { retry_after: own.retry_after.or(response.retry_after()), ..own })
-        }
+        Err(own) if own.status.is_some() => Err(CallError {
+            retry_after: own.retry_after.or(response.retry_after()),
+            ..own
+        }),
         _ => Err(wire::failure(response)),
     }
 }
@@ -134,8 +162,12 @@ impl Command {
         secrets: &Secrets,
         stderr: &Mutex<Vec<u8>>,
     ) -> Result<Reply, CallError> {
-        let failed =
-            |error: std::io::Error| CallError::new(ErrorKind::BadResponse, format!("cannot run the agent: {error}"));
+        let failed = |error: std::io::Error| {
+            CallError::new(
+                ErrorKind::BadResponse,
+                format!("cannot run the agent: {error}"),
+            )
+        };
         let mut child = self.command(settings).spawn().map_err(failed)?;
         let group = child.id().map(Group);
         let (Some(mut input), Some(output), Some(mut errors)) =
@@ -146,7 +178,12 @@ impl Command {
         // An agent may answer without reading its task.
         let send = async move { input.write_all(task).await.ok() };
         let mut answer = Vec::new();
-        let receive = async { output.take(RESPONSE_BYTES as u64 + 1).read_to_end(&mut answer).await };
+        let receive = async {
+            output
+                .take(RESPONSE_BYTES as u64 + 1)
+                .read_to_end(&mut answer)
+                .await
+        };
         let listen = async {
             let mut chunk = vec![0; 8192];
             while let Ok(length @ 1..) = errors.read(&mut chunk).await {
@@ -157,7 +194,9 @@ impl Command {
             }
         };
         let pipes = async { tokio::join!(send, receive, listen).1 };
-        let status = wait_for_exit(&mut child, group, pipes).await.map_err(failed)?;
+        let status = wait_for_exit(&mut child, group, pipes)
+            .await
+            .map_err(failed)?;
         if answer.len() > RESPONSE_BYTES {
             return Err(too_large());
         }
@@ -165,26 +204,45 @@ impl Command {
             (status, outcome) if status.success() => outcome,
             (status, _) => {
                 let mut kept =
-                    String::from_utf8_lossy(&stderr.lock().unwrap_or_else(PoisonError::into_inner)).into_owned();
+                    String::from_utf8_lossy(&stderr.lock().unwrap_or_else(PoisonError::into_inner))
+                        .into_owned();
                 secrets.hide_in_excerpt(&mut kept);
-                let last_words =
-                    kept.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("nothing on standard error");
+                let last_words = kept
+                    .lines()
+                    .rfind(|line| !line.trim().is_empty())
+                    .unwrap_or("nothing on standard error");
                 // The shell's statuses for a command that is not there or cannot be run.
-                let kind =
-                    if matches!(status.code(), Some(126 | 127)) { ErrorKind::NotFound } else { ErrorKind::BadResponse };
+                let kind = if matches!(status.code(), Some(126 | 127)) {
+                    ErrorKind::NotFound
+                } else {
+                    ErrorKind::BadResponse
+                };
                 Err(CallError::new(
                     kind,
-                    format!("the agent ended with {status} ({last_words}); {FORM}, and exits with 0"),
+                    format!(
+                        "the agent ended with {status} ({last_words}); {FORM}, and exits with 0"
+                    ),
                 ))
             }
         }
     }
 
     fn command(&self, settings: &Settings) -> tokio::process::Command {
-        let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
+        let (shell, flag) = if cfg!(windows) {
+            ("cmd", "/C")
+        } else {
+            ("sh", "-c")
+        };
         let mut command = tokio::process::Command::new(shell);
-        command.arg(flag).arg(&self.line).envs(self.variables.iter().cloned()).kill_on_drop(true);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .arg(flag)
+            .arg(&self.line)
+            .envs(self.variables.iter().cloned())
+            .kill_on_drop(true);
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         if let Some(folder) = &settings.folder {
             command.current_dir(folder);
         }
@@ -219,7 +277,10 @@ struct Group(u32);
 impl Drop for Group {
     fn drop(&mut self) {
         #[cfg(unix)]
-        if let Some(group) = i32::try_from(self.0).ok().and_then(rustix::process::Pid::from_raw) {
+        if let Some(group) = i32::try_from(self.0)
+            .ok()
+            .and_then(rustix::process::Pid::from_raw)
+        {
             // It fails when the group is empty already.
             let _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
         }

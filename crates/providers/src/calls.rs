@@ -24,8 +24,17 @@ impl WrittenCall {
             result: result.clone(),
             ..ToolCall::new(written.name.as_deref(), written.arguments.as_deref())
         };
-        let inner: Vec<_> = self.function.iter().chain(&self.custom).map(|inner| call(inner)).collect();
-        if inner.is_empty() { vec![call(&self)] } else { inner }
+        let inner: Vec<_> = self
+            .function
+            .iter()
+            .chain(&self.custom)
+            .map(|inner| call(inner))
+            .collect();
+        if inner.is_empty() {
+            vec![call(&self)]
+        } else {
+            inner
+        }
     }
 }
 
@@ -35,6 +44,14 @@ pub(crate) fn text_or_json(value: &RawValue) -> String {
 }
 
 /// The calls of a message: those under `tool_calls`, and the one under the older `function_call`.
-pub(crate) fn of_message(tool_calls: Option<Vec<WrittenCall>>, function_call: Option<WrittenCall>) -> Vec<ToolCall> {
-    tool_calls.into_iter().flatten().chain(function_call).flat_map(WrittenCall::calls).collect()
+pub(crate) fn of_message(
+    tool_calls: Option<Vec<WrittenCall>>,
+    function_call: Option<WrittenCall>,
+) -> Vec<ToolCall> {
+    tool_calls
+        .into_iter()
+        .flatten()
+        .chain(function_call)
+        .flat_map(WrittenCall::calls)
+        .collect()
 }

@@ -21,7 +21,16 @@ const CREDENTIAL_NAMES: [&str; 11] = [
     "PASSWORD",
 ];
 /// Whose keys they are, in a name such as `AZURE_OPENAI_KEY`.
-const ISSUERS: [&str; 8] = ["OPENAI", "AZURE", "ANTHROPIC", "CLAUDE", "GEMINI", "GOOGLE", "GITHUB", "LLM"];
+const ISSUERS: [&str; 8] = [
+    "OPENAI",
+    "AZURE",
+    "ANTHROPIC",
+    "CLAUDE",
+    "GEMINI",
+    "GOOGLE",
+    "GITHUB",
+    "LLM",
+];
 /// How the keys of well-known issuers start, whatever their variable is called.
 const KEY_PREFIXES: [&str; 6] = ["sk-", "sk_", "AIza", "ghp_", "github_pat_", "xoxb-"];
 
@@ -34,18 +43,29 @@ pub struct Environment {
 impl Environment {
     /// The process's environment, with these variables wherever it has none.
     pub fn with_fallback(variables: impl IntoIterator<Item = (String, String)>) -> Self {
-        Self { fallback: variables.into_iter().collect() }
+        Self {
+            fallback: variables.into_iter().collect(),
+        }
     }
 
     /// A variable's value without surrounding white space, unless it is unset or blank.
     pub fn get(&self, name: &str) -> Option<String> {
-        let values = std::env::var(name).ok().into_iter().chain(self.fallback.get(name).cloned());
-        values.map(|value| value.trim().to_owned()).find(|value| !value.is_empty())
+        let values = std::env::var(name)
+            .ok()
+            .into_iter()
+            .chain(self.fallback.get(name).cloned());
+        values
+            .map(|value| value.trim().to_owned())
+            .find(|value| !value.is_empty())
     }
 
     /// The variables that a child process does not inherit by itself.
     pub(crate) fn additions(&self) -> Vec<(String, String)> {
-        self.fallback.clone().into_iter().filter(|(name, _)| std::env::var_os(name).is_none()).collect()
+        self.fallback
+            .clone()
+            .into_iter()
+            .filter(|(name, _)| std::env::var_os(name).is_none())
+            .collect()
     }
 
     /// `key`, and the value of every variable that is named like a secret, since an agent may print its own.
@@ -63,8 +83,9 @@ impl Environment {
     }
 
     fn values_where(&self, key: Option<&str>, is_wanted: impl Fn(&str, &str) -> bool) -> Secrets {
-        let own =
-            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        let own = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        });
         let mut values = Vec::from_iter(key.map(str::to_owned));
         for (name, value) in own.chain(self.fallback.clone()) {
             if is_wanted(&name, value.trim()) {
@@ -76,7 +97,9 @@ impl Environment {
 }
 
 fn ends_in(name: &str, endings: &[&str]) -> bool {
-    endings.iter().any(|ending| name.to_uppercase().ends_with(ending))
+    endings
+        .iter()
+        .any(|ending| name.to_uppercase().ends_with(ending))
 }
 
 /// Whether this is a variable's name, and not a key that was pasted in its place.
@@ -86,5 +109,7 @@ pub(crate) fn is_variable_name(name: &str) -> bool {
             && word.bytes().any(|byte| byte.is_ascii_digit())
             && word.bytes().any(|byte| byte.is_ascii_lowercase())
     };
-    name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') && !name.split('_').any(is_random)
+    name.bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        && !name.split('_').any(is_random)
 }

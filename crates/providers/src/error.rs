@@ -53,7 +53,13 @@ pub struct CallError {
 
 impl CallError {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, status: None, message: message.into(), retry_after: None, advice: None }
+        Self {
+            kind,
+            status: None,
+            message: message.into(),
+            retry_after: None,
+            advice: None,
+        }
     }
 
     pub(crate) fn from_status(status: u16, message: impl Into<String>) -> Self {
@@ -66,12 +72,18 @@ impl CallError {
             400.. => ErrorKind::BadRequest,
             _ => ErrorKind::BadResponse,
         };
-        Self { status: Some(status), ..Self::new(kind, message) }
+        Self {
+            status: Some(status),
+            ..Self::new(kind, message)
+        }
     }
 
     /// Whether the same request may succeed if it is sent again.
     pub fn is_retryable(&self) -> bool {
-        matches!(self.kind, ErrorKind::RateLimit | ErrorKind::Server | ErrorKind::Unreachable)
+        matches!(
+            self.kind,
+            ErrorKind::RateLimit | ErrorKind::Server | ErrorKind::Unreachable
+        )
     }
 }
 

@@ -19,12 +19,17 @@ pub struct Slot {
 impl Gate {
     /// A gate for so many calls at once.
     pub fn new(width: usize) -> Self {
-        Self(Arc::new(Semaphore::new(width.clamp(1, Semaphore::MAX_PERMITS))))
+        Self(Arc::new(Semaphore::new(
+            width.clamp(1, Semaphore::MAX_PERMITS),
+        )))
     }
 
     /// Waits for a place.
     pub async fn enter(&self) -> Slot {
-        Slot { gate: self.clone(), permit: Arc::clone(&self.0).acquire_owned().await.ok() }
+        Slot {
+            gate: self.clone(),
+            permit: Arc::clone(&self.0).acquire_owned().await.ok(),
+        }
     }
 }
 

@@ -35,12 +35,21 @@ pub struct Response {
 impl Endpoint {
     /// An endpoint at `base` and then `path`. A key inside the address is refused, since addresses are stored.
     pub fn new(base: &str, path: &str) -> Result<Self, ConfigError> {
-        let parsed = Url::parse(base).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let mut url = parsed
-            .ok_or_else(|| ConfigError("the address must be a URL that starts with http:// or https://".to_owned()))?;
-        let is_key =
-            |name: &str| ["key", "token", "secret", "password"].iter().any(|word| name.to_lowercase().ends_with(word));
-        if url.password().is_some() || !url.username().is_empty() || url.query_pairs().any(|(name, _)| is_key(&name)) {
+        let parsed = Url::parse(base)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
+        let mut url = parsed.ok_or_else(|| {
+            ConfigError("the address must be a URL that starts with http:// or https://".to_owned())
+        })?;
+        let is_key = |name: &str| {
+            ["key", "token", "secret", "password"]
+                .iter()
+                .any(|word| name.to_lowercase().ends_with(word))
+        };
+        if url.password().is_some()
+            || !url.username().is_empty()
+            || url.query_pairs().any(|(name, _)| is_key(&name))
+        {
             return Err(ConfigError(
                 "the address holds a key or password; put that in a variable, and name it in `api_key_env`".to_owned(),
             ));
@@ -48,19 +57,25 @@ impl Endpoint {
         if !path.is_empty() {
             url.set_path(&format!("{}/{path}", url.path().trim_end_matches('/')));
         }
-        let client = client_for(&url)
-            .map_err(|error| ConfigError(format!("cannot set up the HTTP client: {}", chain(&error))))?;
+        let client = client_for(&url).map_err(|error| {
+            ConfigError(format!("cannot set up the HTTP client: {}", chain(&error)))
+        })?;
         Ok(Self {
             client,
             url,
-            headers: HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]),
+            headers: HeaderMap::from_iter([(
+                CONTENT_TYPE,
+                HeaderValue::from_static("application/json"),
+            )]),
         })
     }
 
     /// Adds a header to every request.
     pub fn with_header(mut self, name: &'static str, value: &str) -> Result<Self, ConfigError> {
         let mut value = HeaderValue::from_str(value).map_err(|_| {
-            ConfigError(format!("the value for the {name} header holds a character that cannot be sent"))
+            ConfigError(format!(
+                "the value for the {name} header holds a character that cannot be sent"
+            ))
         })?;
         value.set_sensitive(true);
         self.headers.insert(HeaderName::from_static(name), value);
@@ -79,10 +94,18 @@ impl Endpoint {
     /// Sends a body once, with these headers beside the endpoint's own. Any status is an answer.
     pub async fn post(&self, body: Vec<u8>, headers: HeaderMap) -> Result<Response, CallError> {
         let failed = |error: reqwest::Error| {
-            let kind = if error.is_connect() { ErrorKind::Unreachable } else { ErrorKind::Server };
+            let kind = if error.is_connect() {
+                ErrorKind::Unreachable
+            } else {
+                ErrorKind::Server
+            };
             CallError::new(
                 kind,
-                format!("{}: {}", self.url.origin().ascii_serialization(), chain(&error.without_url())),
+                format!(
+                    "{}: {}",
+                    self.url.origin().ascii_serialization(),
+                    chain(&error.without_url())
+                ),
             )
         };
         let mut request = reqwest::Request::new(reqwest::Method::POST, self.url.clone());
@@ -97,26 +120,39 @@ impl Endpoint {
             }
             body.extend_from_slice(&chunk);
         }
-        let body =
-            String::from_utf8(body).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
-        Ok(Response { status: response.status().as_u16(), headers: std::mem::take(response.headers_mut()), body })
+        let body = String::from_utf8(body)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+        Ok(Response {
+            status: response.status().as_u16(),
+            headers: std::mem::take(response.headers_mut()),
+            body,
+        })
     }
 }
 
 pub(crate) fn too_large() -> CallError {
     CallError::new(
         ErrorKind::BadResponse,
-        format!("the answer is larger than the limit of {} MiB", RESPONSE_BYTES >> 20),
+        format!(
+            "the answer is larger than the limit of {} MiB",
+            RESPONSE_BYTES >> 20
+        ),
     )
 }
 
 fn client_for(url: &Url) -> reqwest::Result<Client> {
     let origin = url.origin();
     let same_origin = Policy::custom(move |next| {
-        if next.url().origin() == origin && next.previous().len() < 5 { next.follow() } else { next.stop() }
+        if next.url().origin() == origin && next.previous().len() < 5 {
+            next.follow()
+        } else {
+            next.stop()
+        }
     });
-    let mut builder =
-        Client::builder().redirect(same_origin).connect_timeout(CONNECT_LIMIT).retry(reqwest::retry::never());
+    let mut builder = Client::builder()
+        .redirect(same_origin)
+        .connect_timeout(CONNECT_LIMIT)
+        .retry(reqwest::retry::never());
     if url.scheme() == "http" {
         // Reading the system's certificates takes longer than a small run.
         builder = builder.tls_certs_only([]);
@@ -124,12 +160,17 @@ fn client_for(url: &Url) -> reqwest::Result<Client> {
     if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
         builder = builder.no_proxy();
     }
-    builder.user_agent(concat!("replyguard/", env!("CARGO_PKG_VERSION"))).build()
+    builder
+        .user_agent(concat!("replyguard/", env!("CARGO_PKG_VERSION")))
+        .build()
 }
 
 /// An error's deepest cause, which is the one that says what happened.
 fn chain(error: &(dyn Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| (*error).source()).last().map(ToString::to_string).unwrap_or_default()
+    std::iter::successors(Some(error), |error| (*error).source())
+        .last()
+        .map(ToString::to_string)
+        .unwrap_or_default()
 }
 
 impl Response {
@@ -139,12 +180,20 @@ impl Response {
 
     /// The wait that `retry-after-ms` or `Retry-After` asks for.
     pub(crate) fn retry_after(&self) -> Option<Duration> {
-        let in_milliseconds =
-            self.header("retry-after-ms").and_then(|text| seconds(text.parse::<f64>().ok()? / 1000.0));
-        let as_date =
-            |text| Some(httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).unwrap_or_default());
+        let in_milliseconds = self
+            .header("retry-after-ms")
+            .and_then(|text| seconds(text.parse::<f64>().ok()? / 1000.0));
+        let as_date = |text| {
+            Some(
+                httpdate::parse_http_date(text)
+                    .ok()?
+                    .duration_since(SystemTime::now())
+                    .unwrap_or_default(),
+            )
+        };
         in_milliseconds.or_else(|| {
-            self.header("retry-after").and_then(|text| text.parse().ok().map_or_else(|| as_date(text), seconds))
+            self.header("retry-after")
+                .and_then(|text| text.parse().ok().map_or_else(|| as_date(text), seconds))
         })
     }
 }

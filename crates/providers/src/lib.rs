@@ -38,7 +38,9 @@ pub use environment::Environment;
 pub use error::{CallError, ConfigError, ErrorKind, means_no_error};
 pub use gate::{Gate, Slot};
 pub use http::{Endpoint, Response};
-pub use message::{Call, Finish, Label, Message, Reply, Request, Role, ToolCall, TransportRetry, Usage};
+pub use message::{
+    Call, Finish, Label, Message, Reply, Request, Role, ToolCall, TransportRetry, Usage,
+};
 pub use model::Model;
 pub use price::Price;
 pub use replay::{Replay, ReplayLine};

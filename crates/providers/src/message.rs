@@ -32,17 +32,26 @@ pub struct Message {
 impl Message {
     /// Standing instructions.
     pub fn system(content: impl Into<String>) -> Self {
-        Self { role: Role::System, content: content.into() }
+        Self {
+            role: Role::System,
+            content: content.into(),
+        }
     }
 
     /// A turn of the one who asks.
     pub fn user(content: impl Into<String>) -> Self {
-        Self { role: Role::User, content: content.into() }
+        Self {
+            role: Role::User,
+            content: content.into(),
+        }
     }
 
     /// A turn of the model.
     pub fn assistant(content: impl Into<String>) -> Self {
-        Self { role: Role::Assistant, content: content.into() }
+        Self {
+            role: Role::Assistant,
+            content: content.into(),
+        }
     }
 }
 
@@ -75,7 +84,12 @@ pub struct Request<'a> {
 impl<'a> Request<'a> {
     /// A plain chat.
     pub fn new(messages: &'a [Message]) -> Self {
-        Self { messages, schema: None, input: None, label: Label::default() }
+        Self {
+            messages,
+            schema: None,
+            input: None,
+            label: Label::default(),
+        }
     }
 }
 
@@ -103,7 +117,11 @@ impl Finish {
     pub fn from_word(word: &str) -> Self {
         match word.to_ascii_lowercase().as_str() {
             "" | "stop" | "end_turn" | "stop_sequence" | "eos" => Self::Stop,
-            "length" | "max_tokens" | "model_length" | "model_context_window_exceeded" | "continuation" => Self::Length,
+            "length"
+            | "max_tokens"
+            | "model_length"
+            | "model_context_window_exceeded"
+            | "continuation" => Self::Length,
             "tool_calls" | "tool_use" | "function_call" => Self::ToolCalls,
             "refusal" => Self::Refusal,
             "blocked"
@@ -126,7 +144,9 @@ impl Finish {
 
     /// Whether a provider's word says that the call broke off, whatever text had come by then.
     pub fn is_failure_word(word: &str) -> bool {
-        ["error", "abort", "aborted"].iter().any(|failure| word.eq_ignore_ascii_case(failure))
+        ["error", "abort", "aborted"]
+            .iter()
+            .any(|failure| word.eq_ignore_ascii_case(failure))
     }
 
     /// Whether there is no answer to judge, because the model or its provider declined.

@@ -47,9 +47,14 @@ impl Pacer {
             successes: 0,
             fruitless_pauses: 0,
         };
-        let least_gap =
-            rpm.and_then(|rpm| Duration::try_from_secs_f64((60.0 / rpm).min(86_400.0)).ok()).unwrap_or_default();
-        Self { least_gap, queue: tokio::sync::Mutex::new(()), state: Mutex::new(state) }
+        let least_gap = rpm
+            .and_then(|rpm| Duration::try_from_secs_f64((60.0 / rpm).min(86_400.0)).ok())
+            .unwrap_or_default();
+        Self {
+            least_gap,
+            queue: tokio::sync::Mutex::new(()),
+            state: Mutex::new(state),
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -78,8 +83,9 @@ impl Pacer {
         let mut state = self.state();
         (state.streak, state.fruitless_pauses) = (0, 0);
         state.successes = state.successes.saturating_add(1);
-        state.gap =
-            Some(state.gap.mul_f64(SPEED_UP)).filter(|gap| *gap >= Duration::from_millis(1)).unwrap_or_default();
+        state.gap = Some(state.gap.mul_f64(SPEED_UP))
+            .filter(|gap| *gap >= Duration::from_millis(1))
+            .unwrap_or_default();
     }
 
     /// Notes a refusal that asks for `wait`. Returns how many pauses in a row have brought no success.
@@ -89,9 +95,18 @@ impl Pacer {
         if now >= state.paused_until {
             state.streak += 1;
         }
-        if state.streak >= if state.gap.is_zero() { SUSTAINED_STREAK } else { STREAK_WHILE_SLOWED } {
+        if state.streak
+            >= if state.gap.is_zero() {
+                SUSTAINED_STREAK
+            } else {
+                STREAK_WHILE_SLOWED
+            }
+        {
             let measured = (now + wait - state.paused_until).checked_div(state.successes);
-            state.gap = measured.unwrap_or(GAP_WITH_NO_SUCCESS).max(state.gap).min(LONGEST_GAP);
+            state.gap = measured
+                .unwrap_or(GAP_WITH_NO_SUCCESS)
+                .max(state.gap)
+                .min(LONGEST_GAP);
             state.paused_until = now + wait;
             (state.streak, state.successes) = (0, 0);
             state.fruitless_pauses += 1;

@@ -24,8 +24,8 @@ pub struct Price {
 impl Price {
     pub(crate) fn of(&self, usage: &Usage) -> f64 {
         let cached = usage.cache_read_tokens.unwrap_or(0).min(usage.input_tokens);
-        let input =
-            (usage.input_tokens - cached) as f64 * self.input + cached as f64 * self.cached_input.unwrap_or(self.input);
+        let input = (usage.input_tokens - cached) as f64 * self.input
+            + cached as f64 * self.cached_input.unwrap_or(self.input);
         (input + usage.output_tokens as f64 * self.output) / 1e6
     }
 }
@@ -58,7 +58,9 @@ impl Listing {
         let price = genai_prices::calculate(&request().with_provider_api_url(&self.url))
             .or_else(|_| genai_prices::calculate(&request().with_provider_id(self.provider)));
         self.unlisted.store(
-            price.as_ref().is_err_and(|error| error.kind() == genai_prices::ErrorKind::ModelNotFound),
+            price
+                .as_ref()
+                .is_err_and(|error| error.kind() == genai_prices::ErrorKind::ModelNotFound),
             Ordering::Relaxed,
         );
         price.ok().map(|price| price.total_price)

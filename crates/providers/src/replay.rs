@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{CallError, ConfigError, ErrorKind, Finish, Label, Reply, ToolCall, Usage, means_no_error};
+use crate::{
+    CallError, ConfigError, ErrorKind, Finish, Label, Reply, ToolCall, Usage, means_no_error,
+};
 
 /// One line of a replay file. Other keys, such as a remark, are ignored.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -22,7 +24,11 @@ pub struct ReplayLine {
     #[serde(default)]
     pub attempt: u32,
     /// The reply's text. `null` is a model that gave no reply.
-    #[serde(default, deserialize_with = "crate::agent::present", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        deserialize_with = "crate::agent::present",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub reply: Option<Option<String>>,
     /// Why the call failed, in place of a reply.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -58,7 +64,11 @@ impl ReplayLine {
 
     /// A first reply to a case.
     pub fn new(case_id: impl Into<String>, reply: impl Into<String>) -> Self {
-        Self { case_id: case_id.into(), reply: Some(Some(reply.into())), ..Self::default() }
+        Self {
+            case_id: case_id.into(),
+            reply: Some(Some(reply.into())),
+            ..Self::default()
+        }
     }
 }
 
@@ -78,7 +88,15 @@ impl Replay {
         if line.repeat == Some(0) {
             return Err(ConfigError("'repeat' counts from 1".to_owned()));
         }
-        match self.0.insert((line.case_id.clone(), line.attempt, line.condition.clone(), line.repeat), line) {
+        match self.0.insert(
+            (
+                line.case_id.clone(),
+                line.attempt,
+                line.condition.clone(),
+                line.repeat,
+            ),
+            line,
+        ) {
             None => Ok(()),
             Some(earlier) => Err(ConfigError(format!(
                 "an earlier line also answers attempt {} of the case '{}'; tell them apart with 'attempt', 'condition' or 'repeat'",
@@ -91,18 +109,39 @@ impl Replay {
     pub(crate) fn answer(&self, label: Label<'_>) -> Result<Reply, CallError> {
         let (condition, repeat) = (Some(label.condition), Some(label.repeat));
         let find = |(condition, repeat): (Option<&str>, _)| {
-            self.0.get(&(label.case_id.to_owned(), label.attempt, condition.map(str::to_owned), repeat))
+            self.0.get(&(
+                label.case_id.to_owned(),
+                label.attempt,
+                condition.map(str::to_owned),
+                repeat,
+            ))
         };
-        let line =
-            [(condition, repeat), (condition, None), (None, repeat), (None, None)].into_iter().find_map(find).cloned();
+        let line = [
+            (condition, repeat),
+            (condition, None),
+            (None, repeat),
+            (None, None),
+        ]
+        .into_iter()
+        .find_map(find)
+        .cloned();
         let line = line.ok_or_else(|| {
             CallError::new(
                 ErrorKind::NotRecorded,
-                format!("the replay file has no line for the case '{}'", label.case_id),
+                format!(
+                    "the replay file has no line for the case '{}'",
+                    label.case_id
+                ),
             )
         })?;
-        let broke_off = line.finish_reason.as_ref().filter(|word| Finish::is_failure_word(word));
-        if let Some(message) = line.error.or_else(|| broke_off.map(|word| format!("the finish_reason is '{word}'"))) {
+        let broke_off = line
+            .finish_reason
+            .as_ref()
+            .filter(|word| Finish::is_failure_word(word));
+        if let Some(message) = line
+            .error
+            .or_else(|| broke_off.map(|word| format!("the finish_reason is '{word}'")))
+        {
             return Err(CallError::new(ErrorKind::BadRequest, message));
         }
         let finish = if line.refusal.is_some() {

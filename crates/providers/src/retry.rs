@@ -53,7 +53,15 @@ impl Transport<'_> {
                 () = turn => {}
             }
             let mut retries = Vec::new();
-            if let (Some(Call { outcome: Err(error), retries: earlier, .. }), Some(wait)) = (last.take(), wait) {
+            if let (
+                Some(Call {
+                    outcome: Err(error),
+                    retries: earlier,
+                    ..
+                }),
+                Some(wait),
+            ) = (last.take(), wait)
+            {
                 retries = earlier;
                 retries.push(TransportRetry {
                     status: error.status,
@@ -62,9 +70,15 @@ impl Transport<'_> {
                 });
             }
             let (start, limit) = (Instant::now(), self.settings.time_limit());
-            let timed_out =
-                |_| Err(CallError::new(ErrorKind::Timeout, format!("no answer within the time limit of {limit:?}")));
-            let mut outcome = tokio::time::timeout(limit, try_once()).await.unwrap_or_else(timed_out);
+            let timed_out = |_| {
+                Err(CallError::new(
+                    ErrorKind::Timeout,
+                    format!("no answer within the time limit of {limit:?}"),
+                ))
+            };
+            let mut outcome = tokio::time::timeout(limit, try_once())
+                .await
+                .unwrap_or_else(timed_out);
             wait = match &mut outcome {
                 Ok(_) => {
                     self.pacer.succeeded();
@@ -72,11 +86,18 @@ impl Transport<'_> {
                 }
                 Err(error) => {
                     self.secrets.hide(&mut error.message);
-                    error.message.truncate(error.message.floor_char_boundary(MESSAGE_BYTES));
+                    error
+                        .message
+                        .truncate(error.message.floor_char_boundary(MESSAGE_BYTES));
                     self.wait_after(error, &mut made)
                 }
             };
-            last = Some(Call { outcome, retries, latency: start.elapsed(), stderr: None });
+            last = Some(Call {
+                outcome,
+                retries,
+                latency: start.elapsed(),
+                stderr: None,
+            });
             if wait.is_none() {
                 return last;
             }
@@ -89,20 +110,38 @@ impl Transport<'_> {
             return None;
         }
         if let Some(hint) = error.retry_after.filter(|hint| *hint > LONGEST_HINT) {
-            error.advice = Some(format!("The provider asks for a wait of {} minutes.", hint.as_secs() / 60));
+            error.advice = Some(format!(
+                "The provider asks for a wait of {} minutes.",
+                hint.as_secs() / 60
+            ));
             return None;
         }
         let limited = error.kind == ErrorKind::RateLimit;
-        let (alike, usual) = if limited { (made.limited, RATE_LIMIT_RETRIES) } else { (made.other, OTHER_RETRIES) };
-        let (spent, allowed) = self.settings.retries.map_or((alike, usual), |most| (made.limited + made.other, most));
-        *if limited { &mut made.limited } else { &mut made.other } += 1;
-        let backoff = FIRST_WAIT.saturating_mul(1 << alike.min(16)).min(LONGEST_BACKOFF);
+        let (alike, usual) = if limited {
+            (made.limited, RATE_LIMIT_RETRIES)
+        } else {
+            (made.other, OTHER_RETRIES)
+        };
+        let (spent, allowed) = self
+            .settings
+            .retries
+            .map_or((alike, usual), |most| (made.limited + made.other, most));
+        *if limited {
+            &mut made.limited
+        } else {
+            &mut made.other
+        } += 1;
+        let backoff = FIRST_WAIT
+            .saturating_mul(1 << alike.min(16))
+            .min(LONGEST_BACKOFF);
         // A hint of zero, or a date that our clock has passed, would spend every retry in a moment.
         let hint = error.retry_after.filter(|hint| !hint.is_zero());
         // Jitter only adds, so that no retry comes before the time that the provider named.
         let wait = hint.unwrap_or(backoff).mul_f64(1.0 + fastrand::f64() / 5.0);
         if limited && self.pacer.refused(wait) > allowed.max(OTHER_RETRIES) {
-            error.advice = Some("The provider keeps refusing calls. Wait a while, or set a lower `rpm`.".to_owned());
+            error.advice = Some(
+                "The provider keeps refusing calls. Wait a while, or set a lower `rpm`.".to_owned(),
+            );
             return None;
         }
         (spent < allowed).then_some(wait)

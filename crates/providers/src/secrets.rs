@@ -15,9 +15,15 @@ pub struct Secrets(Vec<String>);
 impl Secrets {
     /// Values under eight bytes are left out.
     pub fn new(values: impl IntoIterator<Item = String>) -> Self {
-        let secrets = values.into_iter().filter(|value| value.len() >= SHORTEST_SECRET);
+        let secrets = values
+            .into_iter()
+            .filter(|value| value.len() >= SHORTEST_SECRET);
         // The longest goes first, since another may be a part of it.
-        Self(secrets.sorted_by_key(|secret| Reverse(secret.len())).collect())
+        Self(
+            secrets
+                .sorted_by_key(|secret| Reverse(secret.len()))
+                .collect(),
+        )
     }
 
     /// Replaces each of them in a text, and tells whether there was any.
@@ -38,8 +44,12 @@ impl Secrets {
         if self.0.is_empty() || !(json.contains("\\/") || json.contains("\\u00")) {
             return found;
         }
-        let parsed = serde_json::from_str::<crate::dialect::Ordered>(&crate::spell_out_lone_surrogates(json));
-        let mut unescaped = parsed.and_then(|value| serde_json::to_string(&value)).unwrap_or_default();
+        let parsed = serde_json::from_str::<crate::dialect::Ordered>(
+            &crate::spell_out_lone_surrogates(json),
+        );
+        let mut unescaped = parsed
+            .and_then(|value| serde_json::to_string(&value))
+            .unwrap_or_default();
         if !self.hide(&mut unescaped) {
             return found;
         }
@@ -54,7 +64,9 @@ impl Secrets {
         self.hide(text);
         for secret in &self.0 {
             let cuts = || secret.char_indices().map(|(at, _)| secret.split_at(at));
-            let ending = cuts().map(|(_, end)| end).find(|end| end.len() >= SHORTEST_PIECE && text.starts_with(end));
+            let ending = cuts()
+                .map(|(_, end)| end)
+                .find(|end| end.len() >= SHORTEST_PIECE && text.starts_with(end));
             if let Some(ending) = ending {
                 text.replace_range(..ending.len(), HIDDEN);
             }
@@ -72,12 +84,16 @@ impl Secrets {
     /// what looks like a real key is hidden.
     #[must_use]
     pub fn without_placeholders(mut self) -> Self {
-        self.0.retain(|secret| secret.len() >= 16 || secret.contains(|character: char| character.is_ascii_digit()));
+        self.0.retain(|secret| {
+            secret.len() >= 16 || secret.contains(|character: char| character.is_ascii_digit())
+        });
         self
     }
 
     /// Whether a setting spells out a key. A short value or a path is no proof, as `SSH_KEY` may name a file.
     pub(crate) fn are_in(&self, setting: &str) -> bool {
-        self.0.iter().any(|secret| secret.len() >= 20 && !secret.contains(['/', '\\']) && setting.contains(secret))
+        self.0.iter().any(|secret| {
+            secret.len() >= 20 && !secret.contains(['/', '\\']) && setting.contains(secret)
+        })
     }
 }

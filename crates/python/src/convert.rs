@@ -12,16 +12,24 @@ pub(crate) fn to_python<'py>(py: Python<'py>, node: Node<'_>) -> PyResult<Bound<
     if let Some(number) = node.as_number() {
         return match number.as_str().parse::<i64>() {
             Ok(small) => small.into_bound_py_any(py),
-            Err(_) if number.is_written_as_integer() => py.get_type::<PyInt>().call1((number.as_str(),)),
+            Err(_) if number.is_written_as_integer() => {
+                py.get_type::<PyInt>().call1((number.as_str(),))
+            }
             Err(_) => number.as_f64().into_bound_py_any(py),
         };
     }
     match node.kind() {
-        Kind::Array => PyList::new(py, node.children().map(|item| to_python(py, item)).collect::<PyResult<Vec<_>>>()?)
-            .map(Bound::into_any),
+        Kind::Array => PyList::new(
+            py,
+            node.children()
+                .map(|item| to_python(py, item))
+                .collect::<PyResult<Vec<_>>>()?,
+        )
+        .map(Bound::into_any),
         Kind::Object => {
             let members = PyDict::new(py);
-            node.children().try_for_each(|member| members.set_item(member.key(), to_python(py, member)?))?;
+            node.children()
+                .try_for_each(|member| members.set_item(member.key(), to_python(py, member)?))?;
             Ok(members.into_any())
         }
         Kind::String => node.as_str().into_bound_py_any(py),
@@ -44,7 +52,9 @@ pub(crate) fn from_python(value: &Bound<'_, PyAny>, error: fn(String) -> PyErr) 
 #[inline]
 pub(crate) fn text<'a>(string: &'a Bound<'_, PyString>) -> PyResult<Cow<'a, str>> {
     string.to_str().map(Cow::Borrowed).or_else(|_| {
-        let escaped = string.call_method1("encode", ("utf-8", "backslashreplace"))?.call_method0("decode")?;
+        let escaped = string
+            .call_method1("encode", ("utf-8", "backslashreplace"))?
+            .call_method0("decode")?;
         escaped.extract::<String>().map(Cow::Owned)
     })
 }

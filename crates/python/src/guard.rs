@@ -29,18 +29,31 @@ impl Documents {
         prepared(Some(documents)).map(Self)
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, (Bound<'py, PyAny>,))> {
-        Ok((py.get_type::<Self>(), (to_python(py, Value::of(&self.0).map_err(documents_error)?.node())?,)))
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyType>, (Bound<'py, PyAny>,))> {
+        Ok((
+            py.get_type::<Self>(),
+            (to_python(
+                py,
+                Value::of(&self.0).map_err(documents_error)?.node(),
+            )?,),
+        ))
     }
 }
 
 #[inline]
 fn prepared(documents: Option<&Bound<'_, PyAny>>) -> PyResult<guard_core::Documents> {
-    match documents.filter(|given| !given.is_none()).map(|given| (given, given.cast::<Documents>())) {
+    match documents
+        .filter(|given| !given.is_none())
+        .map(|given| (given, given.cast::<Documents>()))
+    {
         None => Ok(guard_core::Documents::new()),
         Some((_, Ok(ready))) => Ok(ready.get().0.clone()),
         Some((given, _)) => {
-            guard_core::Documents::from_object(&from_python(given, documents_error)?).map_err(documents_error)
+            guard_core::Documents::from_object(&from_python(given, documents_error)?)
+                .map_err(documents_error)
         }
     }
 }
@@ -54,24 +67,37 @@ impl Guard {
     /// Loads a built-in guard such as `insight@2`, or a guard file.
     #[staticmethod]
     fn load(name_or_path: PathBuf) -> PyResult<Self> {
-        guard_core::Guard::load(name_or_path).map(Self).map_err(guard_error)
+        guard_core::Guard::load(name_or_path)
+            .map(Self)
+            .map_err(guard_error)
     }
 
     /// A guard for a JSON Schema, a shorthand schema, or a pydantic class.
     #[staticmethod]
     #[pyo3(signature = (schema, *, ignore_validators = false))]
     fn from_schema(schema: &Bound<'_, PyAny>, ignore_validators: bool) -> PyResult<Self> {
-        let of_class =
-            |class| schema.py().import("replyguard._pydantic")?.call_method1("schema_of", (class, ignore_validators));
-        let schema = schema.cast::<PyType>().map_or_else(|_| Ok(schema.clone()), of_class)?;
+        let of_class = |class| {
+            schema
+                .py()
+                .import("replyguard._pydantic")?
+                .call_method1("schema_of", (class, ignore_validators))
+        };
+        let schema = schema
+            .cast::<PyType>()
+            .map_or_else(|_| Ok(schema.clone()), of_class)?;
         guard_for(from_python(&schema, guard_error)?).map(Self)
     }
 
     /// Builds a pickled guard again, from the JSON text of its definition.
     #[staticmethod]
     fn from_definition(json: &str) -> PyResult<Self> {
-        let definition = Value::parse_envelope(json).map_err(guard_error)?.to().map_err(guard_error)?;
-        guard_core::Guard::restore(definition).map(Self).map_err(guard_error)
+        let definition = Value::parse_envelope(json)
+            .map_err(guard_error)?
+            .to()
+            .map_err(guard_error)?;
+        guard_core::Guard::restore(definition)
+            .map(Self)
+            .map_err(guard_error)
     }
 
     #[getter]
@@ -92,7 +118,10 @@ impl Guard {
     /// The schema as one standard document, for a prompt or an API.
     #[getter]
     fn schema<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        self.0.schema().map(|schema| to_python(py, schema.node())).transpose()
+        self.0
+            .schema()
+            .map(|schema| to_python(py, schema.node()))
+            .transpose()
     }
 
     /// Judges one reply, and the tool calls that came with it.
@@ -103,7 +132,9 @@ impl Guard {
         documents: Option<&Bound<'_, PyAny>>,
         tool_calls: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<GuardrailResult> {
-        let calls = tool_calls.map(|calls| from_python(calls, PyTypeError::new_err)).transpose()?;
+        let calls = tool_calls
+            .map(|calls| from_python(calls, PyTypeError::new_err))
+            .transpose()?;
         let calls = calls
             .as_ref()
             .map(|calls| ToolCall::list(calls.node()))
@@ -126,25 +157,33 @@ impl Guard {
         documents: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<Vec<GuardrailResult>> {
         if replies.is_instance_of::<PyString>() {
-            return Err(PyTypeError::new_err("check_many takes many replies; for one, use check"));
+            return Err(PyTypeError::new_err(
+                "check_many takes many replies; for one, use check",
+            ));
         }
         let strings = replies
             .try_iter()?
             .map(|reply| Ok(reply?.extract::<Option<Bound<'_, PyString>>>()?))
             .collect::<PyResult<Vec<_>>>()?;
-        let all_documents =
-            match documents.filter(|given| given.is_instance_of::<PyList>() || given.is_instance_of::<PyTuple>()) {
-                Some(each) if each.len()? != strings.len() => {
-                    return Err(documents_error(format!(
-                        "there are {} replies, but {} sets of documents",
-                        strings.len(),
-                        each.len()?
-                    )));
-                }
-                Some(each) => each.try_iter()?.map(|own| prepared(Some(&own?))).collect::<PyResult<_>>()?,
-                None => vec![prepared(documents)?],
-            };
-        let texts = strings.iter().map(|reply| reply.as_ref().map(text).transpose());
+        let all_documents = match documents
+            .filter(|given| given.is_instance_of::<PyList>() || given.is_instance_of::<PyTuple>())
+        {
+            Some(each) if each.len()? != strings.len() => {
+                return Err(documents_error(format!(
+                    "there are {} replies, but {} sets of documents",
+                    strings.len(),
+                    each.len()?
+                )));
+            }
+            Some(each) => each
+                .try_iter()?
+                .map(|own| prepared(Some(&own?)))
+                .collect::<PyResult<_>>()?,
+            None => vec![prepared(documents)?],
+        };
+        let texts = strings
+            .iter()
+            .map(|reply| reply.as_ref().map(text).transpose());
         let work = texts
             .zip(all_documents.iter().cycle())
             .map(|(reply, documents)| Ok((reply?, documents)))
@@ -155,7 +194,9 @@ impl Guard {
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (String,))> {
         Ok((
             py.import("replyguard")?.getattr("_restore_guard")?,
-            (Value::of(&self.0.definition()).map_err(guard_error)?.to_string(),),
+            (Value::of(&self.0.definition())
+                .map_err(guard_error)?
+                .to_string(),),
         ))
     }
 
@@ -171,14 +212,23 @@ impl Guard {
     fn on_all_cores(&self, work: &[Work<'_>]) -> PyResult<Vec<GuardrailResult>> {
         let judge = |part: &[Work<'_>]| {
             part.iter()
-                .map(|(reply, documents)| self.0.check(reply.as_deref(), documents).map(GuardrailResult))
+                .map(|(reply, documents)| {
+                    self.0
+                        .check(reply.as_deref(), documents)
+                        .map(GuardrailResult)
+                })
                 .collect::<Result<Vec<_>, _>>()
         };
-        let bytes: usize = work.iter().map(|(reply, _)| reply.as_ref().map_or(0, |reply| reply.len()) + 100).sum();
+        let bytes: usize = work
+            .iter()
+            .map(|(reply, _)| reply.as_ref().map_or(0, |reply| reply.len()) + 100)
+            .sum();
         let threads = if bytes < BYTES_FOR_A_THREAD {
             1
         } else {
-            std::thread::available_parallelism().map_or(1, usize::from).min(1 + bytes / BYTES_FOR_A_THREAD)
+            std::thread::available_parallelism()
+                .map_or(1, usize::from)
+                .min(1 + bytes / BYTES_FOR_A_THREAD)
         };
         let mut parts = work.chunks(work.len().div_ceil(threads).max(1));
         std::thread::scope(|scope| {
@@ -186,7 +236,11 @@ impl Guard {
             let others: Vec<_> = parts.map(|part| scope.spawn(move || judge(part))).collect();
             let mut verdicts = judge(own)?;
             for other in others {
-                verdicts.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+                verdicts.extend(
+                    other
+                        .join()
+                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
+                );
             }
             Ok(verdicts)
         })
@@ -200,7 +254,10 @@ fn guard_for(schema: Value) -> PyResult<guard_core::Guard> {
     static RECENT: Mutex<Vec<(Value, guard_core::Guard)>> = Mutex::new(Vec::new());
     let mut recent = RECENT.lock().unwrap_or_else(PoisonError::into_inner);
     let text = schema.node().source();
-    if let Some((_, guard)) = recent.iter().find(|(known, _)| known.node().source() == text) {
+    if let Some((_, guard)) = recent
+        .iter()
+        .find(|(known, _)| known.node().source() == text)
+    {
         return Ok(guard.clone());
     }
     let guard = guard_core::Guard::from_schema(&schema).map_err(guard_error)?;
@@ -217,6 +274,9 @@ pub(crate) fn validate_json_schema(
     schema: Option<&Bound<'_, PyAny>>,
 ) -> PyResult<GuardrailResult> {
     schema
-        .map_or_else(|| Ok(Guard(guard_core::Guard::none())), |schema| Guard::from_schema(schema, false))?
+        .map_or_else(
+            || Ok(Guard(guard_core::Guard::none())),
+            |schema| Guard::from_schema(schema, false),
+        )?
         .check(actual, None, None)
 }

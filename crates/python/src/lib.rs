@@ -14,7 +14,12 @@ create_exception!(
     PyValueError,
     "A guard or a schema cannot be used. A bad reply is a verdict, never this."
 );
-create_exception!(replyguard, DocumentsError, PyValueError, "The documents are missing, or are not JSON.");
+create_exception!(
+    replyguard,
+    DocumentsError,
+    PyValueError,
+    "The documents are missing, or are not JSON."
+);
 
 fn guard_error(cause: impl ToString) -> PyErr {
     GuardError::new_err(cause.to_string())

@@ -19,7 +19,11 @@ impl GuardrailResult {
     /// Reads what `to_json` writes.
     #[new]
     fn new(json: &str) -> PyResult<Self> {
-        Value::parse_envelope(json).map_err(guard_error)?.to().map(Self).map_err(guard_error)
+        Value::parse_envelope(json)
+            .map_err(guard_error)?
+            .to()
+            .map(Self)
+            .map_err(guard_error)
     }
 
     #[getter]
@@ -44,7 +48,11 @@ impl GuardrailResult {
 
     #[getter]
     fn parsed_output<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        self.0.parsed_output.as_ref().map(|value| to_python(py, value.node())).transpose()
+        self.0
+            .parsed_output
+            .as_ref()
+            .map(|value| to_python(py, value.node()))
+            .transpose()
     }
 
     #[getter]
@@ -108,7 +116,9 @@ impl GuardrailResult {
 
     fn __repr__(&self) -> String {
         match (self.0.layer, &self.0.failure_reason) {
-            (Some(layer), Some(reason)) => format!("<GuardrailResult blocked by {layer}: {reason:?}>"),
+            (Some(layer), Some(reason)) => {
+                format!("<GuardrailResult blocked by {layer}: {reason:?}>")
+            }
             _ => "<GuardrailResult passed>".to_owned(),
         }
     }

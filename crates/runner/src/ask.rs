@@ -80,37 +80,79 @@ pub enum AskError {
 impl<'a> Ask<'a> {
     /// With no documents and one repair. Change the fields for anything else.
     pub fn new(model: &'a Model, guard: &'a Guard) -> Self {
-        Self { model, guard, documents: Documents::new(), repairs: 1, api_schema: false, case_id: "" }
+        Self {
+            model,
+            guard,
+            documents: Documents::new(),
+            repairs: 1,
+            api_schema: false,
+            case_id: "",
+        }
     }
 
     /// Makes the call, and the repairs that it needs.
-    pub async fn send<T: DeserializeOwned>(&self, messages: &[Message]) -> Result<Answer<T>, AskError> {
+    pub async fn send<T: DeserializeOwned>(
+        &self,
+        messages: &[Message],
+    ) -> Result<Answer<T>, AskError> {
         let judge = Judge::new(self.guard.clone(), self.documents.clone())?;
-        let schema = self.guard.schema().filter(|_| self.api_schema || self.model.is_agent());
-        let schema =
-            schema.and_then(|schema| self.model.adapt_schema(&serde_json::value::to_raw_value(schema).ok()?).0);
+        let schema = self
+            .guard
+            .schema()
+            .filter(|_| self.api_schema || self.model.is_agent());
+        let schema = schema.and_then(|schema| {
+            self.model
+                .adapt_schema(&serde_json::value::to_raw_value(schema).ok()?)
+                .0
+        });
         let (mut history, mut slot) = (History::new(self.repairs), Gate::new(1).enter().await);
         while let Some(turn) = history.next_turn() {
             let sent = turn.attempt(messages);
-            let label = Label { case_id: self.case_id, repeat: 1, attempt: sent.number, ..Label::default() };
+            let label = Label {
+                case_id: self.case_id,
+                repeat: 1,
+                attempt: sent.number,
+                ..Label::default()
+            };
             let call = self
                 .model
-                .call(&Request { schema: schema.as_ref(), label, ..Request::new(&sent.messages) }, &mut slot)
+                .call(
+                    &Request {
+                        schema: schema.as_ref(),
+                        label,
+                        ..Request::new(&sent.messages)
+                    },
+                    &mut slot,
+                )
                 .await;
             let failure = call.outcome.as_ref().err().cloned();
-            history.steps.push(judge.judge(sent.answered_by(self.model, call)));
+            history
+                .steps
+                .push(judge.judge(sent.answered_by(self.model, call)));
             if let Some(error) = failure {
-                return Err(AskError::Call { error, attempts: history.steps });
+                return Err(AskError::Call {
+                    error,
+                    attempts: history.steps,
+                });
             }
         }
         let answer = history.answer();
         let value = match answer.and_then(|step| step.verdict.as_ref()) {
             Some(verdict) => verdict.output().map_err(|invalid| invalid.to_string()),
-            None => Err(answer.and_then(Step::failure).map(|failure| failure.failure_reason).unwrap_or_default()),
+            None => Err(answer
+                .and_then(Step::failure)
+                .map(|failure| failure.failure_reason)
+                .unwrap_or_default()),
         };
         match value {
-            Ok(value) => Ok(Answer { value, attempts: history.steps }),
-            Err(reason) => Err(AskError::Unusable { reason, attempts: history.steps }),
+            Ok(value) => Ok(Answer {
+                value,
+                attempts: history.steps,
+            }),
+            Err(reason) => Err(AskError::Unusable {
+                reason,
+                attempts: history.steps,
+            }),
         }
     }
 }

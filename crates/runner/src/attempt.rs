@@ -77,7 +77,10 @@ impl Attempt {
             ..self
         };
         match call.outcome {
-            Err(error) => Self { error: Some(error.to_string()), ..called },
+            Err(error) => Self {
+                error: Some(error.to_string()),
+                ..called
+            },
             Ok(reply) => Self {
                 reply: reply.text,
                 key_hidden: reply.key_hidden,
@@ -87,7 +90,11 @@ impl Attempt {
                 reasoning: reply.reasoning,
                 refusal: reply.refusal,
                 tool_calls: reply.tool_calls,
-                trace: reply.trace.and_then(|json| Value::parse(&json).ok().or_else(|| Value::string(&json).ok())),
+                trace: reply.trace.and_then(|json| {
+                    Value::parse(&json)
+                        .ok()
+                        .or_else(|| Value::string(&json).ok())
+                }),
                 ..called
             },
         }
@@ -111,16 +118,34 @@ impl Attempt {
 
     /// Why there is no answer, if the model or its provider declined.
     pub fn refusal_reason(&self) -> Option<String> {
-        let why = self.refusal.as_deref().or(self.raw_finish_reason.as_deref()).unwrap_or("no reason given");
-        self.is_refusal()
-            .then(|| format!("The model or its provider declined: {}", guard_core::words::clip_to(why, 200)))
+        let why = self
+            .refusal
+            .as_deref()
+            .or(self.raw_finish_reason.as_deref())
+            .unwrap_or("no reason given");
+        self.is_refusal().then(|| {
+            format!(
+                "The model or its provider declined: {}",
+                guard_core::words::clip_to(why, 200)
+            )
+        })
     }
 
     /// Its tool calls, as a guard takes them.
     pub(crate) fn calls(&self) -> Vec<guard_core::ToolCall<'_>> {
         let mut calls = Vec::new();
-        for ToolCall { name, arguments, result } in &self.tool_calls {
-            calls.push(guard_core::ToolCall { name, arguments, result: result.as_deref(), earlier_calls: 0 });
+        for ToolCall {
+            name,
+            arguments,
+            result,
+        } in &self.tool_calls
+        {
+            calls.push(guard_core::ToolCall {
+                name,
+                arguments,
+                result: result.as_deref(),
+                earlier_calls: 0,
+            });
         }
         calls
     }

@@ -47,7 +47,9 @@ pub struct Filter {
 }
 
 /// What became of a result.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::EnumIter, strum::IntoStaticStr)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::EnumIter, strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[allow(missing_docs)]
@@ -75,7 +77,10 @@ impl Filter {
         fn holds<T: PartialEq>(wanted: &Option<T>, found: Option<&T>) -> bool {
             wanted.is_none() || wanted.as_ref() == found
         }
-        let first = outcome.first_failure.as_ref().filter(|_| outcome.has_reply());
+        let first = outcome
+            .first_failure
+            .as_ref()
+            .filter(|_| outcome.has_reply());
         let is_shown = |show| match show {
             Show::Failed => outcome.failure.is_some(),
             Show::Unchecked => outcome.unchecked,
@@ -96,31 +101,76 @@ impl Filter {
         let got_past = |layer| {
             outcome.is_judged()
                 && first.is_none_or(|failure| {
-                    failure.failure_type != FailureType::Refusal && failure.layer.is_none_or(|stopped| stopped > layer)
+                    failure.failure_type != FailureType::Refusal
+                        && failure.layer.is_none_or(|stopped| stopped > layer)
                 })
         };
         holds(&self.condition, Some(&place.condition))
             && self.show.is_none_or(is_shown)
-            && holds(&self.layer, first.and_then(|failure| failure.layer.as_ref()))
+            && holds(
+                &self.layer,
+                first.and_then(|failure| failure.layer.as_ref()),
+            )
             && self.past.is_none_or(got_past)
             && holds(&self.first_type, first.map(|failure| &failure.failure_type))
-            && holds(&self.failure_type, outcome.failure.as_ref().map(|failure| &failure.failure_type))
+            && holds(
+                &self.failure_type,
+                outcome
+                    .failure
+                    .as_ref()
+                    .map(|failure| &failure.failure_type),
+            )
             && holds(&self.code, first.and_then(|failure| failure.code.as_ref()))
             && holds(&self.reason, first.map(|failure| &failure.failure_reason))
-            && self.field.iter().all(|field| outcome.faulty_fields.contains(field))
-            && self.wrong_field.iter().all(|field| outcome.graded_fields.get(field) == Some(&false))
-            && self.warning.iter().all(|code| outcome.warnings.contains(code))
+            && self
+                .field
+                .iter()
+                .all(|field| outcome.faulty_fields.contains(field))
+            && self
+                .wrong_field
+                .iter()
+                .all(|field| outcome.graded_fields.get(field) == Some(&false))
+            && self
+                .warning
+                .iter()
+                .all(|code| outcome.warnings.contains(code))
             && holds(&self.task_type, outcome.task_type.as_ref())
             && holds(&self.case, Some(&outcome.case_id))
     }
 
     /// The results from number `skip` on, at most `size` of them, and whether more follow.
-    pub fn page(&self, store: &Store, run: &Run, skip: usize, size: usize) -> Result<(Vec<Record>, bool), Error> {
-        let search =
-            |text: &str| RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build().map_err(Error::usage);
-        let needle = self.q.as_deref().map(str::trim).filter(|text| !text.is_empty()).map(search).transpose()?;
-        let (path, stretches) = (store.path(), (0..store.case_count(run)?).step_by(STRETCH as usize));
-        let look = |start: u64| self.places(&Store::read_only(path)?, run, start..start + STRETCH, needle.as_ref());
+    pub fn page(
+        &self,
+        store: &Store,
+        run: &Run,
+        skip: usize,
+        size: usize,
+    ) -> Result<(Vec<Record>, bool), Error> {
+        let search = |text: &str| {
+            RegexBuilder::new(&regex::escape(text))
+                .case_insensitive(true)
+                .build()
+                .map_err(Error::usage)
+        };
+        let needle = self
+            .q
+            .as_deref()
+            .map(str::trim)
+            .filter(|text| !text.is_empty())
+            .map(search)
+            .transpose()?;
+        let (path, stretches) = (
+            store.path(),
+            (0..store.case_count(run)?).step_by(STRETCH as usize),
+        );
+        let look = |start: u64| {
+            self.places(
+                &Store::read_only(path)?,
+                run,
+                start..start + STRETCH,
+                needle.as_ref(),
+            )
+        };
         let (mut places, mut to_skip) = (Vec::new(), skip);
         // `Err(None)` stops the workers once the page is full.
         let ended: Result<(), Option<Error>> = map_in_order(stretches, look, |found| {
@@ -128,10 +178,18 @@ impl Filter {
             let skipped = to_skip.min(found.len());
             to_skip -= skipped;
             places.extend(found.into_iter().skip(skipped));
-            if places.len() > size { Err(None) } else { Ok(()) }
+            if places.len() > size {
+                Err(None)
+            } else {
+                Ok(())
+            }
         });
         ended.err().flatten().map_or(Ok(()), Err)?;
-        let records = places.iter().take(size).map(|place| store.record(run, place)).collect::<Result<_, _>>()?;
+        let records = places
+            .iter()
+            .take(size)
+            .map(|place| store.record(run, place))
+            .collect::<Result<_, _>>()?;
         Ok((records, places.len() > size))
     }
 
@@ -146,9 +204,13 @@ impl Filter {
         store.scan_cases(run, positions, |row| {
             let is_in_brief = |needle: &Regex| {
                 needle.is_match(row.outcome.case_id.as_bytes())
-                    || row.outcome.reason().is_some_and(|failure| needle.is_match(failure.failure_reason.as_bytes()))
+                    || row
+                        .outcome
+                        .reason()
+                        .is_some_and(|failure| needle.is_match(failure.failure_reason.as_bytes()))
             };
-            let is_found = |needle| Ok::<_, Error>(is_in_brief(needle) || store.texts_match(&row, needle)?);
+            let is_found =
+                |needle| Ok::<_, Error>(is_in_brief(needle) || store.texts_match(&row, needle)?);
             if self.admits(&row) && needle.map_or(Ok(true), is_found)? {
                 places.push(row.place);
             }

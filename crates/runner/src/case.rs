@@ -58,7 +58,9 @@ pub struct ChatDemands {
 }
 
 /// Reads a key that is there, so that `null` is a value like any other.
-pub(crate) fn present<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+pub(crate) fn present<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Value>, D::Error> {
     Value::deserialize(deserializer).map(Some)
 }
 
@@ -72,37 +74,69 @@ pub(crate) struct Inputs {
 impl Inputs {
     pub(crate) fn new(documents: Documents) -> Option<Arc<Self>> {
         let mut hash = Sha256::new();
-        for part in documents.iter().flat_map(|(name, value)| [name, value.node().source()]) {
+        for part in documents
+            .iter()
+            .flat_map(|(name, value)| [name, value.node().source()])
+        {
             hash.update((part.len() as u64).to_le_bytes());
             hash.update(part);
         }
-        (!documents.is_empty()).then(|| Arc::new(Self { hash: hash.finalize().into(), documents }))
+        (!documents.is_empty()).then(|| {
+            Arc::new(Self {
+                hash: hash.finalize().into(),
+                documents,
+            })
+        })
     }
 }
 
 impl Case {
     /// A case for a reply that exists already.
     pub fn new(id: impl Into<String>, output_schema: Option<Value>, documents: Documents) -> Self {
-        Self { id: id.into(), output_schema, inputs: Inputs::new(documents), ..Self::default() }
+        Self {
+            id: id.into(),
+            output_schema,
+            inputs: Inputs::new(documents),
+            ..Self::default()
+        }
     }
 
     /// What the reply may cite.
     pub fn documents(&self) -> Documents {
-        self.inputs.as_ref().map(|inputs| inputs.documents.clone()).unwrap_or_default()
+        self.inputs
+            .as_ref()
+            .map(|inputs| inputs.documents.clone())
+            .unwrap_or_default()
     }
 
     /// The grading method, if the case has an expected answer.
     pub fn grading_method(&self) -> Option<Method> {
-        Some(self.grading.as_deref().unwrap_or(&Grading::default()).method_for(self.expected.as_ref()?))
+        Some(
+            self.grading
+                .as_deref()
+                .unwrap_or(&Grading::default())
+                .method_for(self.expected.as_ref()?),
+        )
     }
 
     /// What judges this case's replies.
     pub(crate) fn judge(&self, guards: &Guards) -> Result<Judge, Invalid> {
-        let grader = |expected| Grader::new(self.grading.as_deref().unwrap_or(&Grading::default()), expected);
-        let guard = guards.with_schema(self.output_schema.as_ref()).within("output_schema")?;
+        let grader = |expected| {
+            Grader::new(
+                self.grading.as_deref().unwrap_or(&Grading::default()),
+                expected,
+            )
+        };
+        let guard = guards
+            .with_schema(self.output_schema.as_ref())
+            .within("output_schema")?;
         let mut judge = Judge::new(guard, self.documents()).map_err(Invalid::new)?;
         if let Some(chat) = &self.chat {
-            let requested = chat.schema.as_ref().map(|schema| guards.of_schema_alone(schema)).transpose()?;
+            let requested = chat
+                .schema
+                .as_ref()
+                .map(|schema| guards.of_schema_alone(schema))
+                .transpose()?;
             judge = judge.in_chat(requested, chat.earlier_calls.clone());
         }
         Ok(judge.with_grader(self.expected.as_ref().map(grader).transpose()?))
@@ -120,27 +154,48 @@ pub(crate) struct Guards {
 
 impl Guards {
     pub(crate) fn new(base: Guard) -> Self {
-        Self { base, variants: RwLock::default(), alone: OnceLock::new() }
+        Self {
+            base,
+            variants: RwLock::default(),
+            alone: OnceLock::new(),
+        }
     }
 
     fn of_schema_alone(&self, schema: &Value) -> Result<Guard, Invalid> {
-        self.alone.get_or_init(|| Box::new(Self::new(Guard::none()))).with_schema(Some(schema))
+        self.alone
+            .get_or_init(|| Box::new(Self::new(Guard::none())))
+            .with_schema(Some(schema))
     }
 
     /// Whether this schema is compiled already.
     pub(crate) fn knows(&self, schema: Node<'_>) -> bool {
-        self.variants.read().unwrap_or_else(PoisonError::into_inner).contains_key(schema.source())
+        self.variants
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .contains_key(schema.source())
     }
 
     pub(crate) fn with_schema(&self, schema: Option<&Value>) -> Result<Guard, Invalid> {
-        let Some(schema) = schema else { return Ok(self.base.clone()) };
+        let Some(schema) = schema else {
+            return Ok(self.base.clone());
+        };
         let text = schema.node().source();
-        if let Some(guard) = self.variants.read().unwrap_or_else(PoisonError::into_inner).get(text) {
+        if let Some(guard) = self
+            .variants
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(text)
+        {
             return Ok(guard.clone());
         }
         // Parsed apart, so that the kept guard does not hold on to the whole record.
-        let guard = self.base.with_schema(&Value::parse(text).map_err(Invalid::new)?)?;
-        let mut variants = self.variants.write().unwrap_or_else(PoisonError::into_inner);
+        let guard = self
+            .base
+            .with_schema(&Value::parse(text).map_err(Invalid::new)?)?;
+        let mut variants = self
+            .variants
+            .write()
+            .unwrap_or_else(PoisonError::into_inner);
         if variants.len() >= KEPT_SCHEMAS
             || variants.keys().map(String::len).sum::<usize>() > guard_core::limits::SCHEMA_BYTES
         {

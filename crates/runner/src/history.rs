@@ -24,27 +24,52 @@ impl Judge {
     /// Fails now, before any call is paid for, if the guard lacks documents.
     pub fn new(guard: Guard, documents: Documents) -> Result<Self, MissingDocuments> {
         guard.require_for_messages(&documents)?;
-        Ok(Self { guard, documents, grader: None, also: None, earlier_tools: Vec::new() })
+        Ok(Self {
+            guard,
+            documents,
+            grader: None,
+            also: None,
+            earlier_tools: Vec::new(),
+        })
     }
 
     /// For a chat under way: a second guard for the reply's text, and the tools that were called already.
     #[must_use]
     pub fn in_chat(self, also: Option<Guard>, earlier_tools: Vec<String>) -> Self {
-        Self { also, earlier_tools, ..self }
+        Self {
+            also,
+            earlier_tools,
+            ..self
+        }
     }
 
     fn verdict(&self, attempt: &Attempt) -> Result<GuardrailResult, MissingDocuments> {
         let mut calls = attempt.calls();
         for call in &mut calls {
-            call.earlier_calls = self.earlier_tools.iter().filter(|earlier| *earlier == call.name).count();
+            call.earlier_calls = self
+                .earlier_tools
+                .iter()
+                .filter(|earlier| *earlier == call.name)
+                .count();
         }
         let reply = attempt.reply.as_deref();
         let verdict = self.guard.check_message(reply, &calls, &self.documents)?;
         let has_text = calls.is_empty() || reply.is_some_and(|text| !text.trim().is_empty());
-        let Some(second_guard) = self.also.as_ref().filter(|_| verdict.passed && has_text) else { return Ok(verdict) };
+        let Some(second_guard) = self.also.as_ref().filter(|_| verdict.passed && has_text) else {
+            return Ok(verdict);
+        };
         // A wrapper that the first guard forgave is left out of the answer, so the second does not see it either.
-        let second = second_guard.check(reply.map(|reply| verdict.judged_text(reply)), &self.documents)?;
-        Ok(if !second.passed || verdict.guardrail_type == GuardrailType::None { second } else { verdict })
+        let second = second_guard.check(
+            reply.map(|reply| verdict.judged_text(reply)),
+            &self.documents,
+        )?;
+        Ok(
+            if !second.passed || verdict.guardrail_type == GuardrailType::None {
+                second
+            } else {
+                verdict
+            },
+        )
     }
 
     fn grade(&self, attempt: &Attempt, verdict: &GuardrailResult) -> Option<Grade> {
@@ -53,8 +78,15 @@ impl Judge {
             (Some(sent), Some(own)) => forced_keys(sent, own),
             _ => Vec::new(),
         };
-        let judged_text = attempt.reply.as_deref().map(|reply| verdict.judged_text(reply));
-        Some(grader.grade_with_forced_keys(judged_text, verdict.parsed_output.as_ref(), &forced_keys))
+        let judged_text = attempt
+            .reply
+            .as_deref()
+            .map(|reply| verdict.judged_text(reply));
+        Some(grader.grade_with_forced_keys(
+            judged_text,
+            verdict.parsed_output.as_ref(),
+            &forced_keys,
+        ))
     }
 
     pub(crate) fn with_grader(self, grader: Option<Grader>) -> Self {
@@ -69,9 +101,20 @@ impl Judge {
     /// Guards an attempt's reply, and grades it if it passes. A failed call or a refusal has nothing to judge.
     pub fn judge(&self, attempt: Attempt) -> Step {
         let has_reply = attempt.error.is_none() && !attempt.is_refusal();
-        let verdict = if has_reply { self.verdict(&attempt).ok() } else { None };
-        let grade = verdict.as_ref().and_then(|verdict| self.grade(&attempt, verdict));
-        Step { attempt, verdict, grade, row: None }
+        let verdict = if has_reply {
+            self.verdict(&attempt).ok()
+        } else {
+            None
+        };
+        let grade = verdict
+            .as_ref()
+            .and_then(|verdict| self.grade(&attempt, verdict));
+        Step {
+            attempt,
+            verdict,
+            grade,
+            row: None,
+        }
     }
 }
 
@@ -111,12 +154,24 @@ pub struct Step {
 impl Step {
     /// An attempt that a guard has judged already.
     pub fn judged(attempt: Attempt, verdict: GuardrailResult) -> Self {
-        Self { verdict: if attempt.is_refusal() { None } else { Some(verdict) }, attempt, grade: None, row: None }
+        Self {
+            verdict: if attempt.is_refusal() {
+                None
+            } else {
+                Some(verdict)
+            },
+            attempt,
+            grade: None,
+            row: None,
+        }
     }
 
     /// The verdict that blocks the reply: the guard's, or a JSON method's on text that is not JSON.
     pub fn blocked(&self) -> Option<&GuardrailResult> {
-        self.verdict.as_ref().filter(|verdict| !verdict.passed).or_else(|| self.grade.as_ref()?.not_json.as_deref())
+        self.verdict
+            .as_ref()
+            .filter(|verdict| !verdict.passed)
+            .or_else(|| self.grade.as_ref()?.not_json.as_deref())
     }
 
     /// Whether a program may use the reply, right or wrong.
@@ -150,7 +205,10 @@ impl Turn<'_> {
     pub fn follow_up(&self) -> Vec<Message> {
         let turns = |(attempt, verdict): (&Attempt, &GuardrailResult)| {
             // Told as text: an API wants a result for each real tool call, and these were never run.
-            let calls = attempt.tool_calls.iter().map(|call| format!("(Called {} with {})", call.name, call.arguments));
+            let calls = attempt
+                .tool_calls
+                .iter()
+                .map(|call| format!("(Called {} with {})", call.name, call.arguments));
             let said = attempt
                 .reply
                 .clone()
@@ -159,7 +217,10 @@ impl Turn<'_> {
                 .chain(calls)
                 .collect::<Vec<_>>()
                 .join("\n");
-            vec![Message::assistant(said), Message::user(verdict.repair_prompt().unwrap_or_default())]
+            vec![
+                Message::assistant(said),
+                Message::user(verdict.repair_prompt().unwrap_or_default()),
+            ]
         };
         self.mends.map(turns).unwrap_or_default()
     }
@@ -178,26 +239,43 @@ impl Turn<'_> {
 impl History {
     /// No attempts yet.
     pub fn new(repairs_allowed: u32) -> Self {
-        Self { repairs_allowed, ..Self::default() }
+        Self {
+            repairs_allowed,
+            ..Self::default()
+        }
     }
 
     /// The steps whose call did not fail.
     pub fn answered(&self) -> impl Iterator<Item = &Step> + Clone {
-        self.steps.iter().filter(|step| step.attempt.error.is_none())
+        self.steps
+            .iter()
+            .filter(|step| step.attempt.error.is_none())
     }
 
     /// The step that stands: the first usable one, or else the last that got an answer.
     pub fn answer(&self) -> Option<&Step> {
-        self.answered().find(|step| step.is_usable()).or_else(|| self.answered().last())
+        self.answered()
+            .find(|step| step.is_usable())
+            .or_else(|| self.answered().last())
     }
 
     /// The call that is due, if any.
     pub fn next_turn(&self) -> Option<Turn<'_>> {
-        let Some(answer) = self.answer() else { return Some(Turn { number: 0, mends: None }) };
+        let Some(answer) = self.answer() else {
+            return Some(Turn {
+                number: 0,
+                mends: None,
+            });
+        };
         let verdict = answer.blocked().filter(|verdict| verdict.is_repairable())?;
         // A reply that was cut at the token limit would only be cut again.
-        let is_due = answer.attempt.number < self.repairs_allowed && !self.repair_not_tried && !answer.attempt.is_cut();
-        is_due.then(|| Turn { number: answer.attempt.number + 1, mends: Some((&answer.attempt, verdict)) })
+        let is_due = answer.attempt.number < self.repairs_allowed
+            && !self.repair_not_tried
+            && !answer.attempt.is_cut();
+        is_due.then(|| Turn {
+            number: answer.attempt.number + 1,
+            mends: Some((&answer.attempt, verdict)),
+        })
     }
 
     /// How far it has come.

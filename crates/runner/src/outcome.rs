@@ -62,15 +62,24 @@ impl Step {
             return Some(plain(FailureType::Refusal, &reason));
         }
         if let Some(verdict) = self.blocked() {
-            let reason = verdict.failure_reason.as_deref().unwrap_or("The guard blocked the reply");
+            let reason = verdict
+                .failure_reason
+                .as_deref()
+                .unwrap_or("The guard blocked the reply");
             return Some(Failure {
                 layer: verdict.layer,
                 code: verdict.violations.first().map(|first| first.code.clone()),
-                ..plain(verdict.failure_type.unwrap_or(FailureType::FormatError), reason)
+                ..plain(
+                    verdict.failure_type.unwrap_or(FailureType::FormatError),
+                    reason,
+                )
             });
         }
         if self.verdict.is_none() {
-            return Some(plain(FailureType::FormatError, "The reply could not be judged"));
+            return Some(plain(
+                FailureType::FormatError,
+                "The reply could not be judged",
+            ));
         }
         let wrong = self.grade.as_ref()?.failure_reason.as_ref()?;
         Some(plain(FailureType::ValueError, wrong))
@@ -83,7 +92,11 @@ impl Step {
             .into_iter()
             .flat_map(|verdict| &verdict.violations)
             .filter(|found| found.layer != Layer::Parse);
-        let differing = self.grade.iter().flat_map(|grade| &grade.differences).map(|difference| difference.location());
+        let differing = self
+            .grade
+            .iter()
+            .flat_map(|grade| &grade.differences)
+            .map(|difference| difference.location());
         violated
             .map(|found| found.location())
             .chain(differing)
@@ -124,7 +137,10 @@ pub struct Spend {
 impl Spend {
     fn of(attempt: &Attempt) -> Self {
         if attempt.cached {
-            return Self { cache_hits: 1, ..Self::default() };
+            return Self {
+                cache_hits: 1,
+                ..Self::default()
+            };
         }
         let (usage, answered) = (attempt.usage.unwrap_or_default(), attempt.error.is_none());
         Self {
@@ -146,7 +162,8 @@ impl Spend {
 
     /// All tokens, unless none of the replies was counted.
     pub fn tokens(&self) -> Option<u64> {
-        Some(self.input_tokens.saturating_add(self.output_tokens)).filter(|tokens| *tokens > 0 || self.uncounted == 0)
+        Some(self.input_tokens.saturating_add(self.output_tokens))
+            .filter(|tokens| *tokens > 0 || self.uncounted == 0)
     }
 }
 
@@ -255,8 +272,15 @@ impl Outcome {
                 .fold(Spend::default(), |all, one| all + one)
         };
         let needless = || history.repairs().filter(|(before, _)| before.is_usable());
-        let layers = history.steps.iter().flat_map(|step| &step.verdict).flat_map(|verdict| verdict.layers.iter());
-        let warnings = answer.and_then(|step| step.verdict.as_ref()).into_iter().flat_map(|verdict| &verdict.warnings);
+        let layers = history
+            .steps
+            .iter()
+            .flat_map(|step| &step.verdict)
+            .flat_map(|verdict| verdict.layers.iter());
+        let warnings = answer
+            .and_then(|step| step.verdict.as_ref())
+            .into_iter()
+            .flat_map(|verdict| &verdict.warnings);
         Self {
             case_id: case.id.clone(),
             task_type: case.task_type.clone(),
@@ -264,14 +288,22 @@ impl Outcome {
             first_failure: failure(first),
             failure: failure(answer),
             faulty_fields: first.map(Step::faulty_fields).unwrap_or_default(),
-            graded_fields: answer.and_then(|step| Some(step.grade.as_ref()?.fields.clone())).unwrap_or_default(),
-            warnings: warnings.map(|warning| &warning.code).unique().cloned().collect(),
+            graded_fields: answer
+                .and_then(|step| Some(step.grade.as_ref()?.fields.clone()))
+                .unwrap_or_default(),
+            warnings: warnings
+                .map(|warning| &warning.code)
+                .unique()
+                .cloned()
+                .collect(),
             layers: layers
                 .filter(|(_, status)| *status != guard_core::LayerStatus::NotRun)
                 .fold(0, |bits, (layer, _)| bits | 1 << layer as u8),
             unchecked: false,
             inherited: answer.is_some_and(|answer| {
-                history.repairs().any(|(before, after)| std::ptr::eq(after, answer) && is_inherited(before, after))
+                history.repairs().any(|(before, after)| {
+                    std::ptr::eq(after, answer) && is_inherited(before, after)
+                })
             }),
             cut: answer.is_some_and(|step| step.attempt.is_cut()),
             repair_not_tried: history.repair_not_tried,
@@ -281,7 +313,9 @@ impl Outcome {
             repair_calls: spend(true),
             latencies_ms: attempts()
                 // A cache hit with no time is one whose call's time was not kept.
-                .filter(|attempt| attempt.error.is_none() && !(attempt.cached && attempt.latency_ms == Some(0)))
+                .filter(|attempt| {
+                    attempt.error.is_none() && !(attempt.cached && attempt.latency_ms == Some(0))
+                })
                 .filter_map(|attempt| attempt.latency_ms)
                 .collect(),
             expectation: expectation(case),
@@ -317,15 +351,29 @@ impl Outcome {
 
 /// Whether a guard other than the one that now judges `before` asked for this repair.
 fn is_inherited(before: &Step, repair: &Step) -> bool {
-    let now = before.blocked().or(before.verdict.as_ref()).map(|verdict| &verdict.guard.fingerprint);
-    repair.attempt.triggered_by.as_ref().map(|guard| &guard.fingerprint) != now
+    let now = before
+        .blocked()
+        .or(before.verdict.as_ref())
+        .map(|verdict| &verdict.guard.fingerprint);
+    repair
+        .attempt
+        .triggered_by
+        .as_ref()
+        .map(|guard| &guard.fingerprint)
+        != now
 }
 
 /// The order of the expected answer's keys does not count.
 fn expectation(case: &Case) -> u32 {
-    let Some(expected) = &case.expected else { return 0 };
-    let grading =
-        evaluators::Grading { method: case.grading_method(), ..case.grading.as_deref().cloned().unwrap_or_default() };
-    let hash = Sha256::digest(serde_json::to_vec(&(expected.node().to_serde(), grading)).unwrap_or_default());
+    let Some(expected) = &case.expected else {
+        return 0;
+    };
+    let grading = evaluators::Grading {
+        method: case.grading_method(),
+        ..case.grading.as_deref().cloned().unwrap_or_default()
+    };
+    let hash = Sha256::digest(
+        serde_json::to_vec(&(expected.node().to_serde(), grading)).unwrap_or_default(),
+    );
     u32::from_le_bytes([hash[0], hash[1], hash[2], hash[3]])
 }

@@ -92,14 +92,21 @@ pub struct Plan {
     #[serde(default, skip_serializing_if = "is_default")]
     pub idle_checks: Vec<String>,
     /// The files that were read to make it, while a [`ReadLog`](guard_core::files::ReadLog) was kept.
-    #[serde(default, skip_serializing_if = "is_default", serialize_with = "as_text")]
+    #[serde(
+        default,
+        skip_serializing_if = "is_default",
+        serialize_with = "as_text"
+    )]
     pub files_read: BTreeSet<PathBuf>,
     /// The version of replyguard that made it.
     pub program_version: String,
 }
 
 /// A name that is not UTF-8 must not keep a run from being stored.
-fn as_text<S: serde::Serializer>(files: &BTreeSet<PathBuf>, serializer: S) -> Result<S::Ok, S::Error> {
+fn as_text<S: serde::Serializer>(
+    files: &BTreeSet<PathBuf>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(files.iter().map(|file| file.to_string_lossy()))
 }
 
@@ -109,8 +116,17 @@ impl Plan {
         let origin = origin.into();
         let plan = Self {
             kind,
-            suite: origin.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-            origin: origin.canonicalize().unwrap_or(origin).to_string_lossy().into_owned().into(),
+            suite: origin
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
+            origin: origin
+                .canonicalize()
+                .unwrap_or(origin)
+                .to_string_lossy()
+                .into_owned()
+                .into(),
             parent: None,
             guard: None,
             guard_id: None,
@@ -132,29 +148,42 @@ impl Plan {
 
     pub(crate) fn with_guard(self, guard: &Guard) -> Self {
         let guard = Some(guard).filter(|guard| !guard.is_none());
-        Self { guard: guard.map(Guard::definition), guard_id: guard.map(|guard| guard.id().clone()), ..self }
+        Self {
+            guard: guard.map(Guard::definition),
+            guard_id: guard.map(|guard| guard.id().clone()),
+            ..self
+        }
     }
 
     /// Names the cases' keys that nothing reads, if there are any.
     pub fn unread_keys_note(&self) -> Option<String> {
         let keys = guard_core::words::listed(&self.unread_keys);
-        (!keys.is_empty()).then(|| format!("Nothing reads these keys of the cases, which are only kept: {keys}."))
+        (!keys.is_empty())
+            .then(|| format!("Nothing reads these keys of the cases, which are only kept: {keys}."))
     }
 
     /// Builds the stored guard. It needs no file.
     pub fn load_guard(&self) -> Result<Guard, Error> {
-        let Some(definition) = self.guard.clone() else { return Ok(Guard::none()) };
-        Guard::restore(definition).map_err(|cause| Error::Usage(format!("the run's guard cannot be built: {cause}")))
+        let Some(definition) = self.guard.clone() else {
+            return Ok(Guard::none());
+        };
+        Guard::restore(definition)
+            .map_err(|cause| Error::Usage(format!("the run's guard cannot be built: {cause}")))
     }
 
     /// How many results a run of a suite has when it is complete.
     pub fn planned_results(&self) -> u64 {
-        self.cases.saturating_mul(self.conditions.len() as u64).saturating_mul(self.repeat.into())
+        self.cases
+            .saturating_mul(self.conditions.len() as u64)
+            .saturating_mul(self.repeat.into())
     }
 
     /// Where a condition stands in the suite's order.
     pub(crate) fn rank(&self, condition: &str) -> usize {
-        self.conditions.iter().position(|known| known.name == condition).unwrap_or(usize::MAX)
+        self.conditions
+            .iter()
+            .position(|known| known.name == condition)
+            .unwrap_or(usize::MAX)
     }
 }
 

@@ -43,25 +43,39 @@ pub struct TextLine {
 impl RepairDiff {
     /// `asked` holds the violations that the repair was sent.
     pub fn new(before: &Step, after: &Step, asked: &[Violation]) -> Self {
-        let [old, new] = [before, after].map(|step| step.attempt.reply.as_deref().unwrap_or_default());
-        let (Some(old), Some(new)) = (Guard::read_leniently(old), Guard::read_leniently(new)) else {
+        let [old, new] =
+            [before, after].map(|step| step.attempt.reply.as_deref().unwrap_or_default());
+        let (Some(old), Some(new)) = (Guard::read_leniently(old), Guard::read_leniently(new))
+        else {
             return Self::Text(text_diff(old, new));
         };
-        let named: BTreeSet<_> =
-            asked.iter().filter(|violation| violation.line.is_none()).map(Violation::location).collect();
+        let named: BTreeSet<_> = asked
+            .iter()
+            .filter(|violation| violation.line.is_none())
+            .map(Violation::location)
+            .collect();
         let is_named = |place: &Location| {
-            let inside_named = (0..=place.0.len()).any(|length| named.contains(&Location(place.0[..length].to_vec())));
-            inside_named || named.range(place..).next().is_some_and(|inner| place.contains(inner))
+            let inside_named = (0..=place.0.len())
+                .any(|length| named.contains(&Location(place.0[..length].to_vec())));
+            inside_named
+                || named
+                    .range(place..)
+                    .next()
+                    .is_some_and(|inner| place.contains(inner))
         };
-        let change =
-            |difference: Difference| FieldChange { named_by_violation: is_named(&difference.location()), difference };
+        let change = |difference: Difference| FieldChange {
+            named_by_violation: is_named(&difference.location()),
+            difference,
+        };
         Self::Fields(diff(&old, &new).into_iter().map(change).collect())
     }
 }
 
 fn text_diff(old: &str, new: &str) -> Vec<TextLine> {
     let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
-    let diff = TextDiff::configure().timeout(Duration::from_millis(200)).diff_slices(&old, &new);
+    let diff = TextDiff::configure()
+        .timeout(Duration::from_millis(200))
+        .diff_slices(&old, &new);
     let operations = diff.grouped_ops(2).into_iter().flatten();
     let line = |change: similar::Change<&str>| {
         let sign = match change.tag() {
@@ -69,7 +83,13 @@ fn text_diff(old: &str, new: &str) -> Vec<TextLine> {
             ChangeTag::Insert => '+',
             ChangeTag::Equal => ' ',
         };
-        TextLine { sign, text: change.value().to_owned() }
+        TextLine {
+            sign,
+            text: change.value().to_owned(),
+        }
     };
-    operations.flat_map(|operation| diff.iter_changes(&operation)).map(line).collect()
+    operations
+        .flat_map(|operation| diff.iter_changes(&operation))
+        .map(line)
+        .collect()
 }

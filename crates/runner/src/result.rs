@@ -93,14 +93,20 @@ impl<'a> AttemptResult<'a> {
     fn of(step: &'a Step) -> Self {
         // The store leaves `parsed_output` out, since it has the reply.
         let complete = |verdict: &GuardrailResult| {
-            let parsed = step
-                .attempt
-                .reply
-                .as_deref()
-                .filter(|_| verdict.passed && verdict.guardrail_type == GuardrailType::JsonSchema);
-            GuardrailResult { parsed_output: parsed.and_then(Guard::read_leniently), ..verdict.clone() }
+            let parsed =
+                step.attempt.reply.as_deref().filter(|_| {
+                    verdict.passed && verdict.guardrail_type == GuardrailType::JsonSchema
+                });
+            GuardrailResult {
+                parsed_output: parsed.and_then(Guard::read_leniently),
+                ..verdict.clone()
+            }
         };
-        Self { attempt: &step.attempt, verdict: step.verdict.as_ref().map(complete), grade: step.grade.as_ref() }
+        Self {
+            attempt: &step.attempt,
+            verdict: step.verdict.as_ref().map(complete),
+            grade: step.grade.as_ref(),
+        }
     }
 }
 
@@ -115,11 +121,20 @@ impl<'a> CaseResult<'a> {
 
     /// The same with no `attempts`, which take the most time to make.
     pub fn without_attempts(record: &'a Record) -> Self {
-        let Record { case, history, place, outcome } = record;
+        let Record {
+            case,
+            history,
+            place,
+            outcome,
+        } = record;
         let answer = history.answer();
         let usable_at = history.steps.iter().position(Step::is_usable);
-        let leading = &history.steps[..usable_at.map_or(history.steps.len(), |position| position + 1)];
-        let retry_count = leading.iter().filter(|step| step.attempt.number > 0).count();
+        let leading =
+            &history.steps[..usable_at.map_or(history.steps.len(), |position| position + 1)];
+        let retry_count = leading
+            .iter()
+            .filter(|step| step.attempt.number > 0)
+            .count();
         let initial = history.answered().next().filter(|_| retry_count > 0);
         let initial_failure = initial.and_then(Step::failure);
         let verdict = answer.and_then(|step| step.verdict.as_ref());
@@ -130,12 +145,21 @@ impl<'a> CaseResult<'a> {
             output_schema: case.output_schema.as_ref(),
             grading_method: case.grading_method(),
             task_type: case.task_type.as_deref(),
-            status: if outcome.has_reply() { "completed" } else { "error" },
+            status: if outcome.has_reply() {
+                "completed"
+            } else {
+                "error"
+            },
             actual: answer.and_then(|step| step.attempt.reply.as_deref()),
             passed: outcome.passed(),
             failure_type: outcome.failure.as_ref().map(|failure| failure.failure_type),
-            failure_reason: outcome.failure.clone().map(|failure| failure.failure_reason),
-            guardrail_passed: verdict.filter(|_| !outcome.unchecked).map(|verdict| verdict.passed),
+            failure_reason: outcome
+                .failure
+                .clone()
+                .map(|failure| failure.failure_reason),
+            guardrail_passed: verdict
+                .filter(|_| !outcome.unchecked)
+                .map(|verdict| verdict.passed),
             guardrail_type: verdict.map(|verdict| verdict.guardrail_type),
             guardrail_reason: verdict.and_then(|verdict| verdict.failure_reason.as_deref()),
             retry_enabled: history.repairs_allowed > 0,
@@ -144,11 +168,18 @@ impl<'a> CaseResult<'a> {
             initial_failure_type: initial_failure.as_ref().map(|failure| failure.failure_type),
             initial_failure_reason: initial_failure.map(|failure| failure.failure_reason),
             trace_session_id: leading.last().map(|step| step.attempt.id.as_str()),
-            trace_session_ids: leading.iter().map(|step| step.attempt.id.as_str()).collect(),
-            error: leading.last().and_then(|step| step.attempt.error.as_deref()),
+            trace_session_ids: leading
+                .iter()
+                .map(|step| step.attempt.id.as_str())
+                .collect(),
+            error: leading
+                .last()
+                .and_then(|step| step.attempt.error.as_deref()),
             condition: &place.condition,
             repeat: place.repeat,
-            model: leading.last().and_then(|step| step.attempt.model.as_deref()),
+            model: leading
+                .last()
+                .and_then(|step| step.attempt.model.as_deref()),
             note: if outcome.unchecked {
                 Some("unchecked: no guard, schema or expected answer")
             } else {
@@ -156,7 +187,9 @@ impl<'a> CaseResult<'a> {
             },
             variables: &case.variables,
             chat: case.chat.as_deref(),
-            differences: answer.and_then(|step| step.grade.as_ref()).map_or(&[], |grade| &grade.differences),
+            differences: answer
+                .and_then(|step| step.grade.as_ref())
+                .map_or(&[], |grade| &grade.differences),
             grading: case.grading.as_deref(),
             documents: case.documents(),
             attempts: Vec::new(),

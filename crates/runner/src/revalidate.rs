@@ -13,7 +13,10 @@ use crate::parallel::map_in_order;
 use crate::store::{CaseGroup, Entry, StoredCase};
 use crate::suite::Suite;
 use crate::summary::Summary;
-use crate::{Case, Change, Error, History, Kind, Outcome, Place, Plan, Record, RepairDiff, Run, State, Step, Store};
+use crate::{
+    Case, Change, Error, History, Kind, Outcome, Place, Plan, Record, RepairDiff, Run, State, Step,
+    Store,
+};
 
 /// How many results share a commit.
 const COMMIT_RESULTS: usize = 2000;
@@ -51,11 +54,19 @@ pub fn revalidate(
     mut progress: impl FnMut(u64),
 ) -> Result<(Run, Summary), Error> {
     let guard = guard
-        .or_else(|| suite.map(|suite| suite.guard.clone()).filter(|guard| !guard.is_none()))
+        .or_else(|| {
+            suite
+                .map(|suite| suite.guard.clone())
+                .filter(|guard| !guard.is_none())
+        })
         .map_or_else(|| old.plan.load_guard(), Ok)?;
     let judge = Rejudge {
         guards: Guards::new(guard.for_varied_documents()),
-        corrections: suite.iter().flat_map(|suite| &suite.cases).map(|case| (&*case.id, case)).collect(),
+        corrections: suite
+            .iter()
+            .flat_map(|suite| &suite.cases)
+            .map(|case| (&*case.id, case))
+            .collect(),
     };
     // A run of a suite counts what it lacks, and a resume can make up for that. It needs every case to do so.
     let can_go_on = !old.plan.conditions.is_empty() && store.case_count(old)? == old.plan.cases;
@@ -63,14 +74,21 @@ pub fn revalidate(
         kind: Kind::Revalidation,
         parent: Some(old.id.clone()),
         program_version: crate::VERSION.to_owned(),
-        from_incomplete_run: old.plan.from_incomplete_run || (Summary::of(store, old)?.is_partial() && !can_go_on),
+        from_incomplete_run: old.plan.from_incomplete_run
+            || (Summary::of(store, old)?.is_partial() && !can_go_on),
         idle_checks: Vec::new(),
         ..old.plan.clone()
     }
     .with_guard(&judge.guards.base);
-    plan.notes.retain(|note| !note.starts_with(crate::store::VERSION_CLASH) && !note.starts_with(SLIP_NOTE));
+    plan.notes.retain(|note| {
+        !note.starts_with(crate::store::VERSION_CLASH) && !note.starts_with(SLIP_NOTE)
+    });
     // A stored guard is not refused for a slip.
-    if let Some(Err(slip)) = plan.guard.clone().map(|definition| Guard::from_definition(definition, &Folder::Nowhere)) {
+    if let Some(Err(slip)) = plan
+        .guard
+        .clone()
+        .map(|definition| Guard::from_definition(definition, &Folder::Nowhere))
+    {
         plan.notes.push(format!("{SLIP_NOTE}: {slip}"));
     }
     // Every case is tried first, so that a guard that does not fit them leaves no half-made run behind.
@@ -78,22 +96,34 @@ pub fn revalidate(
     store.each_case(old, |case| {
         let correction = judge.corrections.get(&*case.id);
         unknown += u64::from(suite.is_some() && correction.is_none());
-        other_input += u64::from(correction.is_some_and(|new| case.input.is_some() && new.input != case.input));
+        other_input += u64::from(
+            correction.is_some_and(|new| case.input.is_some() && new.input != case.input),
+        );
         judge
             .corrected(case)
             .judge(&judge.guards)
             .map(drop)
-            .map_err(|cause| Error::Usage(format!("the case '{}' of run {}: {cause}", case.id, old.id)))
+            .map_err(|cause| {
+                Error::Usage(format!("the case '{}' of run {}: {cause}", case.id, old.id))
+            })
     })?;
     if suite.is_some() && unknown > 0 && unknown >= store.case_count(old)? {
-        return Err(Error::Usage(format!("the suite has none of the cases of run {}", old.id)));
+        return Err(Error::Usage(format!(
+            "the suite has none of the cases of run {}",
+            old.id
+        )));
     }
-    plan.notes
-        .extend((unknown > 0).then(|| {
-            format!("The suite lacks {}, so the stored expected values stand there.", count(unknown, "case"))
-        }));
+    plan.notes.extend((unknown > 0).then(|| {
+        format!(
+            "The suite lacks {}, so the stored expected values stand there.",
+            count(unknown, "case")
+        )
+    }));
     plan.notes.extend((other_input > 0).then(|| {
-        format!("The suite has another input for {}; the replies answer the stored one.", count(other_input, "case"))
+        format!(
+            "The suite has another input for {}; the replies answer the stored one.",
+            count(other_input, "case")
+        )
     }));
 
     let groups = Store::read_only(store.path())?.into_groups(old.clone())?;
@@ -128,8 +158,12 @@ struct Judged {
 impl Judged {
     fn commit(self, store: &mut Store, run: &Run) -> Result<(), Error> {
         store.write(|writer| {
-            self.cases.iter().try_for_each(|stored| writer.case(run, stored.position, stored.variant, &stored.case))?;
-            self.results.iter().try_for_each(|(place, entry)| writer.result(run, place, entry).map(drop))
+            self.cases.iter().try_for_each(|stored| {
+                writer.case(run, stored.position, stored.variant, &stored.case)
+            })?;
+            self.results
+                .iter()
+                .try_for_each(|(place, entry)| writer.result(run, place, entry).map(drop))
         })
     }
 }
@@ -142,8 +176,17 @@ struct Rejudge<'s> {
 impl Rejudge<'_> {
     /// The input and the documents stay those that the model saw.
     fn corrected(&self, case: &Arc<Case>) -> Arc<Case> {
-        let Some(new) = self.corrections.get(&*case.id) else { return Arc::clone(case) };
-        let Case { expected, output_schema, grading, task_type, inputs, .. } = (*new).clone();
+        let Some(new) = self.corrections.get(&*case.id) else {
+            return Arc::clone(case);
+        };
+        let Case {
+            expected,
+            output_schema,
+            grading,
+            task_type,
+            inputs,
+            ..
+        } = (*new).clone();
         Arc::new(Case {
             expected,
             output_schema,
@@ -155,34 +198,73 @@ impl Rejudge<'_> {
     }
 
     fn group(&self, group: CaseGroup) -> Result<Judged, Error> {
-        let cases =
-            group.cases.into_iter().map(|stored| StoredCase { case: self.corrected(&stored.case), ..stored }).collect();
+        let cases = group
+            .cases
+            .into_iter()
+            .map(|stored| StoredCase {
+                case: self.corrected(&stored.case),
+                ..stored
+            })
+            .collect();
         Ok(Judged {
             cases,
-            results: group.records.into_iter().map(|record| self.record(record)).collect::<Result<_, _>>()?,
+            results: group
+                .records
+                .into_iter()
+                .map(|record| self.record(record))
+                .collect::<Result<_, _>>()?,
         })
     }
 
-    fn record(&self, Record { place, case, history: old, outcome: was }: Record) -> Result<(Place, Entry), Error> {
+    fn record(
+        &self,
+        Record {
+            place,
+            case,
+            history: old,
+            outcome: was,
+        }: Record,
+    ) -> Result<(Place, Entry), Error> {
         let case = self.corrected(&case);
         let judge = case.judge(&self.guards).map_err(Error::usage)?;
         let mut changes = Vec::new();
         let mut history = History::new(old.repairs_allowed);
         for step in old.steps {
             let before = step.failure();
-            let step = Step { row: step.row, ..judge.judge(step.attempt) };
+            let step = Step {
+                row: step.row,
+                ..judge.judge(step.attempt)
+            };
             let after = step.failure();
-            changes.extend((before != after).then_some(Change { attempt: step.attempt.number, before, after }));
+            changes.extend((before != after).then_some(Change {
+                attempt: step.attempt.number,
+                before,
+                after,
+            }));
             history.steps.push(step);
         }
         // What was finished stays finished, so that no later resume pays for a repair that only the new guard wants.
-        let is_newly_blocked = history.answer().is_some_and(|step| step.blocked().is_some())
-            && was.failure.as_ref().is_none_or(|failure| failure.layer.is_none());
+        let is_newly_blocked = history
+            .answer()
+            .is_some_and(|step| step.blocked().is_some())
+            && was
+                .failure
+                .as_ref()
+                .is_none_or(|failure| failure.layer.is_none());
         let is_newly_due = was.state == State::Done && history.state() != State::Done;
         history.repair_not_tried = is_newly_due
             || (is_newly_blocked && old.repairs_allowed > 0)
             || (old.repair_not_tried && !history.steps.iter().any(Step::is_usable));
-        Ok((place, Entry::new(&history, &Outcome { changes, ..Outcome::of(&case, &history) })?))
+        Ok((
+            place,
+            Entry::new(
+                &history,
+                &Outcome {
+                    changes,
+                    ..Outcome::of(&case, &history)
+                },
+            )?,
+        ))
     }
 }
 
@@ -211,7 +293,12 @@ pub fn each_changed(
 }
 
 /// Writes a revalidation as `{run_id, …, needless_repairs, harmful_repairs, changed: […]}`, as a stream.
-pub fn write_json(store: &Store, run: &Run, summary: &Summary, out: &mut dyn std::io::Write) -> Result<(), Error> {
+pub fn write_json(
+    store: &Store,
+    run: &Run,
+    summary: &Summary,
+    out: &mut dyn std::io::Write,
+) -> Result<(), Error> {
     #[derive(Serialize)]
     struct Head<'a> {
         #[serde(flatten)]
@@ -234,10 +321,19 @@ pub fn write_json(store: &Store, run: &Run, summary: &Summary, out: &mut dyn std
 pub fn repair_diffs(store: &Store, run: &Run, record: &Record) -> Result<Vec<RepairDiff>, Error> {
     let mut asked: HashMap<Option<i64>, Vec<Violation>> = HashMap::new();
     let (mut history, mut parent) = (Some(record.history.clone()), run.plan.parent.clone());
-    while let Some(known) = history.take().filter(|known| known.repairs().next().is_some()) {
+    while let Some(known) = history
+        .take()
+        .filter(|known| known.repairs().next().is_some())
+    {
         // The oldest run that has a repair is the one that asked for it.
         asked.extend(known.repairs().map(|(before, after)| {
-            (after.row, before.blocked().map(|verdict| verdict.violations.clone()).unwrap_or_default())
+            (
+                after.row,
+                before
+                    .blocked()
+                    .map(|verdict| verdict.violations.clone())
+                    .unwrap_or_default(),
+            )
         }));
         if let Some(older) = parent.take().map(|id| store.find(&id)).transpose()? {
             history = match store.record(&older, &record.place) {
@@ -250,6 +346,12 @@ pub fn repair_diffs(store: &Store, run: &Run, record: &Record) -> Result<Vec<Rep
     Ok(record
         .history
         .repairs()
-        .map(|(before, after)| RepairDiff::new(before, after, asked.get(&after.row).map_or(&[], Vec::as_slice)))
+        .map(|(before, after)| {
+            RepairDiff::new(
+                before,
+                after,
+                asked.get(&after.row).map_or(&[], Vec::as_slice),
+            )
+        })
         .collect())
 }

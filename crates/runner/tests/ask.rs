@@ -12,10 +12,18 @@ struct Sum {
 const GOOD: &str = r#"{"answer": 15}"#;
 const QUOTED: &str = r#"{"answer": "15"}"#;
 
-async fn ask(guard: &Guard, lines: impl IntoIterator<Item = ReplayLine>) -> Result<Answer<Sum>, AskError> {
+async fn ask(
+    guard: &Guard,
+    lines: impl IntoIterator<Item = ReplayLine>,
+) -> Result<Answer<Sum>, AskError> {
     let mut replay = Replay::default();
-    lines.into_iter().zip(0..).for_each(|(line, attempt)| replay.add(ReplayLine { attempt, ..line }).unwrap());
-    Ask::new(&Model::replay("replay:test", replay), guard).send(&[Message::user("10 + 5")]).await
+    lines
+        .into_iter()
+        .zip(0..)
+        .for_each(|(line, attempt)| replay.add(ReplayLine { attempt, ..line }).unwrap());
+    Ask::new(&Model::replay("replay:test", replay), guard)
+        .send(&[Message::user("10 + 5")])
+        .await
 }
 
 fn says(reply: &str) -> ReplayLine {
@@ -24,29 +32,56 @@ fn says(reply: &str) -> ReplayLine {
 
 #[tokio::test]
 async fn a_repaired_reply_comes_with_both_attempts() {
-    let Answer { value, attempts } = ask(&Guard::for_type::<Sum>().unwrap(), [QUOTED, GOOD].map(says)).await.unwrap();
+    let Answer { value, attempts } =
+        ask(&Guard::for_type::<Sum>().unwrap(), [QUOTED, GOOD].map(says))
+            .await
+            .unwrap();
     let [first, repair] = attempts.try_into().unwrap();
-    assert_eq!((value.answer, first.attempt.reply.as_deref()), (15, Some(QUOTED)));
-    assert_eq!(Some(repair.attempt.messages[2].content.clone()), first.verdict.unwrap().repair_prompt());
+    assert_eq!(
+        (value.answer, first.attempt.reply.as_deref()),
+        (15, Some(QUOTED))
+    );
+    assert_eq!(
+        Some(repair.attempt.messages[2].content.clone()),
+        first.verdict.unwrap().repair_prompt()
+    );
 }
 
 #[tokio::test]
 async fn a_reply_that_stays_blocked_is_unusable() {
-    let outcome = ask(&Guard::for_type::<Sum>().unwrap(), [QUOTED, QUOTED, GOOD].map(says)).await;
-    let Err(AskError::Unusable { reason, attempts }) = outcome else { panic!("{outcome:?}") };
-    assert_eq!((&*reason, attempts.len()), ("Key 'answer' must be integer, but got str", 2));
+    let outcome = ask(
+        &Guard::for_type::<Sum>().unwrap(),
+        [QUOTED, QUOTED, GOOD].map(says),
+    )
+    .await;
+    let Err(AskError::Unusable { reason, attempts }) = outcome else {
+        panic!("{outcome:?}")
+    };
+    assert_eq!(
+        (&*reason, attempts.len()),
+        ("Key 'answer' must be integer, but got str", 2)
+    );
 }
 
 #[tokio::test]
 async fn a_failed_repair_call_keeps_the_blocked_attempt() {
-    let failure = ReplayLine { reply: None, error: Some("no luck".to_owned()), ..says("") };
+    let failure = ReplayLine {
+        reply: None,
+        error: Some("no luck".to_owned()),
+        ..says("")
+    };
     let outcome = ask(&Guard::for_type::<Sum>().unwrap(), [says(QUOTED), failure]).await;
-    let Err(AskError::Call { error, attempts }) = outcome else { panic!("{outcome:?}") };
+    let Err(AskError::Call { error, attempts }) = outcome else {
+        panic!("{outcome:?}")
+    };
     assert!(error.to_string().contains("no luck") && attempts[0].blocked().is_some());
 }
 
 #[tokio::test]
 async fn missing_documents_are_found_before_any_call() {
     let outcome = ask(&Guard::load("insight@2").unwrap(), []).await;
-    assert!(matches!(outcome, Err(AskError::Documents(_))), "{outcome:?}");
+    assert!(
+        matches!(outcome, Err(AskError::Documents(_))),
+        "{outcome:?}"
+    );
 }

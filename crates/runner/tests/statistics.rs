@@ -34,7 +34,10 @@ fn a_model_against_itself_raises_a_false_alarm_at_most_one_time_in_twenty() {
             paired.p_value() < 0.05
         };
         let alarms = (0..TRIALS / 3).filter(is_alarm).count() as f64 / (TRIALS / 3) as f64;
-        assert!(alarms <= 0.07, "{alarms} with {cases} cases, {repeats} repeats, {mean}, {spread}");
+        assert!(
+            alarms <= 0.07,
+            "{alarms} with {cases} cases, {repeats} repeats, {mean}, {spread}"
+        );
     }
 }
 
@@ -68,17 +71,26 @@ fn the_intervals_cover() {
 fn one_repeat_gives_wilsons_interval_and_mcnemars_exact_test() {
     let mut rate = Rate::default();
     (0..10).for_each(|case| rate.add_case(u64::from(case < 8), 1));
-    assert_eq!(rate.interval().unwrap().map(|end| (end * 1e4).round()), [4902.0, 9433.0]);
+    assert_eq!(
+        rate.interval().unwrap().map(|end| (end * 1e4).round()),
+        [4902.0, 9433.0]
+    );
 
     let mut paired = Paired::default();
-    [(0.0, 1.0); 9].into_iter().chain([(1.0, 0.0); 2]).chain([(1.0, 1.0); 30]).for_each(|(a, b)| paired.add_case(a, b));
+    [(0.0, 1.0); 9]
+        .into_iter()
+        .chain([(1.0, 0.0); 2])
+        .chain([(1.0, 1.0); 30])
+        .for_each(|(a, b)| paired.add_case(a, b));
     assert!((paired.p_value() - 2.0 * (1.0 + 11.0 + 55.0) / 2048.0).abs() < 1e-12);
 }
 
 #[test]
 fn unequal_differences_are_tested_exactly() {
     let mut paired = Paired::default();
-    [1.0, 2.0 / 3.0, 2.0 / 3.0, -1.0 / 3.0].into_iter().for_each(|difference| paired.add_case(0.0, difference));
+    [1.0, 2.0 / 3.0, 2.0 / 3.0, -1.0 / 3.0]
+        .into_iter()
+        .for_each(|difference| paired.add_case(0.0, difference));
     // Of the 16 ways to sign 3, 2, 2 and 1, four sum to 6 or more either way.
     assert!((paired.p_value() - 0.25).abs() < 1e-12);
 }

@@ -14,12 +14,18 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     let (text, note) = input.split_once('|').unwrap_or((input, ""));
     let daily = json!([{"date": "2026-09-21", "value": 425, "at": "17:00"}, {"date": "2026-09-22", "value": 0.42}]);
     let summary = json!({"metrics": [{"name": "sleep", "unit": "min", "daily": daily, "note": note, note: 3}]});
-    let documents = Documents::from_iter([("summary", Value::parse(&summary.to_string()).unwrap())]);
-    let evidence = json!([{"document": "summary", "path": "$.metrics[0].daily", "kind": "observation"}]);
+    let documents =
+        Documents::from_iter([("summary", Value::parse(&summary.to_string()).unwrap())]);
+    let evidence =
+        json!([{"document": "summary", "path": "$.metrics[0].daily", "kind": "observation"}]);
     let insight = json!({"observation": text, "evidence": evidence, "interpretation": "", "uncertainty": "", "next_step": null});
-    let verdict = GUARD.check(&*json!({"insights": [insight]}).to_string(), &documents).unwrap();
+    let verdict = GUARD
+        .check(&*json!({"insights": [insight]}).to_string(), &documents)
+        .unwrap();
     for [start, end] in verdict.warnings.iter().filter_map(|finding| finding.span) {
         assert!(start < end && end <= text.chars().count());
     }
-    guard_core::claims::sentence_ranges(text).into_iter().for_each(|bytes| assert!(text.get(bytes).is_some()));
+    guard_core::claims::sentence_ranges(text)
+        .into_iter()
+        .for_each(|bytes| assert!(text.get(bytes).is_some()));
 });

@@ -10,7 +10,10 @@ use guard_core::{Documents, Guard};
 
 static GUARDS: LazyLock<[Guard; 2]> = LazyLock::new(|| {
     [false, true].map(|unwrap| {
-        let definition = GuardDefinition { unwrap, ..GuardDefinition::new("any", 1) };
+        let definition = GuardDefinition {
+            unwrap,
+            ..GuardDefinition::new("any", 1)
+        };
         Guard::from_definition(definition, &Folder::Nowhere).unwrap()
     })
 });

@@ -14,20 +14,41 @@ pub(super) const WITH_DOCUMENTS: &str = "--doc summary=summary.json --doc contex
 
 fn ajv(bench: &Bench, folder: &Path) -> Result<Command> {
     let mut node = Command::new("node");
-    node.current_dir(bench.npm("ajv", "ajv@8")?).arg(script("guard_ajv.mjs")).arg(folder);
+    node.current_dir(bench.npm("ajv", "ajv@8")?)
+        .arg(script("guard_ajv.mjs"))
+        .arg(folder);
     Ok(node)
 }
 
 pub(super) fn pydantic(bench: &Bench, folder: &Path) -> Result<f64> {
-    figure(Command::new(bench.python("guard-peer", &["pydantic"])?).arg(script("guard_pydantic.py")).arg(folder))
+    figure(
+        Command::new(bench.python("guard-peer", &["pydantic"])?)
+            .arg(script("guard_pydantic.py"))
+            .arg(folder),
+    )
 }
 
 pub(super) fn library(bench: &Bench) -> Result<()> {
-    let timer = build(&["bench", "--package", "guard-core", "--bench", "check", "--no-run"])?;
+    let timer = build(&[
+        "bench",
+        "--package",
+        "guard-core",
+        "--bench",
+        "check",
+        "--no-run",
+    ])?;
     let ours = |folder: &Path, subject| figure(Command::new(&timer).arg(folder).arg(subject));
     table(
         "The library: µs a reply, on one core",
-        &["Replies", "Floor", "Four layers", "ajv", "pydantic", "Against ajv", "Five layers"],
+        &[
+            "Replies",
+            "Floor",
+            "Four layers",
+            "ajv",
+            "pydantic",
+            "Against ajv",
+            "Five layers",
+        ],
     );
     for input in INPUTS {
         let folder = bench.replies(input)?;
@@ -39,9 +60,15 @@ pub(super) fn library(bench: &Bench) -> Result<()> {
         }
         let (floor, python) = (ours(&folder, "floor")?, pydantic(bench, &folder)?);
         let (ratio, five) = (peer / four, ours(&folder, "insight@3")?);
-        println!("| {} | {floor:.2} | {four:.2} | {peer:.2} | {python:.1} | {ratio:.1}x | {five:.1} |", input.name);
+        println!(
+            "| {} | {floor:.2} | {four:.2} | {peer:.2} | {python:.1} | {ratio:.1}x | {five:.1} |",
+            input.name
+        );
     }
-    println!("\nBuilding `insight@2` takes {:.0} µs.", ours(&bench.replies(USUAL)?, "build")?);
+    println!(
+        "\nBuilding `insight@2` takes {:.0} µs.",
+        ours(&bench.replies(USUAL)?, "build")?
+    );
     Ok(())
 }
 
@@ -51,8 +78,15 @@ pub(super) fn rewrite(folder: &Path, times: usize, extra: &str) -> Result<()> {
     std::fs::rename(&file, &copy)?;
     let (mut out, mut id) = (BufWriter::new(std::fs::File::create(file)?), 0..);
     for _ in 0..times {
-        for (line, id) in BufReader::new(std::fs::File::open(&copy)?).lines().zip(&mut id) {
-            writeln!(out, "{{\"id\": {id},{extra}{}", line?.split_once(',').unwrap_or_default().1)?;
+        for (line, id) in BufReader::new(std::fs::File::open(&copy)?)
+            .lines()
+            .zip(&mut id)
+        {
+            writeln!(
+                out,
+                "{{\"id\": {id},{extra}{}",
+                line?.split_once(',').unwrap_or_default().1
+            )?;
         }
     }
     Ok(out.flush()?)
@@ -61,35 +95,69 @@ pub(super) fn rewrite(folder: &Path, times: usize, extra: &str) -> Result<()> {
 pub(super) fn command(bench: &Bench) -> Result<()> {
     table(
         "`check --lines`: CPU µs a line, and peak memory",
-        &["Replies", "Lines", "replyguard", "ajv", "Against ajv", "replyguard MB", "ajv MB"],
+        &[
+            "Replies",
+            "Lines",
+            "replyguard",
+            "ajv",
+            "Against ajv",
+            "replyguard MB",
+            "ajv MB",
+        ],
     );
     let printed = bench.work.join("verdicts.jsonl");
     let lines = |folder: &Path| {
         median_of(3, || {
             measure(
-                &mut bench
-                    .replyguard(folder, &format!("check --lines replies.jsonl --guard insight@2 {WITH_DOCUMENTS}")),
+                &mut bench.replyguard(
+                    folder,
+                    &format!("check --lines replies.jsonl --guard insight@2 {WITH_DOCUMENTS}"),
+                ),
                 &printed,
                 &[0, 1],
             )
         })
     };
     let each = |usage: Usage, count: usize| usage.cpu * 1e6 / count as f64;
-    for (input, times) in [(USUAL, 10), (USUAL, 100), (INPUTS[2], 10), (TINY, 20), (LARGE, 10)] {
+    for (input, times) in [
+        (USUAL, 10),
+        (USUAL, 100),
+        (INPUTS[2], 10),
+        (TINY, 20),
+        (LARGE, 10),
+    ] {
         let (folder, count) = (bench.replies(input)?, input.count * times);
         rewrite(&folder, times, "")?;
         let (ours, our_layers) = (lines(&folder)?, layers(&printed)?);
-        let peer = median_of(3, || measure(ajv(bench, &folder)?.arg("--lines"), &printed, &[0]))?;
-        ensure!(our_layers == layers(&printed)?, "the two disagree on a verdict");
-        let speeds = format!("{:.1} | {:.1} | {:.1}x", each(ours, count), each(peer, count), peer.cpu / ours.cpu);
-        println!("| {} | {count} | {speeds} | {:.0} | {:.0} |", input.name, ours.peak_mb, peer.peak_mb);
+        let peer = median_of(3, || {
+            measure(ajv(bench, &folder)?.arg("--lines"), &printed, &[0])
+        })?;
+        ensure!(
+            our_layers == layers(&printed)?,
+            "the two disagree on a verdict"
+        );
+        let speeds = format!(
+            "{:.1} | {:.1} | {:.1}x",
+            each(ours, count),
+            each(peer, count),
+            peer.cpu / ours.cpu
+        );
+        println!(
+            "| {} | {count} | {speeds} | {:.0} | {:.0} |",
+            input.name, ours.peak_mb, peer.peak_mb
+        );
     }
     for what in ["a schema", "documents"] {
         let folder = bench.replies(USUAL)?;
-        let read = |name: &str| guard_core::files::read_document(&folder.join(format!("{name}.json")));
+        let read =
+            |name: &str| guard_core::files::read_document(&folder.join(format!("{name}.json")));
         let extra = match what {
             "a schema" => format!(r#""schema":{},"#, read("insight.schema")?),
-            _ => format!(r#""documents":{{"summary":{},"context":{}}},"#, read("summary")?, read("context")?),
+            _ => format!(
+                r#""documents":{{"summary":{},"context":{}}},"#,
+                read("summary")?,
+                read("context")?
+            ),
         };
         rewrite(&folder, 10, &extra)?;
         let ours = lines(&folder)?;
@@ -108,19 +176,41 @@ fn layers(verdicts: &Path) -> Result<u64> {
     use std::hash::{Hash, Hasher};
     let mut hash = std::hash::DefaultHasher::new();
     for line in BufReader::new(std::fs::File::open(verdicts)?).lines() {
-        guard_core::json::Value::parse(&line?)?.node().get("layer").hash(&mut hash);
+        guard_core::json::Value::parse(&line?)?
+            .node()
+            .get("layer")
+            .hash(&mut hash);
     }
     Ok(hash.finish())
 }
 
 fn one_reply(bench: &Bench) -> Result<()> {
-    let folder = bench.replies(Input { count: 1, bad: 0.0, ..USUAL })?;
-    let line: Value = serde_json::from_str(&std::fs::read_to_string(folder.join("replies.jsonl"))?)?;
-    std::fs::write(folder.join("reply.json"), line["reply"].as_str().unwrap_or_default())?;
+    let folder = bench.replies(Input {
+        count: 1,
+        bad: 0.0,
+        ..USUAL
+    })?;
+    let line: Value =
+        serde_json::from_str(&std::fs::read_to_string(folder.join("replies.jsonl"))?)?;
+    std::fs::write(
+        folder.join("reply.json"),
+        line["reply"].as_str().unwrap_or_default(),
+    )?;
     let printed = bench.work.join("verdict.txt");
-    let ours = |arguments: &str| median_of(21, || measure(&mut bench.replyguard(&folder, arguments), &printed, &[0]));
-    let (start, check) = (ours("--version")?, ours(&format!("check reply.json --guard insight {WITH_DOCUMENTS}"))?);
-    let peer = median_of(5, || measure(ajv(bench, &folder)?.arg("--lines"), &printed, &[0]))?;
+    let ours = |arguments: &str| {
+        median_of(21, || {
+            measure(&mut bench.replyguard(&folder, arguments), &printed, &[0])
+        })
+    };
+    let (start, check) = (
+        ours("--version")?,
+        ours(&format!(
+            "check reply.json --guard insight {WITH_DOCUMENTS}"
+        ))?,
+    );
+    let peer = median_of(5, || {
+        measure(ajv(bench, &folder)?.arg("--lines"), &printed, &[0])
+    })?;
     println!(
         "\nAs a process: start-up {:.1} ms; `check` of one reply {:.1} ms; ajv {:.0} ms.",
         start.wall * 1e3,

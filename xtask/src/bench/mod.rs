@@ -61,24 +61,65 @@ struct Input {
     bad: f64,
 }
 
-const USUAL: Input = Input { name: "usual, 10% blocked", count: 2000, insights: 4, bad: 0.1 };
-const TINY: Input = Input { name: "tiny", count: 5000, insights: 1, bad: 0.1 };
-const LARGE: Input = Input { name: "100 times larger", count: 40, insights: 400, bad: 0.1 };
+const USUAL: Input = Input {
+    name: "usual, 10% blocked",
+    count: 2000,
+    insights: 4,
+    bad: 0.1,
+};
+const TINY: Input = Input {
+    name: "tiny",
+    count: 5000,
+    insights: 1,
+    bad: 0.1,
+};
+const LARGE: Input = Input {
+    name: "100 times larger",
+    count: 40,
+    insights: 400,
+    bad: 0.1,
+};
 const INPUTS: [Input; 5] = [
     USUAL,
-    Input { name: "usual, all valid", bad: 0.0, ..USUAL },
-    Input { name: "usual, all blocked", bad: 1.0, ..USUAL },
+    Input {
+        name: "usual, all valid",
+        bad: 0.0,
+        ..USUAL
+    },
+    Input {
+        name: "usual, all blocked",
+        bad: 1.0,
+        ..USUAL
+    },
     TINY,
     LARGE,
 ];
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
-    let work = std::path::absolute(arguments.work.clone().unwrap_or_else(|| root().join("target/bench")))?;
+    let work = std::path::absolute(
+        arguments
+            .work
+            .clone()
+            .unwrap_or_else(|| root().join("target/bench")),
+    )?;
     std::fs::create_dir_all(&work)?;
-    let seed = arguments.seed.unwrap_or(std::time::UNIX_EPOCH.elapsed()?.as_secs() % 100_000);
-    let bench = Bench { work, seed, program: build(&["build", "--release", "--package", "cli"])? };
-    println!("Seed {seed}, {} cores.", std::thread::available_parallelism()?);
-    for section in if arguments.sections.is_empty() { Section::value_variants() } else { &arguments.sections } {
+    let seed = arguments
+        .seed
+        .unwrap_or(std::time::UNIX_EPOCH.elapsed()?.as_secs() % 100_000);
+    let bench = Bench {
+        work,
+        seed,
+        program: build(&["build", "--release", "--package", "cli"])?,
+    };
+    println!(
+        "Seed {seed}, {} cores.",
+        std::thread::available_parallelism()?
+    );
+    for section in if arguments.sections.is_empty() {
+        Section::value_variants()
+    } else {
+        &arguments.sections
+    } {
         match section {
             Section::Guard => guard::library(&bench),
             Section::Command => guard::command(&bench),
@@ -100,9 +141,16 @@ pub(crate) fn build(arguments: &[&str]) -> Result<PathBuf> {
             .args(arguments)
             .args(["--quiet", "--message-format=json-render-diagnostics"]),
     )?;
-    let executable =
-        |line: &str| Some(PathBuf::from(serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str()?));
-    messages.lines().rev().find_map(executable).context("cargo built no program")
+    let executable = |line: &str| {
+        Some(PathBuf::from(
+            serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str()?,
+        ))
+    };
+    messages
+        .lines()
+        .rev()
+        .find_map(executable)
+        .context("cargo built no program")
 }
 
 fn script(name: &str) -> PathBuf {
@@ -110,23 +158,37 @@ fn script(name: &str) -> PathBuf {
 }
 
 fn table(title: &str, headings: &[&str]) {
-    println!("\n### {title}\n\n| {} |\n|{}", headings.join(" | "), "---|".repeat(headings.len()));
+    println!(
+        "\n### {title}\n\n| {} |\n|{}",
+        headings.join(" | "),
+        "---|".repeat(headings.len())
+    );
 }
 
 impl Bench {
     /// Writes the input's folder afresh, and returns it.
     fn replies(&self, input: Input) -> Result<PathBuf> {
         let folder = self.work.join("input");
-        let options =
-            format!("--count {} --insights {} --bad {} --seed {}", input.count, input.insights, input.bad, self.seed);
-        output(Command::new("python3").arg(script("make_replies.py")).arg(&folder).args(options.split(' ')))?;
+        let options = format!(
+            "--count {} --insights {} --bad {} --seed {}",
+            input.count, input.insights, input.bad, self.seed
+        );
+        output(
+            Command::new("python3")
+                .arg(script("make_replies.py"))
+                .arg(&folder)
+                .args(options.split(' ')),
+        )?;
         Ok(folder)
     }
 
     /// The command, in a folder.
     fn replyguard(&self, folder: &std::path::Path, arguments: &str) -> Command {
         let mut command = Command::new(&self.program);
-        command.current_dir(folder).args(arguments.split(' ')).env_remove("REPLYGUARD_STORE");
+        command
+            .current_dir(folder)
+            .args(arguments.split(' '))
+            .env_remove("REPLYGUARD_STORE");
         command
     }
 
@@ -145,7 +207,11 @@ impl Bench {
         let folder = self.work.join(name);
         if !folder.exists() {
             output(Command::new("python3").args(["-m", "venv"]).arg(&folder))?;
-            output(Command::new(folder.join("bin/pip")).args(["install", "--quiet"]).args(packages))?;
+            output(
+                Command::new(folder.join("bin/pip"))
+                    .args(["install", "--quiet"])
+                    .args(packages),
+            )?;
         }
         Ok(folder.join("bin/python"))
     }

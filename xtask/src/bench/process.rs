@@ -12,8 +12,15 @@ use crate::program::Running;
 
 /// A program's standard output. It must succeed.
 pub(crate) fn output(command: &mut Command) -> Result<String> {
-    let done = command.stderr(Stdio::inherit()).output().with_context(|| format!("cannot run {command:?}"))?;
-    ensure!(done.status.success(), "{command:?} ended with {}", done.status);
+    let done = command
+        .stderr(Stdio::inherit())
+        .output()
+        .with_context(|| format!("cannot run {command:?}"))?;
+    ensure!(
+        done.status.success(),
+        "{command:?} ended with {}",
+        done.status
+    );
     Ok(String::from_utf8(done.stdout)?)
 }
 
@@ -35,8 +42,17 @@ pub(super) struct Usage {
 pub(super) fn measure(command: &mut Command, printed: &Path, statuses: &[i32]) -> Result<Usage> {
     command.stdout(File::create(printed)?);
     let start = Instant::now();
-    let used = command.spawn().with_context(|| format!("cannot run {command:?}"))?.wait4()?;
-    ensure!(used.status.code().is_some_and(|code| statuses.contains(&code)), "{command:?} ended with {}", used.status);
+    let used = command
+        .spawn()
+        .with_context(|| format!("cannot run {command:?}"))?
+        .wait4()?;
+    ensure!(
+        used.status
+            .code()
+            .is_some_and(|code| statuses.contains(&code)),
+        "{command:?} ended with {}",
+        used.status
+    );
     Ok(Usage {
         wall: start.elapsed().as_secs_f64(),
         cpu: (used.rusage.utime + used.rusage.stime).as_secs_f64(),
@@ -60,9 +76,17 @@ pub(crate) struct Server {
 impl Server {
     /// Adds `--port` with a free port to the command, and waits until it listens.
     pub(crate) fn start(command: &mut Command) -> Result<Self> {
-        let port = std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
-        let child = command.args(["--port", &port.to_string()]).stdout(Stdio::null()).spawn()?;
-        let server = Self { _running: Running(child), port };
+        let port = std::net::TcpListener::bind("127.0.0.1:0")?
+            .local_addr()?
+            .port();
+        let child = command
+            .args(["--port", &port.to_string()])
+            .stdout(Stdio::null())
+            .spawn()?;
+        let server = Self {
+            _running: Running(child),
+            port,
+        };
         let listens = |_| {
             std::net::TcpStream::connect(("127.0.0.1", port))
                 .inspect_err(|_| std::thread::sleep(Duration::from_millis(50)))
@@ -80,9 +104,15 @@ impl Server {
     pub(super) fn get(&self, path: &str) -> Result<String> {
         use std::io::Write;
         let mut stream = std::net::TcpStream::connect(("127.0.0.1", self.port))?;
-        write!(stream, "GET {path} HTTP/1.0\r\nHost: 127.0.0.1:{}\r\n\r\n", self.port)?;
+        write!(
+            stream,
+            "GET {path} HTTP/1.0\r\nHost: 127.0.0.1:{}\r\n\r\n",
+            self.port
+        )?;
         let answer = std::io::read_to_string(stream)?;
-        let (head, body) = answer.split_once("\r\n\r\n").context("the answer is not HTTP")?;
+        let (head, body) = answer
+            .split_once("\r\n\r\n")
+            .context("the answer is not HTTP")?;
         ensure!(head.split(' ').nth(1) == Some("200"), "{path}: {head}");
         Ok(body.to_owned())
     }

@@ -32,8 +32,13 @@ impl Client {
         let mut lines = self.0.by_ref().lines();
         let status = lines.next().context("the server hung up")??;
         ensure!(status.split(' ').nth(1) == Some("200"), "{status}");
-        let headers: Vec<_> = lines.map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-        let length = headers.iter().find_map(|line| line.strip_prefix("content-length: "));
+        let headers: Vec<_> = lines
+            .map_while(Result::ok)
+            .take_while(|line| !line.is_empty())
+            .collect();
+        let length = headers
+            .iter()
+            .find_map(|line| line.strip_prefix("content-length: "));
         let length = length.context("the answer has no length")?.parse()?;
         std::io::copy(&mut self.0.by_ref().take(length), &mut std::io::sink())?;
         Ok(())
@@ -42,7 +47,10 @@ impl Client {
 
 fn post(path: &str, body: &str) -> String {
     let headers = "Host: 127.0.0.1\r\nContent-Type: application/json";
-    format!("POST {path} HTTP/1.1\r\n{headers}\r\nContent-Length: {}\r\n\r\n{body}", body.len())
+    format!(
+        "POST {path} HTTP/1.1\r\n{headers}\r\nContent-Length: {}\r\n\r\n{body}",
+        body.len()
+    )
 }
 
 pub(super) fn run(bench: &Bench) -> Result<()> {
@@ -52,11 +60,17 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     );
     for input in INPUTS {
         let folder = bench.replies(input)?;
-        let server =
-            Server::start(&mut bench.replyguard(&folder, &format!("serve --guard insight@2 {WITH_DOCUMENTS}")))?;
+        let server = Server::start(&mut bench.replyguard(
+            &folder,
+            &format!("serve --guard insight@2 {WITH_DOCUMENTS}"),
+        ))?;
         let lines = std::fs::read_to_string(folder.join("replies.jsonl"))?;
         let requests: Vec<_> = lines.lines().map(|line| post("/v1/check", line)).collect();
-        println!("| {} | {:.0} |", input.name, requests_a_second(&server, &requests)?);
+        println!(
+            "| {} | {:.0} |",
+            input.name,
+            requests_a_second(&server, &requests)?
+        );
     }
     proxy(bench)
 }
@@ -65,19 +79,31 @@ fn requests_a_second(server: &Server, requests: &[String]) -> Result<f64> {
     let start = Instant::now();
     let load = |first: usize| {
         let mut client = Client::connect(server)?;
-        let mut due = requests.iter().cycle().skip(first).take_while(|_| start.elapsed() < LOAD_TIME);
+        let mut due = requests
+            .iter()
+            .cycle()
+            .skip(first)
+            .take_while(|_| start.elapsed() < LOAD_TIME);
         due.try_fold(0, |done, request| client.send(request).map(|()| done + 1))
     };
     let done = std::thread::scope(|scope| {
-        let clients: Vec<_> = (0..CONNECTIONS).map(|number| scope.spawn(move || load(number * 100))).collect();
-        clients.into_iter().map(|client| client.join().expect("a client does not panic")).sum::<Result<u32>>()
+        let clients: Vec<_> = (0..CONNECTIONS)
+            .map(|number| scope.spawn(move || load(number * 100)))
+            .collect();
+        clients
+            .into_iter()
+            .map(|client| client.join().expect("a client does not panic"))
+            .sum::<Result<u32>>()
     })?;
     Ok(f64::from(done) / start.elapsed().as_secs_f64())
 }
 
 fn proxy(bench: &Bench) -> Result<()> {
     let upstream = mock(&[])?;
-    let proxy = Server::start(&mut bench.replyguard(&bench.work, &format!("serve --upstream {}/v1", upstream.url())))?;
+    let proxy = Server::start(&mut bench.replyguard(
+        &bench.work,
+        &format!("serve --upstream {}/v1", upstream.url()),
+    ))?;
     let schema = json!({"type": "object", "required": ["answer"], "properties": {"answer": {"type": "number"}}});
     let chat = json!({
         "model": "mock",
@@ -96,7 +122,10 @@ fn proxy(bench: &Bench) -> Result<()> {
         anyhow::Ok(times[PROXY_CALLS / 2].as_secs_f64() * 1e3)
     };
     // The first pass lets the mock's compiler warm up.
-    let (direct, guarded) = (median_ms(&upstream).and_then(|_| median_ms(&upstream))?, median_ms(&proxy)?);
+    let (direct, guarded) = (
+        median_ms(&upstream).and_then(|_| median_ms(&upstream))?,
+        median_ms(&proxy)?,
+    );
     println!(
         "\nThe proxy adds {:.2} ms at the median: {guarded:.2} ms through it, {direct:.2} ms direct.",
         guarded - direct

@@ -17,15 +17,35 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
         rewrite(&folder, times, "")?;
         let store = bench.scratch("store")?.join("runs.db");
         let import = format!("import replies.jsonl --guard insight@1 {WITH_DOCUMENTS} --json");
-        let exports = ["json", "csv", "junit", "html"].map(|format| format!("export latest --format {format}"));
-        for arguments in
-            [import, "revalidate latest --guard insight@2".to_owned(), "show latest".to_owned()].iter().chain(&exports)
+        let exports = ["json", "csv", "junit", "html"]
+            .map(|format| format!("export latest --format {format}"));
+        for arguments in [
+            import,
+            "revalidate latest --guard insight@2".to_owned(),
+            "show latest".to_owned(),
+        ]
+        .iter()
+        .chain(&exports)
         {
             let is_export = arguments.starts_with("export");
-            let printed = if is_export { "/dev/null".into() } else { bench.work.join("printed.txt") };
-            let usage = measure(bench.replyguard(&folder, arguments).arg("--store").arg(&store), &printed, &[0])?;
+            let printed = if is_export {
+                "/dev/null".into()
+            } else {
+                bench.work.join("printed.txt")
+            };
+            let usage = measure(
+                bench
+                    .replyguard(&folder, arguments)
+                    .arg("--store")
+                    .arg(&store),
+                &printed,
+                &[0],
+            )?;
             ensure!(
-                is_export || std::fs::read_to_string(printed)?.replace(',', "").contains(&count.to_string()),
+                is_export
+                    || std::fs::read_to_string(printed)?
+                        .replace(',', "")
+                        .contains(&count.to_string()),
                 "{arguments} lost replies"
             );
             let name = if is_export {
@@ -42,7 +62,10 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
         }
         page_rows.extend(pages::rows(bench, &store, count)?);
     }
-    table("The dashboard: ms a page", &["Page", "Results in the run", "First visit", "Median of 3"]);
+    table(
+        "The dashboard: ms a page",
+        &["Page", "Results in the run", "First visit", "Median of 3"],
+    );
     println!("{}", page_rows.join("\n"));
     bench.scratch("store").and(bench.scratch("input")).map(drop)
 }

@@ -15,11 +15,23 @@ use crate::program::Running;
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Starts a server, and reads its output until `address` finds where it listens.
-pub(super) fn start_server(command: &mut Command, address: fn(&str) -> Option<String>) -> Result<(Running, String)> {
+pub(super) fn start_server(
+    command: &mut Command,
+    address: fn(&str) -> Option<String>,
+) -> Result<(Running, String)> {
     let name = command.get_program().display().to_string();
-    let mut server = Running(command.stdout(Stdio::piped()).spawn().with_context(|| format!("cannot start {name}"))?);
-    let mut lines = BufReader::new(server.0.stdout.take().context("no output")?).lines().map_while(Result::ok);
-    let url = lines.find_map(|line| address(&line)).with_context(|| format!("{name} ended before it listened"))?;
+    let mut server = Running(
+        command
+            .stdout(Stdio::piped())
+            .spawn()
+            .with_context(|| format!("cannot start {name}"))?,
+    );
+    let mut lines = BufReader::new(server.0.stdout.take().context("no output")?)
+        .lines()
+        .map_while(Result::ok);
+    let url = lines
+        .find_map(|line| address(&line))
+        .with_context(|| format!("{name} ended before it listened"))?;
     std::thread::spawn(move || lines.for_each(drop));
     Ok((server, url))
 }
@@ -35,31 +47,64 @@ pub(super) struct Browser {
 impl Browser {
     pub(super) fn start() -> Result<Self> {
         let address = |line: &str| {
-            Some(format!("http://127.0.0.1:{}", line.split_once("successfully on port ")?.1.trim_end_matches('.')))
+            Some(format!(
+                "http://127.0.0.1:{}",
+                line.split_once("successfully on port ")?
+                    .1
+                    .trim_end_matches('.')
+            ))
         };
         let (driver, url) = start_server(Command::new("chromedriver").arg("--port=0"), address)
             .context("this needs Chromium and chromedriver on the PATH")?;
         let mut browser = Self {
-            runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,
-            client: reqwest::Client::builder().no_proxy().timeout(2 * PATIENCE).build()?,
+            runtime: tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .build()?,
+            client: reqwest::Client::builder()
+                .no_proxy()
+                .timeout(2 * PATIENCE)
+                .build()?,
             url: format!("{url}/session"),
             _driver: driver,
         };
         // Chromium refuses to start its sandbox as root.
-        let is_root = Command::new("id").arg("-u").output().is_ok_and(|id| id.stdout == b"0\n");
-        let mut flags = vec!["--headless=new", "--hide-scrollbars", "--disable-dev-shm-usage"];
+        let is_root = Command::new("id")
+            .arg("-u")
+            .output()
+            .is_ok_and(|id| id.stdout == b"0\n");
+        let mut flags = vec![
+            "--headless=new",
+            "--hide-scrollbars",
+            "--disable-dev-shm-usage",
+        ];
         flags.extend(is_root.then_some("--no-sandbox"));
-        let wanted = json!({"goog:chromeOptions": {"args": flags}, "goog:loggingPrefs": {"browser": "ALL"}});
+        let wanted =
+            json!({"goog:chromeOptions": {"args": flags}, "goog:loggingPrefs": {"browser": "ALL"}});
         let started = browser.post("", json!({"capabilities": {"alwaysMatch": wanted}}))?;
-        browser.url = format!("{}/{}", browser.url, started["sessionId"].as_str().context("no browser started")?);
+        browser.url = format!(
+            "{}/{}",
+            browser.url,
+            started["sessionId"]
+                .as_str()
+                .context("no browser started")?
+        );
         Ok(browser)
     }
 
     fn send(&self, method: Method, path: &str, body: Value) -> Result<Value> {
-        let request = self.client.request(method, format!("{}{path}", self.url)).body(body.to_string());
-        let answer = self.runtime.block_on(async { request.send().await?.bytes().await })?;
+        let request = self
+            .client
+            .request(method, format!("{}{path}", self.url))
+            .body(body.to_string());
+        let answer = self
+            .runtime
+            .block_on(async { request.send().await?.bytes().await })?;
         let value = serde_json::from_slice::<Value>(&answer)?["value"].take();
-        ensure!(value.get("error").is_none(), "{path} {body}: {}", value["message"]);
+        ensure!(
+            value.get("error").is_none(),
+            "{path} {body}: {}",
+            value["message"]
+        );
         Ok(value)
     }
 
@@ -68,7 +113,10 @@ impl Browser {
     }
 
     fn devtools(&self, command: &str, parameters: Value) -> Result<Value> {
-        self.post("/goog/cdp/execute", json!({"cmd": command, "params": parameters}))
+        self.post(
+            "/goog/cdp/execute",
+            json!({"cmd": command, "params": parameters}),
+        )
     }
 
     pub(super) fn open(&self, url: &str) -> Result<()> {
@@ -76,37 +124,64 @@ impl Browser {
     }
 
     pub(super) fn evaluate(&self, expression: &str) -> Result<Value> {
-        self.post("/execute/sync", json!({"script": format!("return {expression}"), "args": []}))
+        self.post(
+            "/execute/sync",
+            json!({"script": format!("return {expression}"), "args": []}),
+        )
     }
 
     /// Waits for an element that matches the selector and shows the text.
     pub(super) fn find(&self, selector: &str, text: &str) -> Result<String> {
         let all = format!("[...document.querySelectorAll({})]", json!(selector));
-        let search = format!("{all}.find((one) => one.checkVisibility() && one.innerText.includes({}))", json!(text));
+        let search = format!(
+            "{all}.find((one) => one.checkVisibility() && one.innerText.includes({}))",
+            json!(text)
+        );
         let deadline = Instant::now() + PATIENCE;
         while Instant::now() < deadline {
-            if let Some(id) = self.evaluate(&search)?.as_object().and_then(|found| found.values().next()?.as_str()) {
+            if let Some(id) = self
+                .evaluate(&search)?
+                .as_object()
+                .and_then(|found| found.values().next()?.as_str())
+            {
                 return Ok(id.to_owned());
             }
             std::thread::sleep(Duration::from_millis(50));
         }
-        bail!("{} shows no `{selector}` with '{text}'", self.evaluate("location.href")?)
+        bail!(
+            "{} shows no `{selector}` with '{text}'",
+            self.evaluate("location.href")?
+        )
     }
 
     pub(super) fn click(&self, selector: &str, text: &str) -> Result<()> {
-        self.post(&format!("/element/{}/click", self.find(selector, text)?), json!({})).map(drop)
+        self.post(
+            &format!("/element/{}/click", self.find(selector, text)?),
+            json!({}),
+        )
+        .map(drop)
     }
 
     /// Presses each key in turn. A line break is Enter.
     pub(super) fn press(&self, keys: &str) -> Result<()> {
-        let stroke = |key: char| ["keyDown", "keyUp"].map(|kind| json!({"type": kind, "value": key}));
-        let actions: Vec<_> = keys.replace('\n', "\u{e007}").chars().flat_map(stroke).collect();
-        self.post("/actions", json!({"actions": [{"type": "key", "id": "keyboard", "actions": actions}]})).map(drop)
+        let stroke =
+            |key: char| ["keyDown", "keyUp"].map(|kind| json!({"type": kind, "value": key}));
+        let actions: Vec<_> = keys
+            .replace('\n', "\u{e007}")
+            .chars()
+            .flat_map(stroke)
+            .collect();
+        self.post(
+            "/actions",
+            json!({"actions": [{"type": "key", "id": "keyboard", "actions": actions}]}),
+        )
+        .map(drop)
     }
 
     /// Sets the window's size, and `light` or `dark`.
     pub(super) fn window(&self, width: u32, height: u32, scheme: &str) -> Result<()> {
-        let size = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        let size =
+            json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
         self.devtools("Emulation.setDeviceMetricsOverride", size)?;
         let media = json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]});
         self.devtools("Emulation.setEmulatedMedia", media).map(drop)
@@ -114,7 +189,8 @@ impl Browser {
 
     pub(super) fn screenshot(&self, file: &Path) -> Result<()> {
         let shot = self.devtools("Page.captureScreenshot", json!({}))?;
-        let png = base64::engine::general_purpose::STANDARD.decode(shot["data"].as_str().context("no screenshot")?)?;
+        let png = base64::engine::general_purpose::STANDARD
+            .decode(shot["data"].as_str().context("no screenshot")?)?;
         Ok(std::fs::write(file, png)?)
     }
 
@@ -122,7 +198,8 @@ impl Browser {
     pub(super) fn console(&self) -> Result<Vec<String>> {
         let log = self.post("/se/log", json!({"type": "browser"}))?;
         let entries = log.as_array().context("no console log")?.iter();
-        let faults = entries.filter(|entry| entry["level"] == "SEVERE" || entry["level"] == "WARNING");
+        let faults =
+            entries.filter(|entry| entry["level"] == "SEVERE" || entry["level"] == "WARNING");
         Ok(faults.map(|entry| entry["message"].to_string()).collect())
     }
 }

@@ -22,20 +22,40 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: Arguments) -> Result<()> {
     let build = || crate::bench::build(&["build", "--package", "cli"]);
-    let binary = arguments.binary.map_or_else(build, |file| file.canonicalize().context("--binary"))?;
-    let screenshots = arguments.screenshots.unwrap_or_else(|| crate::root().join("target/screenshots"));
+    let binary = arguments
+        .binary
+        .map_or_else(build, |file| file.canonicalize().context("--binary"))?;
+    let screenshots = arguments
+        .screenshots
+        .unwrap_or_else(|| crate::root().join("target/screenshots"));
     std::fs::create_dir_all(&screenshots)?;
     let folder = tempfile::tempdir()?;
-    let address = |line: &str| line.split(' ').find(|word| word.starts_with("http://")).map(str::to_owned);
-    let (_dashboard, url) = start_server(replyguard(&binary, folder.path()).args(["view", "--port", "0"]), address)?;
-    let walk = Walk { browser: Browser::start()?, binary, folder: folder.path(), url, screenshots };
+    let address = |line: &str| {
+        line.split(' ')
+            .find(|word| word.starts_with("http://"))
+            .map(str::to_owned)
+    };
+    let (_dashboard, url) = start_server(
+        replyguard(&binary, folder.path()).args(["view", "--port", "0"]),
+        address,
+    )?;
+    let walk = Walk {
+        browser: Browser::start()?,
+        binary,
+        folder: folder.path(),
+        url,
+        screenshots,
+    };
     walk.starting_empty()?;
     walk.to_a_repair()?;
     walk.to_a_script_tag()?;
     walk.to_a_comparison()?;
     walk.to_a_harmful_repair()?;
     walk.through_the_report()?;
-    println!("The walk passed with no console errors. Screenshots: {}", walk.screenshots.display());
+    println!(
+        "The walk passed with no console errors. Screenshots: {}",
+        walk.screenshots.display()
+    );
     Ok(())
 }
 
@@ -55,22 +75,45 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn command(&self, arguments: &[&str]) -> Result<()> {
-        let done = replyguard(&self.binary, self.folder).args(arguments).output()?;
-        ensure!(done.status.success(), "replyguard {arguments:?} failed: {}", String::from_utf8_lossy(&done.stderr));
+        let done = replyguard(&self.binary, self.folder)
+            .args(arguments)
+            .output()?;
+        ensure!(
+            done.status.success(),
+            "replyguard {arguments:?} failed: {}",
+            String::from_utf8_lossy(&done.stderr)
+        );
         Ok(())
     }
 
     /// Checks the page as it stands, and saves it narrow, dark and light.
     fn look(&self, name: &str) -> Result<()> {
-        for (width, scheme, suffix) in [(390, "light", "-narrow"), (1400, "dark", "-dark"), (1400, "light", "")] {
+        for (width, scheme, suffix) in [
+            (390, "light", "-narrow"),
+            (1400, "dark", "-dark"),
+            (1400, "light", ""),
+        ] {
             self.browser.window(width, 1100, scheme)?;
-            self.browser.screenshot(&self.screenshots.join(format!("{name}{suffix}.png")))?;
-            let fits = self.browser.evaluate("document.documentElement.scrollWidth <= innerWidth")?;
-            ensure!(fits == true, "the page '{name}' is wider than a window of {width} pixels");
+            self.browser
+                .screenshot(&self.screenshots.join(format!("{name}{suffix}.png")))?;
+            let fits = self
+                .browser
+                .evaluate("document.documentElement.scrollWidth <= innerWidth")?;
+            ensure!(
+                fits == true,
+                "the page '{name}' is wider than a window of {width} pixels"
+            );
         }
-        ensure!(self.browser.evaluate("document.title")? != "ran", "a reply ran as a script on the page '{name}'");
+        ensure!(
+            self.browser.evaluate("document.title")? != "ran",
+            "a reply ran as a script on the page '{name}'"
+        );
         let console = self.browser.console()?;
-        ensure!(console.is_empty(), "the console of the page '{name}' says:\n{}", console.join("\n"));
+        ensure!(
+            console.is_empty(),
+            "the console of the page '{name}' says:\n{}",
+            console.join("\n")
+        );
         Ok(())
     }
 
@@ -85,8 +128,16 @@ impl Walk<'_> {
         self.browser.find("h2", "No runs here yet")?;
         self.look("empty")?;
         self.browser.evaluate("console.error('on purpose')")?;
-        ensure!(self.browser.console()?.len() == 1, "the console cannot be read, so its silence would prove nothing");
-        self.command(&["run", &crate::root().join("cases/wrong-rule.yaml").to_string_lossy()])?;
+        ensure!(
+            self.browser.console()?.len() == 1,
+            "the console cannot be read, so its silence would prove nothing"
+        );
+        self.command(&[
+            "run",
+            &crate::root()
+                .join("cases/wrong-rule.yaml")
+                .to_string_lossy(),
+        ])?;
         // Nothing is reloaded here: the page has to notice by itself.
         self.browser.find("a.row", "wrong-rule.yaml")?;
         self.command(&["revalidate", "latest", "--guard", "insight@2"])?;
@@ -128,7 +179,8 @@ impl Walk<'_> {
 
     fn to_a_comparison(&self) -> Result<()> {
         self.open_newest("orders.yaml")?;
-        self.browser.click("a", "Compare the first two conditions")?;
+        self.browser
+            .click("a", "Compare the first two conditions")?;
         self.browser.find(".conclusion", "on 60 cases")?;
         self.look("comparison")?;
         self.browser.click(".cases a", "in B")?;
@@ -149,7 +201,9 @@ impl Walk<'_> {
 
     fn through_the_report(&self) -> Result<()> {
         self.command(&["export", "latest", "-o", "report.html"])?;
-        let file = reqwest::Url::from_file_path(self.folder.join("report.html")).ok().context("a relative folder")?;
+        let file = reqwest::Url::from_file_path(self.folder.join("report.html"))
+            .ok()
+            .context("a relative folder")?;
         self.browser.open(file.as_str())?;
         self.browser.click("summary.row", "order-07")?;
         self.browser.find("pre.reply", orders::SCRIPT)?;

@@ -33,42 +33,69 @@ pub(super) fn write(folder: &Path, round: u64) -> std::io::Result<()> {
     let (mut cases, mut replies) = (String::new(), String::new());
     for number in 0..CASES {
         let (is_chinese, price) = (number % 3 == 1, 12 + number);
-        let id = format!("{}-{:02}", if is_chinese { "訂單" } else { "order" }, number + 1);
-        let (input, item) =
-            if is_chinese { ("一盞檯燈多少錢？", "檯燈") } else { ("What does one lamp cost?", "lamp") };
+        let id = format!(
+            "{}-{:02}",
+            if is_chinese { "訂單" } else { "order" },
+            number + 1
+        );
+        let (input, item) = if is_chinese {
+            ("一盞檯燈多少錢？", "檯燈")
+        } else {
+            ("What does one lamp cost?", "lamp")
+        };
         let case = json!({
             "id": id, "input": input, "expected": {"answer": price}, "task_type": if is_chinese { "中文" } else { "English" },
             "documents": {"order": {"lines": [{"item": item, "quantity": 2, "price": price}]}},
         });
         cases += &format!("{case}\n");
-        for (condition, one_in) in [("short_prompt", 7 + 3 * round), ("with_format", 19 + 6 * round)] {
-            for (attempt, reply) in (0_u64..).zip(attempts(number, number % one_in, price, is_chinese)) {
-                let usage = json!({"input_tokens": 84 + 70 * attempt, "output_tokens": reply.len() / 3});
-                let line =
-                    json!({"case_id": id, "condition": condition, "attempt": attempt, "reply": reply, "usage": usage});
+        for (condition, one_in) in [
+            ("short_prompt", 7 + 3 * round),
+            ("with_format", 19 + 6 * round),
+        ] {
+            for (attempt, reply) in
+                (0_u64..).zip(attempts(number, number % one_in, price, is_chinese))
+            {
+                let usage =
+                    json!({"input_tokens": 84 + 70 * attempt, "output_tokens": reply.len() / 3});
+                let line = json!({"case_id": id, "condition": condition, "attempt": attempt, "reply": reply, "usage": usage});
                 replies += &format!("{line}\n");
             }
         }
     }
-    [("orders.yaml", SUITE), ("orders.jsonl", &cases), ("orders.replies.jsonl", &replies)]
-        .into_iter()
-        .try_for_each(|(name, text)| std::fs::write(folder.join(name), text))
+    [
+        ("orders.yaml", SUITE),
+        ("orders.jsonl", &cases),
+        ("orders.replies.jsonl", &replies),
+    ]
+    .into_iter()
+    .try_for_each(|(name, text)| std::fs::write(folder.join(name), text))
 }
 
 /// The first reply with this fault, and its repair.
 fn attempts(number: u64, fault: u64, price: u64, is_chinese: bool) -> Vec<String> {
     let note = |price| {
-        if is_chinese { format!("一盞檯燈的價格是 {price} 元。") } else { format!("One lamp costs {price}.") }
+        if is_chinese {
+            format!("一盞檯燈的價格是 {price} 元。")
+        } else {
+            format!("One lamp costs {price}.")
+        }
     };
     let reply = |answer: Value, sources: &[&str], said: u64| {
-        format!(r#"{{"answer": {answer}, "sources": {}, "note": {}}}"#, json!(sources), json!(note(said)))
+        format!(
+            r#"{{"answer": {answer}, "sources": {}, "note": {}}}"#,
+            json!(sources),
+            json!(note(said))
+        )
     };
     let source = ["$.lines[0].price"];
     let right = reply(json!(price), &source, price);
     match fault {
         _ if number == 6 => vec![format!("{SCRIPT}{right}"), right],
         0 => vec![format!("```json\n{right}\n```"), right],
-        1 => vec![reply(json!(price), &["$.lines[0].prices"], price + 900), reply(json!(price), &source, price + 900)],
+        1 => vec![
+            reply(json!(price), &["$.lines[0].prices"], price + 900),
+            reply(json!(price), &source, price + 900),
+        ],
         2 => vec![reply(json!(2 * price), &source, price)],
         3 => vec![reply(json!(price.to_string()), &source, price), right],
         4 => vec![reply(json!(price), &[], price); 2],

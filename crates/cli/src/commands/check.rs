@@ -11,8 +11,14 @@ use crate::screen::{BAD, NOTE, STRONG, Screen};
 use crate::{Exit, report};
 
 pub(super) fn check(arguments: &Check, common: &Common, screen: &mut Screen) -> Result<Exit> {
-    let (guard, documents) = (arguments.judge.load()?.unwrap_or_else(Guard::none), arguments.documents.load()?);
-    let (name, input): (_, Box<dyn Read + Send>) = match arguments.file.as_ref().filter(|file| file.as_os_str() != "-")
+    let (guard, documents) = (
+        arguments.judge.load()?.unwrap_or_else(Guard::none),
+        arguments.documents.load()?,
+    );
+    let (name, input): (_, Box<dyn Read + Send>) = match arguments
+        .file
+        .as_ref()
+        .filter(|file| file.as_os_str() != "-")
     {
         Some(file) => (
             file.display().to_string(),
@@ -22,9 +28,14 @@ pub(super) fn check(arguments: &Check, common: &Common, screen: &mut Screen) -> 
     };
     if arguments.lines {
         let checker = Checker::new(vec![guard], documents, field_map(&arguments.map)?);
-        return Ok(conclude(&check_lines(&checker, input, screen).context(name.clone())?, &name));
+        return Ok(conclude(
+            &check_lines(&checker, input, screen).context(name.clone())?,
+            &name,
+        ));
     }
-    guard.require(&documents).map_err(|missing| anyhow::anyhow!("{missing}; pass each as --doc NAME=FILE"))?;
+    guard
+        .require(&documents)
+        .map_err(|missing| anyhow::anyhow!("{missing}; pass each as --doc NAME=FILE"))?;
     let reply = read_reply(input).context(name.clone())?;
     let verdict = guard.check(&*reply, &documents)?;
     if common.json {
@@ -46,12 +57,17 @@ pub(super) fn check(arguments: &Check, common: &Common, screen: &mut Screen) -> 
 /// Reads just past the limit, which is enough for the guard to refuse a reply that is too long.
 fn read_reply(input: impl Read) -> Result<String> {
     let mut bytes = Vec::new();
-    input.take(limits::REPLY_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    input
+        .take(limits::REPLY_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)?;
     if bytes.len() > limits::REPLY_BYTES {
         return Ok(String::from_utf8_lossy(&bytes).into_owned());
     }
     String::from_utf8(bytes).map_err(|error| {
-        anyhow::anyhow!("byte {} is not UTF-8 text; save the reply as UTF-8", error.utf8_error().valid_up_to() + 1)
+        anyhow::anyhow!(
+            "byte {} is not UTF-8 text; save the reply as UTF-8",
+            error.utf8_error().valid_up_to() + 1
+        )
     })
 }
 
@@ -64,7 +80,11 @@ fn conclude(counts: &Counts, name: &str) -> Exit {
     }
     if counts.unchecked > 0 {
         let lines = guard_core::words::count(counts.unchecked, "line");
-        Screen::tell(NOTE, "note", &format!("nothing was checked in {lines}: give --schema or --guard"));
+        Screen::tell(
+            NOTE,
+            "note",
+            &format!("nothing was checked in {lines}: give --schema or --guard"),
+        );
     }
     match &counts.first_error {
         Some((line, cause)) => {

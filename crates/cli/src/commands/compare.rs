@@ -12,15 +12,28 @@ use crate::{Exit, report};
 pub(super) fn compare(arguments: &Compare, common: &Common, screen: &mut Screen) -> Result<Exit> {
     let a = Side::named(&common.store, &arguments.a)?;
     let b = Side::named(&common.store, &arguments.b)?;
-    let gaps: Vec<_> = [&a, &b].into_iter().filter_map(Side::incompleteness).collect();
+    let gaps: Vec<_> = [&a, &b]
+        .into_iter()
+        .filter_map(Side::incompleteness)
+        .collect();
     let compared = runner::compare::compare(a, b);
     if let Ok(comparison) = &compared {
-        if common.json { screen.json(comparison) } else { report::comparison(screen, comparison) }?;
+        if common.json {
+            screen.json(comparison)
+        } else {
+            report::comparison(screen, comparison)
+        }?;
     }
     if arguments.fail_on_regression && !gaps.is_empty() {
         screen.flush()?;
-        Screen::tell(BAD, "incomplete", &format!("{}, so a regression cannot be ruled out", gaps.join("; ")));
+        Screen::tell(
+            BAD,
+            "incomplete",
+            &format!("{}, so a regression cannot be ruled out", gaps.join("; ")),
+        );
         return Ok(Exit::Incomplete);
     }
-    Ok(Exit::unless(!(compared?.regression && arguments.fail_on_regression)))
+    Ok(Exit::unless(
+        !(compared?.regression && arguments.fail_on_regression),
+    ))
 }

@@ -15,8 +15,10 @@ use crate::screen::{NOTE, Screen};
 
 pub(super) fn export(arguments: &Export, common: &Common, screen: &mut Screen) -> Result<Exit> {
     let named = arguments.format.as_deref().map(Format::from_name);
-    let format =
-        named.or_else(|| arguments.output.as_deref().map(Format::of_file)).transpose()?.unwrap_or(Format::Json);
+    let format = named
+        .or_else(|| arguments.output.as_deref().map(Format::of_file))
+        .transpose()?
+        .unwrap_or(Format::Json);
     let store = Store::read_only(&common.store)?;
     let run = store.find(&arguments.run)?;
     match &arguments.output {
@@ -26,12 +28,21 @@ pub(super) fn export(arguments: &Export, common: &Common, screen: &mut Screen) -
     screen.flush()?;
     // The other formats say so themselves.
     if format == Format::Csv && Summary::of(&store, &run)?.is_partial() {
-        Screen::tell(NOTE, "note", &format!("run {} is incomplete, and so is this export", run.id));
+        Screen::tell(
+            NOTE,
+            "note",
+            &format!("run {} is incomplete, and so is this export", run.id),
+        );
     }
     Ok(Exit::Passed)
 }
 
-fn write(store: &Store, run: &Run, format: Format, out: &mut dyn Write) -> Result<(), runner::Error> {
+fn write(
+    store: &Store,
+    run: &Run,
+    format: Format,
+    out: &mut dyn Write,
+) -> Result<(), runner::Error> {
     match format {
         Format::Html => server::dashboard::write_report(store, run, out),
         _ => export::write(store, run, format, out),
@@ -43,22 +54,39 @@ pub(super) struct Outputs<'a>(Vec<(&'a Path, Format)>);
 
 impl<'a> Outputs<'a> {
     pub(super) fn new(files: &'a [PathBuf]) -> Result<Self> {
-        files.iter().map(|file| Ok((file.as_path(), Format::of_file(file)?))).collect::<Result<_>>().map(Self)
+        files
+            .iter()
+            .map(|file| Ok((file.as_path(), Format::of_file(file)?)))
+            .collect::<Result<_>>()
+            .map(Self)
     }
 
     /// Refuses to write over the store, a review sheet, or a file that this command or the run has read.
     pub(super) fn spare_inputs(&self, store: &Path, plan: &Plan) -> Result<()> {
-        if self.0.iter().any(|(file, _)| file.is_file()) && !ReadLog::files().contains(&plan.origin) {
+        if self.0.iter().any(|(file, _)| file.is_file()) && !ReadLog::files().contains(&plan.origin)
+        {
             plan.read_suite_again();
         }
         for (file, _) in &self.0 {
-            let Ok(existing) = file.canonicalize() else { continue };
+            let Ok(existing) = file.canonicalize() else {
+                continue;
+            };
             let is_it = |other: &PathBuf| other.canonicalize().is_ok_and(|other| other == existing);
             let name = file.display();
-            ensure!(!Store::files(store).iter().any(is_it), "{name} is the store itself; choose another file");
-            ensure!(!Store::is_database(file), "{name} is a database; choose another file");
-            let is_input = ReadLog::files().contains(&existing) || plan.input_files().iter().any(is_it);
-            ensure!(!is_input, "{name} is an input of the run; choose another file");
+            ensure!(
+                !Store::files(store).iter().any(is_it),
+                "{name} is the store itself; choose another file"
+            );
+            ensure!(
+                !Store::is_database(file),
+                "{name} is a database; choose another file"
+            );
+            let is_input =
+                ReadLog::files().contains(&existing) || plan.input_files().iter().any(is_it);
+            ensure!(
+                !is_input,
+                "{name} is an input of the run; choose another file"
+            );
             ensure!(
                 !runner::review::is_sheet(file),
                 "{name} is a review sheet and may hold labels; choose another file"

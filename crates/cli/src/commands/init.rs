@@ -15,13 +15,22 @@ const STARTER: [(&str, &str); 2] = [
     ("replies.jsonl", include_str!("../../starter/replies.jsonl")),
 ];
 
-pub(super) fn init(folder: &Path, guard: Option<&str>, common: &Common, screen: &mut Screen) -> Result<Exit> {
+pub(super) fn init(
+    folder: &Path,
+    guard: Option<&str>,
+    common: &Common,
+    screen: &mut Screen,
+) -> Result<Exit> {
     let files = match guard {
-        Some(name) => builtin::files(name).with_context(|| words::unknown("built-in guard", name, builtin::names()))?,
+        Some(name) => builtin::files(name)
+            .with_context(|| words::unknown("built-in guard", name, builtin::names()))?,
         None => STARTER.to_vec(),
     };
     let folder = folder.strip_prefix(".").unwrap_or(folder);
-    let files: Vec<_> = files.into_iter().map(|(name, text)| (folder.join(name), text)).collect();
+    let files: Vec<_> = files
+        .into_iter()
+        .map(|(name, text)| (folder.join(name), text))
+        .collect();
     for (path, text) in &files {
         ensure!(
             !path.exists() || fs::read(path).is_ok_and(|own| own == text.as_bytes()),
@@ -35,12 +44,19 @@ pub(super) fn init(folder: &Path, guard: Option<&str>, common: &Common, screen: 
             .and_then(|()| fs::write(path, text))
             .with_context(|| path.display().to_string())?;
     }
-    let names: Vec<_> = files.iter().map(|(path, _)| path.display().to_string()).collect();
+    let names: Vec<_> = files
+        .iter()
+        .map(|(path, _)| path.display().to_string())
+        .collect();
     if common.json {
         screen.json(&serde_json::json!({"files": names}))?;
     } else {
         screen.text(format!("Wrote {}.", names.join(", ")))?;
-        screen.text(format!("Next: replyguard {} {}", if guard.is_some() { "test" } else { "run" }, names[0]))?;
+        screen.text(format!(
+            "Next: replyguard {} {}",
+            if guard.is_some() { "test" } else { "run" },
+            names[0]
+        ))?;
     }
     Ok(Exit::Passed)
 }

@@ -16,13 +16,23 @@ pub(super) fn import(arguments: &Import, common: &Common, screen: &mut Screen) -
         guard: arguments.judge.load()?,
         documents: arguments.documents.load()?,
     };
-    let size =
-        arguments.file.metadata().map_err(|error| guard_core::LoadError::new(arguments.file.display(), error))?.len();
-    let (mut store, bar) = (Store::open(&common.store)?, progress_bar(size, "{bytes}/{total_bytes}"));
-    let imported = runner::import::import(&mut store, &arguments.file, options, |bytes| bar.inc(bytes));
+    let size = arguments
+        .file
+        .metadata()
+        .map_err(|error| guard_core::LoadError::new(arguments.file.display(), error))?
+        .len();
+    let (mut store, bar) = (
+        Store::open(&common.store)?,
+        progress_bar(size, "{bytes}/{total_bytes}"),
+    );
+    let imported =
+        runner::import::import(&mut store, &arguments.file, options, |bytes| bar.inc(bytes));
     bar.finish_and_clear();
     let imported = imported?;
-    imported.faults.iter().for_each(|fault| Screen::tell(BAD, "error", &fault.to_string()));
+    imported
+        .faults
+        .iter()
+        .for_each(|fault| Screen::tell(BAD, "error", &fault.to_string()));
     let undescribed = imported.skipped - imported.faults.len() as u64;
     if undescribed > 0 {
         Screen::tell(BAD, "error", &format!("and {undescribed} more"));
@@ -32,23 +42,43 @@ pub(super) fn import(arguments: &Import, common: &Common, screen: &mut Screen) -
     } else {
         report::summary(screen, &store, &imported.run, &imported.summary)?
     }
-    Ok(if imported.skipped > 0 { Exit::BadInput } else { imported.summary.status.into() })
+    Ok(if imported.skipped > 0 {
+        Exit::BadInput
+    } else {
+        imported.summary.status.into()
+    })
 }
 
-pub(super) fn revalidate(arguments: &Revalidate, common: &Common, screen: &mut Screen) -> Result<Exit> {
+pub(super) fn revalidate(
+    arguments: &Revalidate,
+    common: &Common,
+    screen: &mut Screen,
+) -> Result<Exit> {
     let (outputs, guard) = (Outputs::new(&arguments.output)?, arguments.judge.load()?);
-    let overrides = Overrides { guard: guard.clone(), ..Overrides::default() };
-    let suite = arguments.suite.as_ref().map(|suite| Suite::load(suite, &overrides)).transpose()?;
+    let overrides = Overrides {
+        guard: guard.clone(),
+        ..Overrides::default()
+    };
+    let suite = arguments
+        .suite
+        .as_ref()
+        .map(|suite| Suite::load(suite, &overrides))
+        .transpose()?;
     let mut store = Store::open_existing(&common.store)?;
     let old = store.find(&arguments.run)?;
     outputs.spare_inputs(&common.store, &old.plan)?;
     let bar = progress_bar(store.case_count(&old)?, "{pos}/{len}");
-    let done = runner::revalidate::revalidate(&mut store, &old, guard, suite.as_ref(), |cases| bar.inc(cases));
+    let done = runner::revalidate::revalidate(&mut store, &old, guard, suite.as_ref(), |cases| {
+        bar.inc(cases)
+    });
     bar.finish_and_clear();
     let (run, summary) = done?;
     outputs.write(&store, &run)?;
     if common.json {
-        summary.notes.iter().for_each(|note| Screen::tell(NOTE, "note", note));
+        summary
+            .notes
+            .iter()
+            .for_each(|note| Screen::tell(NOTE, "note", note));
         runner::revalidate::write_json(&store, &run, &summary, screen)?;
     } else {
         report::summary(screen, &store, &run, &summary)?;

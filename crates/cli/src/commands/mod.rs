@@ -30,7 +30,9 @@ pub(crate) fn run(Arguments { command, common }: Arguments, screen: &mut Screen)
         Command::Export(arguments) => export::export(&arguments, &common, screen),
         Command::Import(arguments) => judge_again::import(&arguments, &common, screen),
         Command::Revalidate(arguments) => judge_again::revalidate(&arguments, &common, screen),
-        Command::Test { guard, documents } => guards::test(&guard, &documents.load()?, &common, screen),
+        Command::Test { guard, documents } => {
+            guards::test(&guard, &documents.load()?, &common, screen)
+        }
         Command::Init { folder, guard } => init::init(&folder, guard.as_deref(), &common, screen),
         Command::Compare(arguments) => compare::compare(&arguments, &common, screen),
         Command::Review(arguments) => review::review(&arguments, &common, screen),
@@ -58,17 +60,21 @@ impl From<Status> for Exit {
 
 /// Calls are mostly waiting, so one thread serves them with the least overhead.
 fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
 }
 
 /// Completes on Ctrl-C or SIGTERM. It listens from this call on, which must be made inside a runtime.
 #[cfg(unix)]
 fn termination() -> impl Future<Output = ()> + Send {
     use tokio::signal::unix::{SignalKind, signal};
-    let signals =
-        signal(SignalKind::interrupt()).and_then(|interrupt| Ok((interrupt, signal(SignalKind::terminate())?)));
+    let signals = signal(SignalKind::interrupt())
+        .and_then(|interrupt| Ok((interrupt, signal(SignalKind::terminate())?)));
     async move {
-        let Ok((mut interrupt, mut terminate)) = signals else { return std::future::pending().await };
+        let Ok((mut interrupt, mut terminate)) = signals else {
+            return std::future::pending().await;
+        };
         tokio::select! {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}

@@ -13,14 +13,32 @@ use crate::args::{self, Common};
 use crate::screen::{BAD, STRONG, Screen, progress_bar};
 use crate::{Exit, report};
 
-pub(super) fn review(arguments: &args::Review, common: &Common, screen: &mut Screen) -> Result<Exit> {
+pub(super) fn review(
+    arguments: &args::Review,
+    common: &Common,
+    screen: &mut Screen,
+) -> Result<Exit> {
     let adds_labels = arguments.labels.is_some() || arguments.model.is_some();
-    let mut store = if adds_labels { Store::open_existing(&common.store) } else { Store::read_only(&common.store) }?;
+    let mut store = if adds_labels {
+        Store::open_existing(&common.store)
+    } else {
+        Store::read_only(&common.store)
+    }?;
     let run = store.find(&arguments.run)?;
-    let open = |store: &Store| anyhow::Ok(Review::open(store, &run, Rubric::load(arguments.rubric.as_deref())?)?);
+    let open = |store: &Store| {
+        anyhow::Ok(Review::open(
+            store,
+            &run,
+            Rubric::load(arguments.rubric.as_deref())?,
+        )?)
+    };
     let (mut review, mut exit) = (open(&store)?, Exit::Passed);
     if let Some(file) = &arguments.output {
-        anyhow::ensure!(!file.exists(), "{} exists already and may hold labels; choose another name", file.display());
+        anyhow::ensure!(
+            !file.exists(),
+            "{} exists already and may hold labels; choose another name",
+            file.display()
+        );
         runner::export::to_file(file, |out| write_sheet(&review, out))?;
         let sentences = count(review.candidates().count(), "sentence");
         Screen::tell(
@@ -33,7 +51,11 @@ pub(super) fn review(arguments: &args::Review, common: &Common, screen: &mut Scr
         );
     }
     if let Some((file, by)) = arguments.labels.as_ref().zip(arguments.by.as_ref()) {
-        Screen::tell(STRONG, "stored", &count(read_sheet(&mut store, &review, file, by)?, "label"));
+        Screen::tell(
+            STRONG,
+            "stored",
+            &count(read_sheet(&mut store, &review, file, by)?, "label"),
+        );
     }
     if arguments.model.is_some() {
         exit = ask_model(arguments, &mut store, &review)?;
@@ -41,7 +63,11 @@ pub(super) fn review(arguments: &args::Review, common: &Common, screen: &mut Scr
     if adds_labels {
         review = open(&store)?;
     }
-    if common.json { screen.json(&review.report()) } else { report::review(screen, &review.report()) }?;
+    if common.json {
+        screen.json(&review.report())
+    } else {
+        report::review(screen, &review.report())
+    }?;
     Ok(exit)
 }
 
@@ -56,14 +82,24 @@ fn ask_model(arguments: &args::Review, store: &mut Store, review: &Review) -> Re
         model_for(&options, Path::new("."), &environment()?)?,
         progress_bar(review.candidates().count() as u64, "{pos}/{len}"),
     );
-    let done =
-        super::runtime()?.block_on(label_by_model(store, review, &model, arguments.jobs.get(), || bar.inc(1)))?;
+    let done = super::runtime()?.block_on(label_by_model(
+        store,
+        review,
+        &model,
+        arguments.jobs.get(),
+        || bar.inc(1),
+    ))?;
     bar.finish_and_clear();
-    let Some(failure) = done.last_failure else { return Ok(Exit::Passed) };
+    let Some(failure) = done.last_failure else {
+        return Ok(Exit::Passed);
+    };
     Screen::tell(
         BAD,
         "not labelled",
-        &format!("{}; run the same command again to try them. The last: {failure}", count(done.failed, "sentence")),
+        &format!(
+            "{}; run the same command again to try them. The last: {failure}",
+            count(done.failed, "sentence")
+        ),
     );
     Ok(Exit::Incomplete)
 }

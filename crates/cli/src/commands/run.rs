@@ -14,7 +14,15 @@ use crate::{Exit, report};
 
 pub(super) fn run(arguments: &Run, common: &Common, screen: &mut Screen) -> Result<Exit> {
     let (outputs, environment) = (Outputs::new(&arguments.output)?, environment()?);
-    let Run { repairs, max_tokens, temperature, rpm, timeout, repeat, .. } = *arguments;
+    let Run {
+        repairs,
+        max_tokens,
+        temperature,
+        rpm,
+        timeout,
+        repeat,
+        ..
+    } = *arguments;
     let overrides = Overrides {
         options: Options {
             model: arguments.model.clone(),
@@ -30,13 +38,21 @@ pub(super) fn run(arguments: &Run, common: &Common, screen: &mut Screen) -> Resu
         conditions: arguments.condition.clone(),
     };
     let runner = match &arguments.resume {
-        Some(name) => Runner::resume(Store::open_existing(&common.store)?, name, &overrides, &environment)?,
+        Some(name) => Runner::resume(
+            Store::open_existing(&common.store)?,
+            name,
+            &overrides,
+            &environment,
+        )?,
         None => {
             let suite = chosen_cases(arguments, &overrides, common)?;
             outputs.spare_inputs(&common.store, &suite.plan)?;
             if arguments.dry_run {
                 let (requests, notes) = dry_run(&suite, &environment)?;
-                notes.iter().chain(&suite.plan.unread_keys_note()).for_each(|note| Screen::tell(NOTE, "note", note));
+                notes
+                    .iter()
+                    .chain(&suite.plan.unread_keys_note())
+                    .for_each(|note| Screen::tell(NOTE, "note", note));
                 if common.json {
                     screen.json(&requests)
                 } else {
@@ -49,7 +65,10 @@ pub(super) fn run(arguments: &Run, common: &Common, screen: &mut Screen) -> Resu
     };
     let run = runner.run().clone();
     outputs.spare_inputs(&common.store, &run.plan)?;
-    run.plan.notes.iter().for_each(|note| Screen::tell(NOTE, "note", note));
+    run.plan
+        .notes
+        .iter()
+        .for_each(|note| Screen::tell(NOTE, "note", note));
     if arguments.cache && runner.calls_an_agent() {
         Screen::tell(
             NOTE,
@@ -67,17 +86,31 @@ pub(super) fn run(arguments: &Run, common: &Common, screen: &mut Screen) -> Resu
         }
         bar.inc(1);
     };
-    let options = RunOptions { concurrency: arguments.jobs.get(), cache: arguments.cache };
+    let options = RunOptions {
+        concurrency: arguments.jobs.get(),
+        cache: arguments.cache,
+    };
     let runtime = super::runtime()?;
-    let ending = runtime.block_on(async { runner.finish(&options, super::termination(), progress).await });
+    let ending = runtime.block_on(async {
+        runner
+            .finish(&options, super::termination(), progress)
+            .await
+    });
     // A look-up of a host's name cannot be cancelled, and must not hold up the exit.
     runtime.shutdown_background();
     bar.finish_and_clear();
     let ending = ending?;
 
-    ending.stopped.iter().for_each(|reason| Screen::tell(BAD, "stopped", reason));
+    ending
+        .stopped
+        .iter()
+        .for_each(|reason| Screen::tell(BAD, "stopped", reason));
     if ending.summary.status == Status::Incomplete && ending.summary.can_resume {
-        Screen::tell(STRONG, "to go on", &format!("replyguard run --resume {}{}", run.id, common.store_flag()));
+        Screen::tell(
+            STRONG,
+            "to go on",
+            &format!("replyguard run --resume {}{}", run.id, common.store_flag()),
+        );
     }
     let store = Store::read_only(&common.store)?;
     let exported = outputs.write(&store, &run);
@@ -91,11 +124,17 @@ pub(super) fn run(arguments: &Run, common: &Common, screen: &mut Screen) -> Resu
 
 fn chosen_cases(arguments: &Run, overrides: &Overrides, common: &Common) -> Result<Suite> {
     let mut suite = Suite::load(arguments.suite.clone().unwrap_or_default(), overrides)?;
-    let failed_in =
-        |name: &String| Store::read_only(&common.store).and_then(|store| failed_cases(&store, &store.find(name)?));
+    let failed_in = |name: &String| {
+        Store::read_only(&common.store).and_then(|store| failed_cases(&store, &store.find(name)?))
+    };
     suite.select(
         &arguments.case,
-        arguments.failed_in.as_ref().map(failed_in).transpose()?.as_ref(),
+        arguments
+            .failed_in
+            .as_ref()
+            .map(failed_in)
+            .transpose()?
+            .as_ref(),
         arguments.limit,
     )?;
     Ok(suite)

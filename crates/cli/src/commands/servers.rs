@@ -18,7 +18,10 @@ use crate::screen::Screen;
 
 pub(super) fn view(port: u16, common: &Common, screen: &mut Screen) -> Result<Exit> {
     Runtime::new()?.block_on(async {
-        let (stop, dashboard) = (super::termination(), Dashboard::bind(&common.store, port).await?);
+        let (stop, dashboard) = (
+            super::termination(),
+            Dashboard::bind(&common.store, port).await?,
+        );
         announce("The dashboard", dashboard.address(), &[], common, screen)?;
         dashboard.serve(stop).await?;
         Ok(Exit::Passed)
@@ -26,16 +29,34 @@ pub(super) fn view(port: u16, common: &Common, screen: &mut Screen) -> Result<Ex
 }
 
 pub(super) fn serve(arguments: &Serve, common: &Common, screen: &mut Screen) -> Result<Exit> {
-    let mut guards = arguments.guard.iter().map(Guard::load).collect::<Result<Vec<_>, _>>()?;
-    if let Some(twin) = guards.iter().map(|guard| guard.id().to_string()).duplicates().next() {
-        anyhow::bail!("two of the guards are both {twin}, so a request could not choose between them");
+    let mut guards = arguments
+        .guard
+        .iter()
+        .map(Guard::load)
+        .collect::<Result<Vec<_>, _>>()?;
+    if let Some(twin) = guards
+        .iter()
+        .map(|guard| guard.id().to_string())
+        .duplicates()
+        .next()
+    {
+        anyhow::bail!(
+            "two of the guards are both {twin}, so a request could not choose between them"
+        );
     }
     guards.extend(guards.is_empty().then(Guard::none));
     let environment = runner::run::environment()?;
-    let key = |variable: &String| environment.get(variable).context("the variable that --api-key-env names is not set");
+    let key = |variable: &String| {
+        environment
+            .get(variable)
+            .context("the variable that --api-key-env names is not set")
+    };
     let options = ServiceOptions {
         address: SocketAddr::new(arguments.host, arguments.port),
-        token: arguments.token.clone().or_else(|| environment.get("REPLYGUARD_TOKEN")),
+        token: arguments
+            .token
+            .clone()
+            .or_else(|| environment.get("REPLYGUARD_TOKEN")),
         upstream: arguments.upstream.clone(),
         upstream_key: arguments.api_key_env.as_ref().map(key).transpose()?,
         repairs: arguments.repairs,
@@ -47,7 +68,13 @@ pub(super) fn serve(arguments: &Serve, common: &Common, screen: &mut Screen) -> 
     let runtime = Runtime::new()?;
     let served = runtime.block_on(async {
         let (stop, service) = (super::termination(), Service::bind(checker, options).await?);
-        announce("The service", service.address(), service.recorded_runs(), common, screen)?;
+        announce(
+            "The service",
+            service.address(),
+            service.recorded_runs(),
+            common,
+            screen,
+        )?;
         service.serve(stop).await?;
         Ok(Exit::Passed)
     });
@@ -71,7 +98,9 @@ fn announce(
         )?;
     } else {
         screen.text(format!("{what} is at http://{address} (Ctrl-C stops it)"))?;
-        recorded_runs.iter().try_for_each(|run| screen.text(format!("Recording to run {run}")))?;
+        recorded_runs
+            .iter()
+            .try_for_each(|run| screen.text(format!("Recording to run {run}")))?;
     }
     screen.flush()
 }

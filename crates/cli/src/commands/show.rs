@@ -12,8 +12,16 @@ use crate::{Exit, report};
 
 pub(super) fn list(common: &Common, screen: &mut Screen) -> Result<Exit> {
     let store = Store::read_only(&common.store)?;
-    let summaries = store.runs()?.iter().map(|run| Summary::of(&store, run)).collect::<Result<Vec<_>, _>>()?;
-    if common.json { screen.json(&summaries) } else { report::runs(screen, &summaries) }?;
+    let summaries = store
+        .runs()?
+        .iter()
+        .map(|run| Summary::of(&store, run))
+        .collect::<Result<Vec<_>, _>>()?;
+    if common.json {
+        screen.json(&summaries)
+    } else {
+        report::runs(screen, &summaries)
+    }?;
     Ok(Exit::Passed)
 }
 
@@ -24,7 +32,12 @@ struct Shown<'a> {
     repair_diffs: &'a [RepairDiff],
 }
 
-pub(super) fn show(run: &str, case: Option<&str>, common: &Common, screen: &mut Screen) -> Result<Exit> {
+pub(super) fn show(
+    run: &str,
+    case: Option<&str>,
+    common: &Common,
+    screen: &mut Screen,
+) -> Result<Exit> {
     let store = Store::read_only(&common.store)?;
     let run = store.find(run)?;
     let Some(case) = case else {
@@ -37,13 +50,19 @@ pub(super) fn show(run: &str, case: Option<&str>, common: &Common, screen: &mut 
         return Ok(Exit::Passed);
     };
     let records = store.records_of(&run, case)?;
-    let diffs = records.iter().map(|record| repair_diffs(&store, &run, record)).collect::<Result<Vec<_>, _>>()?;
+    let diffs = records
+        .iter()
+        .map(|record| repair_diffs(&store, &run, record))
+        .collect::<Result<Vec<_>, _>>()?;
     if common.json {
         screen.json(
             &records
                 .iter()
                 .zip(&diffs)
-                .map(|(record, diffs)| Shown { result: CaseResult::of(record), repair_diffs: diffs })
+                .map(|(record, diffs)| Shown {
+                    result: CaseResult::of(record),
+                    repair_diffs: diffs,
+                })
                 .collect::<Vec<_>>(),
         )?;
     } else {

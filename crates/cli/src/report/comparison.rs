@@ -15,19 +15,41 @@ pub(crate) fn comparison(screen: &mut Screen, comparison: &Comparison) -> io::Re
         span(STRONG, "B minus A"),
     ];
     let row = |[label, rest @ ..]: [String; 4]| {
-        [span(FAINT, label)].into_iter().chain(rest.map(|cell| span(PLAIN, cell))).collect()
+        [span(FAINT, label)]
+            .into_iter()
+            .chain(rest.map(|cell| span(PLAIN, cell)))
+            .collect()
     };
-    screen.table("", &[heading].into_iter().chain(comparison.table().into_iter().map(row)).collect::<Vec<_>>())?;
+    screen.table(
+        "",
+        &[heading]
+            .into_iter()
+            .chain(comparison.table().into_iter().map(row))
+            .collect::<Vec<_>>(),
+    )?;
     screen.text("")?;
-    screen.text(format!("Paired: {}. Ranges are 95% intervals.", count(comparison.cases, "case")))?;
+    screen.text(format!(
+        "Paired: {}. Ranges are 95% intervals.",
+        count(comparison.cases, "case")
+    ))?;
     for (what, ids) in [("Fixed", &comparison.fixed), ("Broken", &comparison.broken)] {
         screen.text(format!(
             "{what}: {}{}",
             ids.len(),
-            if ids.is_empty() { String::new() } else { format!(" ({})", listed(ids)) }
+            if ids.is_empty() {
+                String::new()
+            } else {
+                format!(" ({})", listed(ids))
+            }
         ))?;
     }
-    comparison.notes.iter().try_for_each(|note| screen.line(&[span(NOTE, "Note: "), span(PLAIN, note)]))?;
+    comparison
+        .notes
+        .iter()
+        .try_for_each(|note| screen.line(&[span(NOTE, "Note: "), span(PLAIN, note)]))?;
     screen.text("")?;
-    screen.styled(if comparison.regression { BAD } else { STRONG }, &comparison.conclusion)
+    screen.styled(
+        if comparison.regression { BAD } else { STRONG },
+        &comparison.conclusion,
+    )
 }

@@ -36,8 +36,14 @@ fn outcome_word(outcome: &Outcome) -> Span {
 }
 
 pub(crate) fn line_counts(counts: &Counts) -> String {
-    let by_code = counts.blocked.iter().sorted_by_key(|(_, count)| std::cmp::Reverse(**count)).take(10);
-    let mut codes: String = by_code.map(|(code, count)| format!("\n{count:>9}  {code}")).collect();
+    let by_code = counts
+        .blocked
+        .iter()
+        .sorted_by_key(|(_, count)| std::cmp::Reverse(**count))
+        .take(10);
+    let mut codes: String = by_code
+        .map(|(code, count)| format!("\n{count:>9}  {code}"))
+        .collect();
     if counts.blocked.len() > 10 {
         codes += &format!("\n{:9}  and {} more", "", counts.blocked.len() - 10);
     }
@@ -54,19 +60,29 @@ pub(crate) fn runs(screen: &mut Screen, summaries: &[Summary]) -> io::Result<()>
         return screen.text("No runs yet. Make one with: replyguard run SUITE");
     }
     let mut rows = vec![
-        ["run", "created", "kind", "suite", "guard", "status", "passed"].map(|heading| span(FAINT, heading)).to_vec(),
+        [
+            "run", "created", "kind", "suite", "guard", "status", "passed",
+        ]
+        .map(|heading| span(FAINT, heading))
+        .to_vec(),
     ];
     for summary in summaries {
-        let named = |name: &str| if summary.conditions.len() > 1 { format!("{name} ") } else { String::new() };
+        let named = |name: &str| {
+            if summary.conditions.len() > 1 {
+                format!("{name} ")
+            } else {
+                String::new()
+            }
+        };
         let rates = summary
             .conditions
             .iter()
             .map(|figures| named(&figures.condition) + &figures.after_repair.fraction())
             .join(", ");
-        let guard = summary
-            .guard
-            .as_ref()
-            .map_or_else(|| "none".to_owned(), |guard| format!("{guard} {:.6}", guard.fingerprint));
+        let guard = summary.guard.as_ref().map_or_else(
+            || "none".to_owned(),
+            |guard| format!("{guard} {:.6}", guard.fingerprint),
+        );
         let rest = [
             summary.created.clone(),
             summary.kind.to_string(),
@@ -75,12 +91,21 @@ pub(crate) fn runs(screen: &mut Screen, summaries: &[Summary]) -> io::Result<()>
             summary.status.to_string(),
             rates,
         ];
-        rows.push([span(STRONG, &summary.run_id)].into_iter().chain(rest.map(|text| span(PLAIN, text))).collect());
+        rows.push(
+            [span(STRONG, &summary.run_id)]
+                .into_iter()
+                .chain(rest.map(|text| span(PLAIN, text)))
+                .collect(),
+        );
     }
     screen.table("", &rows)
 }
 
-pub(crate) fn requests(screen: &mut Screen, requests: &[PlannedRequest], rounds: u32) -> io::Result<()> {
+pub(crate) fn requests(
+    screen: &mut Screen,
+    requests: &[PlannedRequest],
+    rounds: u32,
+) -> io::Result<()> {
     for request in requests {
         screen.line(&[
             span(STRONG, &request.case_id),
@@ -91,15 +116,22 @@ pub(crate) fn requests(screen: &mut Screen, requests: &[PlannedRequest], rounds:
             screen.block("  │ ", &message.content)?;
         }
         if request.address != request.model {
-            let is_setting =
-                |key: &str| !matches!(key, "messages" | "contents" | "system" | "systemInstruction" | "input");
+            let is_setting = |key: &str| {
+                !matches!(
+                    key,
+                    "messages" | "contents" | "system" | "systemInstruction" | "input"
+                )
+            };
             let settings = request
                 .body
                 .node()
                 .children()
                 .filter(|field| is_setting(field.key()))
                 .map(|field| format!("{}: {field}", field.key()));
-            screen.styled(FAINT, format!("  POST {}  {}", request.address, settings.format(", ")))?;
+            screen.styled(
+                FAINT,
+                format!("  POST {}  {}", request.address, settings.format(", ")),
+            )?;
         }
         screen.text("")?;
     }

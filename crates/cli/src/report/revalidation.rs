@@ -11,7 +11,12 @@ use crate::screen::{BAD, FAINT, NOTE, PLAIN, STRONG, Screen, span};
 /// How many changed results are listed. `--json` has them all.
 const LISTED: u64 = 100;
 
-pub(super) fn changes(screen: &mut Screen, store: &Store, run: &Run, summary: &Summary) -> Result<()> {
+pub(super) fn changes(
+    screen: &mut Screen,
+    store: &Store,
+    run: &Run,
+    summary: &Summary,
+) -> Result<()> {
     let (changed, mut seen) = (summary.total(|figures| figures.changed), 0);
     screen.styled(
         STRONG,
@@ -24,19 +29,30 @@ pub(super) fn changes(screen: &mut Screen, store: &Store, run: &Run, summary: &S
     if changed > 0 {
         each_changed(store, run, |place, change| {
             seen += 1;
-            if seen <= LISTED { one_change(screen, store, run, place, &change) } else { Ok(()) }
+            if seen <= LISTED {
+                one_change(screen, store, run, place, &change)
+            } else {
+                Ok(())
+            }
         })?;
     }
     if changed > LISTED {
-        screen.styled(FAINT, format!("  … and {} more; --json lists them all", changed - LISTED))?;
+        screen.styled(
+            FAINT,
+            format!("  … and {} more; --json lists them all", changed - LISTED),
+        )?;
     }
     Ok(screen.text("")?)
 }
 
 pub(super) fn repair_counts(screen: &mut Screen, summary: &Summary) -> Result<()> {
-    let (needless, harmful) =
-        (summary.total(|figures| figures.needless_repairs), summary.total(|figures| figures.harmful_repairs));
-    screen.text(format!("needless repairs: {needless} (the reply before the repair passes this guard)"))?;
+    let (needless, harmful) = (
+        summary.total(|figures| figures.needless_repairs),
+        summary.total(|figures| figures.harmful_repairs),
+    );
+    screen.text(format!(
+        "needless repairs: {needless} (the reply before the repair passes this guard)"
+    ))?;
     screen.styled(
         if harmful > 0 { BAD } else { PLAIN },
         format!("harmful repairs: {harmful} (of those, the repair's reply does not)"),
@@ -54,7 +70,14 @@ fn one_change(
     let mark = match (change.harmful_repair, change.needless_repair) {
         (true, _) => span(BAD, "  harmful repair"),
         (_, true) => span(NOTE, "  needless repair"),
-        _ => span(NOTE, if change.repair_not_tried { "  blocked, repair not tried" } else { "" }),
+        _ => span(
+            NOTE,
+            if change.repair_not_tried {
+                "  blocked, repair not tried"
+            } else {
+                ""
+            },
+        ),
     };
     screen.line(&[
         span(STRONG, format!("  {}", change.case_id)),
@@ -62,16 +85,26 @@ fn one_change(
         mark,
     ])?;
     let said = |failure: &Option<Failure>| {
-        failure.as_ref().map_or_else(|| "passed".to_owned(), |failure| clip_to(&failure.to_string(), 200).into_owned())
+        failure.as_ref().map_or_else(
+            || "passed".to_owned(),
+            |failure| clip_to(&failure.to_string(), 200).into_owned(),
+        )
     };
     for attempt in &change.attempts {
         let rows = [
             vec![
-                span(PLAIN, format!("{:11}", super::case::attempt_name(attempt.attempt))),
+                span(
+                    PLAIN,
+                    format!("{:11}", super::case::attempt_name(attempt.attempt)),
+                ),
                 span(FAINT, "was"),
                 span(PLAIN, said(&attempt.before)),
             ],
-            vec![span(PLAIN, ""), span(FAINT, "now"), span(PLAIN, said(&attempt.after))],
+            vec![
+                span(PLAIN, ""),
+                span(FAINT, "now"),
+                span(PLAIN, said(&attempt.after)),
+            ],
         ];
         screen.table("    ", &rows)?;
     }

@@ -9,7 +9,10 @@ use runner::review::Report;
 use crate::screen::{FAINT, PLAIN, STRONG, Screen, span};
 
 pub(crate) fn review(screen: &mut Screen, report: &Report) -> io::Result<()> {
-    screen.styled(STRONG, format!("Run {}, rubric {}", report.run_id, report.rubric))?;
+    screen.styled(
+        STRONG,
+        format!("Run {}, rubric {}", report.run_id, report.rubric),
+    )?;
     screen.text(format!(
         "{} in first replies: {} to read, {} skipped by the patterns.",
         count(report.sentences, "sentence"),
@@ -18,17 +21,29 @@ pub(crate) fn review(screen: &mut Screen, report: &Report) -> io::Result<()> {
     ))?;
     for (reviewer, counts) in &report.reviewers {
         screen.text("")?;
-        screen.styled(STRONG, format!("{} read, {reviewer}", count(counts.read, "sentence")))?;
+        screen.styled(
+            STRONG,
+            format!("{} read, {reviewer}", count(counts.read, "sentence")),
+        )?;
         let heading = std::iter::once("")
             .chain(report.labels.iter().map(String::as_str))
             .map(|label| span(FAINT, label))
             .collect();
         let row = |(name, counts): (&str, &BTreeMap<String, u64>)| {
             std::iter::once(span(FAINT, name))
-                .chain(report.labels.iter().map(|label| span(PLAIN, counts.get(label).unwrap_or(&0))))
+                .chain(
+                    report
+                        .labels
+                        .iter()
+                        .map(|label| span(PLAIN, counts.get(label).unwrap_or(&0))),
+                )
                 .collect()
         };
-        let parts = counts.by_field.iter().chain(&counts.by_condition).map(|(name, counts)| (name.as_str(), counts));
+        let parts = counts
+            .by_field
+            .iter()
+            .chain(&counts.by_condition)
+            .map(|(name, counts)| (name.as_str(), counts));
         screen.table(
             "  ",
             &[heading]
@@ -45,8 +60,9 @@ pub(crate) fn review(screen: &mut Screen, report: &Report) -> io::Result<()> {
     }
     if report.outdated_labels > 0 {
         let labels = count(report.outdated_labels, "label");
-        screen
-            .text(format!("Not counted: {labels} from before this rubric's labels or their meanings were edited."))?;
+        screen.text(format!(
+            "Not counted: {labels} from before this rubric's labels or their meanings were edited."
+        ))?;
     }
     if !report.other_rubrics.is_empty() {
         screen.text(format!(

@@ -16,21 +16,52 @@ const LISTED_RESULTS: usize = 16;
 const LISTED_NAMES: usize = 5;
 const NAMES_IN_A_LINE: usize = 8;
 
-pub(crate) fn summary(screen: &mut Screen, store: &Store, run: &Run, summary: &Summary) -> Result<()> {
-    report(screen, store, run, summary, summary.kind == Kind::Revalidation)
+pub(crate) fn summary(
+    screen: &mut Screen,
+    store: &Store,
+    run: &Run,
+    summary: &Summary,
+) -> Result<()> {
+    report(
+        screen,
+        store,
+        run,
+        summary,
+        summary.kind == Kind::Revalidation,
+    )
 }
 
 /// After calls were made, their results matter, and not what an earlier revalidation changed.
-pub(crate) fn summary_of_calls(screen: &mut Screen, store: &Store, run: &Run, summary: &Summary) -> Result<()> {
+pub(crate) fn summary_of_calls(
+    screen: &mut Screen,
+    store: &Store,
+    run: &Run,
+    summary: &Summary,
+) -> Result<()> {
     report(screen, store, run, summary, false)
 }
 
-fn report(screen: &mut Screen, store: &Store, run: &Run, summary: &Summary, lists_changes: bool) -> Result<()> {
-    let guard =
-        summary.guard.as_ref().map(|guard| format!(", guard {guard} ({})", guard.fingerprint)).unwrap_or_default();
-    let parent = summary.parent.as_ref().map(|parent| format!(", revalidating {parent}")).unwrap_or_default();
-    screen
-        .line(&[span(STRONG, format!("Run {}", run.id)), span(PLAIN, format!(": {}{guard}{parent}", summary.suite))])?;
+fn report(
+    screen: &mut Screen,
+    store: &Store,
+    run: &Run,
+    summary: &Summary,
+    lists_changes: bool,
+) -> Result<()> {
+    let guard = summary
+        .guard
+        .as_ref()
+        .map(|guard| format!(", guard {guard} ({})", guard.fingerprint))
+        .unwrap_or_default();
+    let parent = summary
+        .parent
+        .as_ref()
+        .map(|parent| format!(", revalidating {parent}"))
+        .unwrap_or_default();
+    screen.line(&[
+        span(STRONG, format!("Run {}", run.id)),
+        span(PLAIN, format!(": {}{guard}{parent}", summary.suite)),
+    ])?;
     screen.text("")?;
     if lists_changes {
         revalidation::changes(screen, store, run, summary)?;
@@ -43,7 +74,14 @@ fn report(screen: &mut Screen, store: &Store, run: &Run, summary: &Summary, list
     for figures in &summary.conditions {
         screen.line(&[
             span(STRONG, &figures.condition),
-            span(PLAIN, figures.model.as_ref().map(|model| format!(": {model}")).unwrap_or_default()),
+            span(
+                PLAIN,
+                figures
+                    .model
+                    .as_ref()
+                    .map(|model| format!(": {model}"))
+                    .unwrap_or_default(),
+            ),
         ])?;
         let mut lines = Lines::default();
         lines.rates(figures);
@@ -52,7 +90,10 @@ fn report(screen: &mut Screen, store: &Store, run: &Run, summary: &Summary, list
         screen.table("  ", &lines.0)?;
         screen.text("")?;
     }
-    summary.notes.iter().try_for_each(|note| screen.line(&[span(NOTE, "Note: "), span(PLAIN, note)]))?;
+    summary
+        .notes
+        .iter()
+        .try_for_each(|note| screen.line(&[span(NOTE, "Note: "), span(PLAIN, note)]))?;
     Ok(screen.line(&[conclusion(summary)])?)
 }
 
@@ -65,19 +106,35 @@ fn results(screen: &mut Screen, store: &Store, run: &Run, summary: &Summary) -> 
     })?;
     let has_rounds = run.plan.repeat > 1 || listed.iter().any(|row| row.place.repeat > 1);
     let cells = |Row { place, outcome, .. }: &Row| -> Result<Vec<Span>> {
-        let mut cells = vec![outcome_word(outcome), span(PLAIN, clip_to(&outcome.case_id, 40))];
+        let mut cells = vec![
+            outcome_word(outcome),
+            span(PLAIN, clip_to(&outcome.case_id, 40)),
+        ];
         cells.extend((summary.conditions.len() > 1).then(|| span(FAINT, &place.condition)));
         cells.extend(has_rounds.then(|| span(FAINT, format!("#{}", place.repeat))));
-        let error =
-            if outcome.has_reply() { None } else { store.record(run, place)?.history.error().map(str::to_owned) };
-        let reason = error.or(outcome.reason().map(ToString::to_string)).unwrap_or_default();
-        cells.push(span(if outcome.passed() { FAINT } else { PLAIN }, clip_to(&reason, 160)));
+        let error = if outcome.has_reply() {
+            None
+        } else {
+            store.record(run, place)?.history.error().map(str::to_owned)
+        };
+        let reason = error
+            .or(outcome.reason().map(ToString::to_string))
+            .unwrap_or_default();
+        cells.push(span(
+            if outcome.passed() { FAINT } else { PLAIN },
+            clip_to(&reason, 160),
+        ));
         Ok(cells)
     };
     screen.table("  ", &listed.iter().map(cells).collect::<Result<Vec<_>>>()?)?;
-    let unlisted = summary.total(|figures| figures.failure_types.values().sum()).saturating_sub(listed.len() as u64);
+    let unlisted = summary
+        .total(|figures| figures.failure_types.values().sum())
+        .saturating_sub(listed.len() as u64);
     if !lists_all && unlisted > 0 {
-        screen.styled(FAINT, format!("  … and {} more that failed", grouped(unlisted)))?;
+        screen.styled(
+            FAINT,
+            format!("  … and {} more that failed", grouped(unlisted)),
+        )?;
     }
     if !listed.is_empty() {
         screen.text("")?;
@@ -94,18 +151,34 @@ fn conclusion(summary: &Summary) -> Span {
     );
     match summary.status {
         Status::Passed => span(GOOD, format!("Passed: min_pass_rate is {minimum}.")),
-        Status::Failed => span(BAD, format!("Failed: under min_pass_rate, which is {minimum}.")),
-        Status::Complete => span(PLAIN, format!("See a case with: replyguard show {} CASE", summary.run_id)),
+        Status::Failed => span(
+            BAD,
+            format!("Failed: under min_pass_rate, which is {minimum}."),
+        ),
+        Status::Complete => span(
+            PLAIN,
+            format!("See a case with: replyguard show {} CASE", summary.run_id),
+        ),
         Status::Running => span(NOTE, "Still running."),
-        Status::Incomplete if !summary.can_resume => span(BAD, "Incomplete: it was cut short. Make it again."),
-        Status::Incomplete => {
-            span(BAD, format!("Incomplete: {lacks}. Go on with: replyguard run --resume {}", summary.run_id))
+        Status::Incomplete if !summary.can_resume => {
+            span(BAD, "Incomplete: it was cut short. Make it again.")
         }
+        Status::Incomplete => span(
+            BAD,
+            format!(
+                "Incomplete: {lacks}. Go on with: replyguard run --resume {}",
+                summary.run_id
+            ),
+        ),
     }
 }
 
 /// The first few of a list's entries, and how many more it has, with those that it holds no longer.
-fn first_few(entries: impl ExactSizeIterator<Item = String>, few: usize, unlisted: usize) -> Vec<String> {
+fn first_few(
+    entries: impl ExactSizeIterator<Item = String>,
+    few: usize,
+    unlisted: usize,
+) -> Vec<String> {
     let more = entries.len().saturating_sub(few) + unlisted;
     let mut listed = entries.take(few).collect_vec();
     if more > 0 {
@@ -134,12 +207,20 @@ impl Lines {
     }
 
     fn count(&mut self, label: &str, number: u64, remark: &str) {
-        self.add(label, (number > 0).then(|| format!("{}{remark}", grouped(number))));
+        self.add(
+            label,
+            (number > 0).then(|| format!("{}{remark}", grouped(number))),
+        );
     }
 
     fn rates(&mut self, figures: &Figures) {
         let rate = |rate: &PassRate| match rate.rate {
-            Some(_) => format!("{} = {} (95% interval {})", rate.fraction(), rate.percent(), rate.range()),
+            Some(_) => format!(
+                "{} = {} (95% interval {})",
+                rate.fraction(),
+                rate.percent(),
+                rate.range()
+            ),
             None => "no reply was judged".to_owned(),
         };
         self.add("passed on the first reply", [rate(&figures.first_reply)]);
@@ -153,39 +234,81 @@ impl Lines {
         self.count("unchecked", figures.unchecked, ", left out of the rates");
         self.count("repair call failed", figures.repair_failed, "");
         self.count("blocked, repair not tried", figures.repair_not_tried, "");
-        self.count("cut at the token limit", figures.cut, ", and so not repaired");
+        self.count(
+            "cut at the token limit",
+            figures.cut,
+            ", and so not repaired",
+        );
         let unsteady = figures
             .unsteady_cases
             .iter()
             .map(|(id, share)| format!("{} {}/{}", clip_to(id, 40), share.passed, share.judged));
-        let unsteady =
-            first_few(unsteady, LISTED_NAMES, figures.unsteady_count as usize - figures.unsteady_cases.len());
-        self.count("pass only some repeats", figures.unsteady_count, &format!(": {}", unsteady.join(", ")));
+        let unsteady = first_few(
+            unsteady,
+            LISTED_NAMES,
+            figures.unsteady_count as usize - figures.unsteady_cases.len(),
+        );
+        self.count(
+            "pass only some repeats",
+            figures.unsteady_count,
+            &format!(": {}", unsteady.join(", ")),
+        );
     }
 
     fn failures(&mut self, figures: &Figures) {
         fn pair((name, number): (impl std::fmt::Display, &u64)) -> String {
             format!("{name} {}", grouped(*number))
         }
-        let ranked = |(name, number): (&String, &u64)| format!("{} × {}", grouped(*number), clip_to(name, 120));
+        let ranked = |(name, number): (&String, &u64)| {
+            format!("{} × {}", grouped(*number), clip_to(name, 120))
+        };
         let unlisted = figures.unlisted;
-        self.add("first replies stopped by", in_one_line(figures.stopped_by_layer.iter().map(pair), 0));
-        self.add("by code", in_one_line(figures.codes.iter().map(pair), unlisted.codes));
-        self.add("commonest reasons", first_few(figures.reasons.iter().map(ranked), LISTED_NAMES, unlisted.reasons));
-        self.add("fields at fault", first_few(figures.fields.iter().map(ranked), LISTED_NAMES, unlisted.fields));
-        self.add("failures after repair", in_one_line(figures.failure_types.iter().map(pair), 0));
-        self.add("warnings", in_one_line(figures.warnings.iter().map(pair), unlisted.warnings));
-        let accuracy = figures
-            .field_accuracy
-            .iter()
-            .map(|(field, share)| format!("{} {}/{}", clip_to(field, 60), share.passed, share.judged));
+        self.add(
+            "first replies stopped by",
+            in_one_line(figures.stopped_by_layer.iter().map(pair), 0),
+        );
+        self.add(
+            "by code",
+            in_one_line(figures.codes.iter().map(pair), unlisted.codes),
+        );
+        self.add(
+            "commonest reasons",
+            first_few(
+                figures.reasons.iter().map(ranked),
+                LISTED_NAMES,
+                unlisted.reasons,
+            ),
+        );
+        self.add(
+            "fields at fault",
+            first_few(
+                figures.fields.iter().map(ranked),
+                LISTED_NAMES,
+                unlisted.fields,
+            ),
+        );
+        self.add(
+            "failures after repair",
+            in_one_line(figures.failure_types.iter().map(pair), 0),
+        );
+        self.add(
+            "warnings",
+            in_one_line(figures.warnings.iter().map(pair), unlisted.warnings),
+        );
+        let accuracy = figures.field_accuracy.iter().map(|(field, share)| {
+            format!("{} {}/{}", clip_to(field, 60), share.passed, share.judged)
+        });
         self.add(
             "accuracy per field",
-            in_one_line(accuracy, unlisted.field_accuracy).into_iter().chain(figures.field_accuracy_remark()),
+            in_one_line(accuracy, unlisted.field_accuracy)
+                .into_iter()
+                .chain(figures.field_accuracy_remark()),
         );
         if figures.task_types.len() > 1 {
-            let task_types =
-                figures.task_types.iter().map(|(name, rate)| format!("{} {}", clip_to(name, 40), rate.fraction()));
+            let task_types = figures
+                .task_types
+                .iter()
+                .map(|(name, rate)| format!("{} {}", clip_to(name, 40), rate.fraction()));
             self.add("by task_type", in_one_line(task_types, unlisted.task_types));
         }
     }
@@ -193,23 +316,36 @@ impl Lines {
     fn spending(&mut self, figures: &Figures) {
         let (all, repairs) = (figures.spend, figures.repair_spend);
         let with_share = |whole: String, part: String| {
-            [if repairs.calls > 0 && whole != "unknown" { format!("{whole} (repairs: {part})") } else { whole }]
+            [if repairs.calls > 0 && whole != "unknown" {
+                format!("{whole} (repairs: {part})")
+            } else {
+                whole
+            }]
         };
-        let hits = if all.cache_hits > 0 { format!(", {}", count(all.cache_hits, "cache hit")) } else { String::new() };
+        let hits = if all.cache_hits > 0 {
+            format!(", {}", count(all.cache_hits, "cache hit"))
+        } else {
+            String::new()
+        };
         let calls = [
             count(all.calls - repairs.calls, "first call"),
             count(repairs.calls, "repair call"),
             count(all.transport_retries, "transport retry"),
         ];
         self.add("calls", [calls.join(", ") + &hits]);
-        self.add("tokens", with_share(all.tokens_text(), repairs.tokens_text()));
+        self.add(
+            "tokens",
+            with_share(all.tokens_text(), repairs.tokens_text()),
+        );
         self.add("cost", with_share(all.cost_text(), repairs.cost_text()));
         if let Some(latency) = figures.latency_ms {
             self.add(
                 "latency",
                 with_share(
                     latency.to_string(),
-                    figures.repair_latency_ms.map_or_else(|| "unknown".to_owned(), |latency| latency.to_string()),
+                    figures
+                        .repair_latency_ms
+                        .map_or_else(|| "unknown".to_owned(), |latency| latency.to_string()),
                 ),
             );
         }

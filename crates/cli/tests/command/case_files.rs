@@ -4,32 +4,54 @@ use serde_json::{Value, json};
 
 use crate::Sandbox;
 
-const REPLIES: &str = "{\"case_id\": \"007\", \"reply\": \"{}\"}\n{\"case_id\": 2, \"reply\": \"no\"}\n";
+const REPLIES: &str =
+    "{\"case_id\": \"007\", \"reply\": \"{}\"}\n{\"case_id\": 2, \"reply\": \"no\"}\n";
 
 fn cases_in(name: &str, content: impl AsRef<[u8]>) -> Vec<Value> {
     let sandbox = Sandbox::new();
-    let done =
-        sandbox.write(name, content).write("r.jsonl", REPLIES).run(&format!("run {name} --model replay:r.jsonl"));
+    let done = sandbox
+        .write(name, content)
+        .write("r.jsonl", REPLIES)
+        .run(&format!("run {name} --model replay:r.jsonl"));
     assert!(done.status < 2, "{name}: {}", done.err);
     sandbox
         .results("latest")
         .iter()
-        .map(|result| json!([result["case_id"], result["input"], result["expected"], result["task_type"]]))
+        .map(|result| {
+            json!([
+                result["case_id"],
+                result["input"],
+                result["expected"],
+                result["task_type"]
+            ])
+        })
         .collect()
 }
 
 #[test]
 fn every_format_and_every_way_of_saving_gives_the_same_cases() {
-    let wanted = [json!(["007", "一\u{2028}二, \"三\"\n四", {"a": 1, "b": "x;y"}, null]), json!(["2", "q", "no", "t"])];
+    let wanted = [
+        json!(["007", "一\u{2028}二, \"三\"\n四", {"a": 1, "b": "x;y"}, null]),
+        json!(["2", "q", "no", "t"]),
+    ];
     let objects = [
         json!({"id": "007", "input": wanted[0][1], "expected": wanted[0][2]}),
         json!({"id": 2, "input": "q", "expected": "no", "task_type": "t"}),
     ];
     let table = |separator: &str| {
-        let first = ["007", "\"一\u{2028}二, \"\"三\"\"\n四\"", r#""{""a"": 1, ""b"": ""x;y""}""#, ""];
-        [["id", "input", "expected", "task_type"], first, ["2", "q", "no", "t"]]
-            .map(|row| row.join(separator) + "\n")
-            .concat()
+        let first = [
+            "007",
+            "\"一\u{2028}二, \"\"三\"\"\n四\"",
+            r#""{""a"": 1, ""b"": ""x;y""}""#,
+            "",
+        ];
+        [
+            ["id", "input", "expected", "task_type"],
+            first,
+            ["2", "q", "no", "t"],
+        ]
+        .map(|row| row.join(separator) + "\n")
+        .concat()
     };
     let files = [
         ("a.json", json!(objects).to_string()),
@@ -44,7 +66,13 @@ fn every_format_and_every_way_of_saving_gives_the_same_cases() {
         assert_eq!(cases_in(name, &text), wanted, "{name}");
         assert_eq!(cases_in(name, &windows), wanted, "{name} from Windows");
         assert_eq!(
-            cases_in(name, windows.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()),
+            cases_in(
+                name,
+                windows
+                    .encode_utf16()
+                    .flat_map(u16::to_le_bytes)
+                    .collect::<Vec<_>>()
+            ),
             wanted,
             "{name} in UTF-16"
         );
@@ -61,8 +89,13 @@ fn the_schema_says_whether_a_cell_is_a_number_or_text() {
     sandbox
         .write("suite.yaml", suite)
         .write("r.jsonl", REPLIES)
-        .write("t.csv", "No.;Code;Sum;Expected.Paid;customer\n007;0042;1.234,50;TRUE;A\n2;15;;false;B\n");
-    sandbox.run("run suite.yaml --model replay:r.jsonl").exits(1);
+        .write(
+            "t.csv",
+            "No.;Code;Sum;Expected.Paid;customer\n007;0042;1.234,50;TRUE;A\n2;15;;false;B\n",
+        );
+    sandbox
+        .run("run suite.yaml --model replay:r.jsonl")
+        .exits(1);
     let export = sandbox.run("export latest").out;
     assert!(
         export.contains(r#""expected":{"code":"0042","total":1234.50,"paid":true}"#)
@@ -74,7 +107,9 @@ fn the_schema_says_whether_a_cell_is_a_number_or_text() {
         .run("run suite.yaml --model replay:r.jsonl")
         .exits(2);
     assert!(
-        ambiguous.err.starts_with("error: t.csv:2:1: column 'Sum': '1.234' may be 1.234 or 1234"),
+        ambiguous
+            .err
+            .starts_with("error: t.csv:2:1: column 'Sum': '1.234' may be 1.234 or 1234"),
         "{}",
         ambiguous.err
     );
@@ -121,7 +156,10 @@ fn a_bad_file_is_refused_before_any_call_with_its_place_and_cause() {
     ];
     let refusal = |(name, text): (&str, String)| {
         let sandbox = Sandbox::new();
-        let done = sandbox.write(name, &text).run(&format!("run {name} --model exec:true")).exits(2);
+        let done = sandbox
+            .write(name, &text)
+            .run(&format!("run {name} --model exec:true"))
+            .exits(2);
         assert!(!sandbox.path(".replyguard").exists());
         format!("{}\n{}", text.replace(one, "…"), done.err)
     };
@@ -131,13 +169,23 @@ fn a_bad_file_is_refused_before_any_call_with_its_place_and_cause() {
 #[test]
 fn the_usual_slips_in_typed_json_are_named() {
     for (name, text, cause) in [
-        ("a.json", "```json\n[]\n```", "a.json:1:1: not valid JSON: Expecting value; remove the Markdown code fence"),
-        ("a.json", "[\n// one\n{}]", "a.json:2:1: not valid JSON: Expecting value; JSON has no comments"),
+        (
+            "a.json",
+            "```json\n[]\n```",
+            "a.json:1:1: not valid JSON: Expecting value; remove the Markdown code fence",
+        ),
+        (
+            "a.json",
+            "[\n// one\n{}]",
+            "a.json:2:1: not valid JSON: Expecting value; JSON has no comments",
+        ),
         ("a.jsonl", "{“id”: 1}", "JSON needs straight double quotes"),
         ("a.jsonl", "{}\r{}\r", "not CR alone"),
         ("a.jsonl", "[\n{}\n]", "one whole record on each line"),
     ] {
-        let done = Sandbox::new().write(name, text).run(&format!("run {name} --model openai:unused --dry-run"));
+        let done = Sandbox::new()
+            .write(name, text)
+            .run(&format!("run {name} --model openai:unused --dry-run"));
         assert!(done.status == 2 && done.err.contains(cause), "{}", done.err);
     }
 }
@@ -145,8 +193,14 @@ fn the_usual_slips_in_typed_json_are_named() {
 #[test]
 fn a_quoted_cell_may_follow_a_space() {
     assert_eq!(
-        cases_in("a.csv", "id, input, expected, method\n007, \"a, b\" , \"x\", GET\n2, \"Hi\" she said, no,"),
-        [json!(["007", "a, b", "x", null]), json!(["2", "\"Hi\" she said", "no", null])]
+        cases_in(
+            "a.csv",
+            "id, input, expected, method\n007, \"a, b\" , \"x\", GET\n2, \"Hi\" she said, no,"
+        ),
+        [
+            json!(["007", "a, b", "x", null]),
+            json!(["2", "\"Hi\" she said", "no", null])
+        ]
     );
 }
 
@@ -155,10 +209,19 @@ fn a_bad_flag_is_refused_under_its_own_name() {
     let sandbox = Sandbox::new();
     sandbox.run("init").exits(0);
     for (flag, cause) in [
-        ("--temperature nan", "--temperature: must be a number, 0 or more"),
-        ("--max-tokens 0", "--max-tokens: must be a number greater than 0"),
+        (
+            "--temperature nan",
+            "--temperature: must be a number, 0 or more",
+        ),
+        (
+            "--max-tokens 0",
+            "--max-tokens: must be a number greater than 0",
+        ),
     ] {
-        assert_eq!(sandbox.run(&format!("run suite.yaml {flag}")).exits(2).err, format!("error: {cause}\n"));
+        assert_eq!(
+            sandbox.run(&format!("run suite.yaml {flag}")).exits(2).err,
+            format!("error: {cause}\n")
+        );
     }
 }
 
@@ -170,12 +233,20 @@ fn an_export_never_replaces_the_suite_its_cases_or_its_replies() {
         ("c.csv", "id,input,expected\n2,q,no"),
         ("r.jsonl", REPLIES),
     ];
-    files.iter().for_each(|(name, text)| _ = sandbox.write(name, text));
-    sandbox.write("out.json", "older").run("run s.json -o out.json").exits(0);
+    files
+        .iter()
+        .for_each(|(name, text)| _ = sandbox.write(name, text));
+    sandbox
+        .write("out.json", "older")
+        .run("run s.json -o out.json")
+        .exits(0);
     for (name, text) in files {
         for command in ["run s.json", "export latest", "run --resume latest"] {
             let refused = sandbox.run(&format!("{command} -o ./{name}")).exits(2);
-            assert_eq!(refused.err, format!("error: ./{name} is an input of the run; choose another file\n"));
+            assert_eq!(
+                refused.err,
+                format!("error: ./{name} is an input of the run; choose another file\n")
+            );
             assert_eq!(sandbox.read(name), text);
         }
     }

@@ -14,15 +14,37 @@ pub(crate) struct Dashboard {
 
 impl Dashboard {
     pub(crate) fn of(sandbox: &Sandbox) -> Self {
-        let mut process = sandbox.command("view --port 0").stdout(Stdio::piped()).spawn().unwrap();
-        let line = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        Self { process, address: line.split(' ').find_map(|word| word.strip_prefix("http://")).unwrap().to_owned() }
+        let mut process = sandbox
+            .command("view --port 0")
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let line = BufReader::new(process.stdout.take().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap();
+        Self {
+            process,
+            address: line
+                .split(' ')
+                .find_map(|word| word.strip_prefix("http://"))
+                .unwrap()
+                .to_owned(),
+        }
     }
 
     /// The whole response, headers included.
     fn request(&self, method: &str, path: &str, host: &str) -> String {
-        let (mut stream, mut response) = (std::net::TcpStream::connect(&self.address).unwrap(), String::new());
-        write!(stream, "{method} {path} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n").unwrap();
+        let (mut stream, mut response) = (
+            std::net::TcpStream::connect(&self.address).unwrap(),
+            String::new(),
+        );
+        write!(
+            stream,
+            "{method} {path} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n"
+        )
+        .unwrap();
         stream.read_to_string(&mut response).unwrap();
         response
     }
@@ -30,7 +52,10 @@ impl Dashboard {
     #[track_caller]
     fn answers(&self, path: &str, status: u16) -> String {
         let response = self.request("GET", path, &self.address);
-        assert!(response.starts_with(&format!("HTTP/1.1 {status}")), "{path}: {response}");
+        assert!(
+            response.starts_with(&format!("HTTP/1.1 {status}")),
+            "{path}: {response}"
+        );
         response
     }
 
@@ -41,7 +66,9 @@ impl Dashboard {
 
     /// How many results the run page lists for a query.
     fn rows(&self, query: &str) -> usize {
-        self.page(&format!("/runs/latest{query}")).matches("<a class=\"row\"").count()
+        self.page(&format!("/runs/latest{query}"))
+            .matches("<a class=\"row\"")
+            .count()
     }
 }
 
@@ -58,7 +85,10 @@ fn between<'t>(text: &'t str, start: &str, end: &str) -> &'t str {
 #[test]
 fn filters_search_and_paging_are_in_the_address() {
     let (sandbox, mock) = (Sandbox::new(), Mock::start(echo));
-    sandbox.echo_suite(&mock, 60, "").run("run suite.yaml").exits(0);
+    sandbox
+        .echo_suite(&mock, 60, "")
+        .run("run suite.yaml")
+        .exits(0);
     let dashboard = Dashboard::of(&sandbox);
     let rows = [
         ("", 50),
@@ -71,8 +101,16 @@ fn filters_search_and_paging_are_in_the_address() {
         ("?case=7", 1),
     ];
     assert_eq!(rows.map(|(query, _)| (query, dashboard.rows(query))), rows);
-    assert!(dashboard.page("/runs/latest?show=passed").contains("?show=passed&amp;page=2"));
-    assert!(dashboard.page("/runs/latest?q=zebra").contains("No result matches"));
+    assert!(
+        dashboard
+            .page("/runs/latest?show=passed")
+            .contains("?show=passed&amp;page=2")
+    );
+    assert!(
+        dashboard
+            .page("/runs/latest?q=zebra")
+            .contains("No result matches")
+    );
 }
 
 #[test]
@@ -82,14 +120,20 @@ fn every_bar_and_count_leads_to_as_many_results_as_it_shows() {
     for suite in ["quickstart.yaml", "wrong-rule.yaml", "invoices/suite.yaml"] {
         sandbox.run(&format!("run cases/{suite}"));
         let (page, mut checked) = (dashboard.page("/runs/latest"), 0);
-        for link in page.split("<a class=").skip(1).filter_map(|rest| Some(rest.split_once("</a>")?.0)) {
+        for link in page
+            .split("<a class=")
+            .skip(1)
+            .filter_map(|rest| Some(rest.split_once("</a>")?.0))
+        {
             let figure = match link.split_once("class=\"figure\">") {
                 // These bars show passes, and lead to the failures or to all of their kind.
                 _ if link.contains("fill good") => continue,
                 Some((_, figure)) => figure.split('<').next(),
                 None => link.rsplit(['>', '−']).next(),
             };
-            let Some(count) = figure.and_then(|figure| figure.parse::<usize>().ok()) else { continue };
+            let Some(count) = figure.and_then(|figure| figure.parse::<usize>().ok()) else {
+                continue;
+            };
             let query = between(link, "href=\"", "#").replace("&amp;", "&");
             assert_eq!(dashboard.rows(&query), count, "{suite} {query}");
             checked += 1;
@@ -100,27 +144,57 @@ fn every_bar_and_count_leads_to_as_many_results_as_it_shows() {
 
 #[test]
 fn a_case_shows_its_retries_its_raw_reply_and_its_repair_in_order() {
-    let busy_once = Mock::start(|seen| if seen.earlier == 0 { Answer::too_many(1) } else { echo(seen) });
+    let busy_once = Mock::start(|seen| {
+        if seen.earlier == 0 {
+            Answer::too_many(1)
+        } else {
+            echo(seen)
+        }
+    });
     let sandbox = Sandbox::new();
-    sandbox.echo_suite(&busy_once, 3, "").run("run suite.yaml").exits(0);
+    sandbox
+        .echo_suite(&busy_once, 3, "")
+        .run("run suite.yaml")
+        .exits(0);
     let page = Dashboard::of(&sandbox).page("/runs/latest/cases/2");
-    let parts =
-        ["Expected", "Prompt", "First reply", "HTTP 429", "```json", "code_fence", "Repair 1", "the repair changed"];
-    parts.iter().fold(&*page, |rest, part| rest.split_once(part).unwrap_or_else(|| panic!("{part}: {page}")).1);
+    let parts = [
+        "Expected",
+        "Prompt",
+        "First reply",
+        "HTTP 429",
+        "```json",
+        "code_fence",
+        "Repair 1",
+        "the repair changed",
+    ];
+    parts.iter().fold(&*page, |rest, part| {
+        rest.split_once(part)
+            .unwrap_or_else(|| panic!("{part}: {page}"))
+            .1
+    });
 }
 
 #[test]
 fn a_revalidation_shows_its_harmful_repairs_and_compares_with_its_parent() {
     let sandbox = Sandbox::with_examples();
-    let old = sandbox.run("run cases/wrong-rule.yaml --json").json()["run_id"].as_str().unwrap().to_owned();
+    let old = sandbox.run("run cases/wrong-rule.yaml --json").json()["run_id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     sandbox.run("revalidate latest --guard insight@2").exits(0);
     let dashboard = Dashboard::of(&sandbox);
     assert_eq!(dashboard.rows("?show=harmful_repair"), 3);
     let case = dashboard.page("/runs/latest/cases/0?condition=prompt_only&repeat=1");
-    assert!(between(&case, "<ins>", "</ins>").contains("data_note") && case.contains("<code>10275</code>"), "{case}");
+    assert!(
+        between(&case, "<ins>", "</ins>").contains("data_note")
+            && case.contains("<code>10275</code>"),
+        "{case}"
+    );
     assert!(between(&case, "rel=\"next\"", ">").contains("1?condition=prompt_only"));
     let comparison = dashboard.page(&format!("/compare?a={old}&b=latest"));
-    assert!(comparison.contains("too few cases to tell") && comparison.contains("The guards differ"));
+    assert!(
+        comparison.contains("too few cases to tell") && comparison.contains("The guards differ")
+    );
 }
 
 #[test]
@@ -135,11 +209,22 @@ fn a_script_tag_stays_text_on_every_page() {
         &format!("/compare?a={tag}&b=latest"),
     ] {
         let page = dashboard.page(path);
-        assert!(page.contains("&lt;script&gt;alert(1)") && !page.contains("<script>"), "{path}: {page}");
+        assert!(
+            page.contains("&lt;script&gt;alert(1)") && !page.contains("<script>"),
+            "{path}: {page}"
+        );
         assert!(page.contains("content-security-policy: default-src 'none'"));
     }
-    assert!(!dashboard.answers(&format!("/runs/{tag}"), 404).contains("<script>"));
-    assert!(dashboard.page("/runs/latest/cases/1").contains("&lt;b&gt;down"));
+    assert!(
+        !dashboard
+            .answers(&format!("/runs/{tag}"), 404)
+            .contains("<script>")
+    );
+    assert!(
+        dashboard
+            .page("/runs/latest/cases/1")
+            .contains("&lt;b&gt;down")
+    );
 }
 
 #[test]
@@ -155,7 +240,11 @@ fn it_answers_only_reads_that_are_addressed_to_loopback() {
         ("POST", "localhost", "405"),
     ];
     for (method, host, status) in requests {
-        assert_eq!(&dashboard.request(method, "/", host)[9..12], status, "{method} {host}");
+        assert_eq!(
+            &dashboard.request(method, "/", host)[9..12],
+            status,
+            "{method} {host}"
+        );
     }
 }
 
@@ -165,12 +254,20 @@ fn empty_and_error_pages_say_what_to_do() {
     let dashboard = Dashboard::of(&sandbox);
     let advice = between(&dashboard.page("/"), "<pre>", "</pre>").to_owned();
     assert!(!sandbox.path(".replyguard").exists());
-    advice.lines().for_each(|command| _ = sandbox.run(command.strip_prefix("replyguard ").unwrap()).exits(0));
+    advice.lines().for_each(|command| {
+        _ = sandbox
+            .run(command.strip_prefix("replyguard ").unwrap())
+            .exits(0)
+    });
     assert!(dashboard.page("/").contains("suite.yaml</b>"));
     for (path, status, words) in [
         ("/runs/zzz", 404, "has no run"),
         ("/runs/latest/cases/999", 404, "has no result"),
-        ("/runs/latest/cases/0?repeat=9", 404, "Go to the list of runs"),
+        (
+            "/runs/latest/cases/0?repeat=9",
+            404,
+            "Go to the list of runs",
+        ),
         ("/runs/latest?page=0", 400, "cannot be read"),
         ("/nowhere", 404, "no such page"),
         ("/compare", 200, "Choose two sides"),
@@ -180,20 +277,35 @@ fn empty_and_error_pages_say_what_to_do() {
         assert!(dashboard.answers(path, status).contains(words), "{path}");
     }
     let port = dashboard.address.rsplit(':').next().unwrap();
-    assert!(sandbox.run(&format!("view --port {port}")).exits(2).err.contains("--port"));
+    assert!(
+        sandbox
+            .run(&format!("view --port {port}"))
+            .exits(2)
+            .err
+            .contains("--port")
+    );
 }
 
 #[test]
 fn a_run_in_progress_is_live_until_it_stops() {
-    let (sandbox, mock) =
-        (Sandbox::new(), Mock::start(|seen| echo(seen).after(if seen.prompt() == "1" { 600_000 } else { 0 })));
+    let (sandbox, mock) = (
+        Sandbox::new(),
+        Mock::start(|seen| echo(seen).after(if seen.prompt() == "1" { 600_000 } else { 0 })),
+    );
     let dashboard = Dashboard::of(&sandbox);
-    let mut run =
-        sandbox.echo_suite(&mock, 2, "").command("run suite.yaml -j 1").stderr(Stdio::null()).spawn().unwrap();
+    let mut run = sandbox
+        .echo_suite(&mock, 2, "")
+        .command("run suite.yaml -j 1")
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     mock.wait_for(2);
     let running = dashboard.page("/runs/latest");
     run.kill().and_then(|()| run.wait()).unwrap();
-    assert!(running.contains("data-live") && running.contains("<b>0</b>"), "{running}");
+    assert!(
+        running.contains("data-live") && running.contains("<b>0</b>"),
+        "{running}"
+    );
     let stopped = dashboard.page("/runs/latest");
     assert!(!stopped.contains("data-live") && stopped.contains("replyguard run --resume"));
 }

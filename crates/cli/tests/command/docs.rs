@@ -22,21 +22,32 @@ fn normal(line: &str) -> String {
             word.to_owned()
         }
     });
-    masked.collect::<String>().split_whitespace().collect::<Vec<_>>().join(" ")
+    masked
+        .collect::<String>()
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 fn matches(pattern: &str, line: &str) -> bool {
     match pattern.split_once('…') {
         None => pattern == line,
         Some((start, rest)) => line.strip_prefix(start).is_some_and(|tail| {
-            tail.char_indices().map(|(at, _)| &tail[at..]).chain([""]).any(|end| matches(rest, end))
+            tail.char_indices()
+                .map(|(at, _)| &tail[at..])
+                .chain([""])
+                .any(|end| matches(rest, end))
         }),
     }
 }
 
 /// Returns how many commands it ran.
 fn run_page(page: &Path) -> usize {
-    let (sandbox, text, mut commands) = (Sandbox::with_examples(), std::fs::read_to_string(page).unwrap(), 0);
+    let (sandbox, text, mut commands) = (
+        Sandbox::with_examples(),
+        std::fs::read_to_string(page).unwrap(),
+        0,
+    );
     let has_python = sandbox.shell("python3 --version").status == 0;
     for block in text.split("\n```").skip(1).step_by(2) {
         let (info, body) = block.split_once('\n').unwrap_or((block, ""));
@@ -49,7 +60,10 @@ fn run_page(page: &Path) -> usize {
             .filter(|step| info == "console" && (has_python || !step.contains("python")))
         {
             let (command, expected) = step.split_once('\n').unwrap_or((step, ""));
-            let done = sandbox.shell(&format!("({}) 2>&1", command.replace("cargo run -q --", "replyguard")));
+            let done = sandbox.shell(&format!(
+                "({}) 2>&1",
+                command.replace("cargo run -q --", "replyguard")
+            ));
             assert!(
                 done.status < 2 || expected.contains("error") || expected.contains("--resume"),
                 "{}: {command}\n{}",
@@ -57,7 +71,11 @@ fn run_page(page: &Path) -> usize {
                 done.out
             );
             let mut output = done.out.lines().map(normal);
-            for wanted in expected.lines().map(normal).filter(|line| !line.is_empty() && line != "…") {
+            for wanted in expected
+                .lines()
+                .map(normal)
+                .filter(|line| !line.is_empty() && line != "…")
+            {
                 assert!(
                     output.any(|line| matches(&wanted, &line)),
                     "{}: `{command}` does not print\n{wanted}\n\n{}",
@@ -72,7 +90,11 @@ fn run_page(page: &Path) -> usize {
 }
 
 fn pages() -> impl Iterator<Item = PathBuf> {
-    let manual = workspace().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let manual = workspace()
+        .join("docs")
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     manual
         .filter(|path| path.extension().is_some_and(|end| end == "md"))
         .chain(["README.md", "fixtures/README.md"].map(|name| workspace().join(name)))
@@ -88,8 +110,12 @@ fn every_link_leads_to_a_file() {
     let mut broken = Vec::new();
     for page in pages() {
         let text = std::fs::read_to_string(&page).unwrap();
-        let links = text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
-        let lost = links.filter(|link| !link.contains("://") && !page.with_file_name(link).exists());
+        let links = text
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| rest.split([')', '#']).next());
+        let lost =
+            links.filter(|link| !link.contains("://") && !page.with_file_name(link).exists());
         broken.extend(lost.map(|link| format!("{}: {link}", page.display())));
     }
     assert!(broken.is_empty(), "{broken:#?}");

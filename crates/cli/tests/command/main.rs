@@ -26,7 +26,10 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 
 fn workspace() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().and_then(Path::parent).unwrap()
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .and_then(Path::parent)
+        .unwrap()
 }
 
 /// An empty folder to run the command in.
@@ -56,11 +59,15 @@ impl Done {
 
     #[track_caller]
     fn json(&self) -> Value {
-        serde_json::from_str(&self.out).unwrap_or_else(|error| panic!("{error}: {}\n{}", self.out, self.err))
+        serde_json::from_str(&self.out)
+            .unwrap_or_else(|error| panic!("{error}: {}\n{}", self.out, self.err))
     }
 
     fn lines(&self) -> Vec<Value> {
-        self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.out
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 }
 
@@ -84,7 +91,9 @@ impl Sandbox {
     /// With the project's `cases` and `fixtures`.
     fn with_examples() -> Self {
         let sandbox = Self::new();
-        ["cases", "fixtures"].iter().for_each(|name| copy_folder(&workspace().join(name), &sandbox.path(name)));
+        ["cases", "fixtures"]
+            .iter()
+            .for_each(|name| copy_folder(&workspace().join(name), &sandbox.path(name)));
         sandbox
     }
 
@@ -98,7 +107,13 @@ impl Sandbox {
     }
 
     fn write_lines(&self, name: &str, lines: impl IntoIterator<Item = Value>) -> &Self {
-        self.write(name, lines.into_iter().map(|line| format!("{line}\n")).collect::<String>())
+        self.write(
+            name,
+            lines
+                .into_iter()
+                .map(|line| format!("{line}\n"))
+                .collect::<String>(),
+        )
     }
 
     fn read(&self, name: &str) -> String {
@@ -107,10 +122,16 @@ impl Sandbox {
 
     /// A program that finds `replyguard` on its path, and none of the user's keys.
     fn program(&self, program: &str) -> Command {
-        let built = Path::new(env!("CARGO_BIN_EXE_replyguard")).parent().unwrap().to_owned();
-        let path =
-            std::env::join_paths([built].into_iter().chain(std::env::split_paths(&std::env::var_os("PATH").unwrap())))
-                .unwrap();
+        let built = Path::new(env!("CARGO_BIN_EXE_replyguard"))
+            .parent()
+            .unwrap()
+            .to_owned();
+        let path = std::env::join_paths(
+            [built]
+                .into_iter()
+                .chain(std::env::split_paths(&std::env::var_os("PATH").unwrap())),
+        )
+        .unwrap();
         let mut command = Command::new(program);
         command
             .current_dir(self.0.path())
@@ -136,11 +157,16 @@ impl Sandbox {
     }
 
     fn results(&self, run: &str) -> Vec<Value> {
-        self.run(&format!("export {run} --format jsonl")).exits(0).lines()
+        self.run(&format!("export {run} --format jsonl"))
+            .exits(0)
+            .lines()
     }
 }
 
 /// One field of each value.
 fn column(values: &[Value], pointer: &str) -> Value {
-    values.iter().map(|value| value.pointer(pointer).cloned().unwrap_or_default()).collect()
+    values
+        .iter()
+        .map(|value| value.pointer(pointer).cloned().unwrap_or_default())
+        .collect()
 }

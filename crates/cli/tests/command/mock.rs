@@ -19,11 +19,15 @@ pub(crate) struct Seen {
 
 impl Seen {
     pub(crate) fn prompt(&self) -> &str {
-        self.body["messages"][0]["content"].as_str().unwrap_or_default()
+        self.body["messages"][0]["content"]
+            .as_str()
+            .unwrap_or_default()
     }
 
     pub(crate) fn is_repair(&self) -> bool {
-        self.body["messages"].as_array().is_some_and(|messages| messages.len() > 2)
+        self.body["messages"]
+            .as_array()
+            .is_some_and(|messages| messages.len() > 2)
     }
 }
 
@@ -36,7 +40,12 @@ pub(crate) struct Answer {
 
 impl Answer {
     pub(crate) fn json(status: u16, body: Value) -> Self {
-        Self { status, header: None, body, delay: Duration::ZERO }
+        Self {
+            status,
+            header: None,
+            body,
+            delay: Duration::ZERO,
+        }
     }
 
     pub(crate) fn reply(text: &str) -> Self {
@@ -57,11 +66,17 @@ impl Answer {
     }
 
     pub(crate) fn too_many(wait_ms: u64) -> Self {
-        Self { header: Some(("retry-after", (wait_ms as f64 / 1000.0).to_string())), ..Self::error(429, "slow down") }
+        Self {
+            header: Some(("retry-after", (wait_ms as f64 / 1000.0).to_string())),
+            ..Self::error(429, "slow down")
+        }
     }
 
     pub(crate) fn after(self, milliseconds: u64) -> Self {
-        Self { delay: Duration::from_millis(milliseconds), ..self }
+        Self {
+            delay: Duration::from_millis(milliseconds),
+            ..self
+        }
     }
 }
 
@@ -77,28 +92,56 @@ impl Mock {
         let log = Arc::clone(&seen);
         let handle = move |uri: Uri, headers: HeaderMap, body: String| async move {
             let body: Value = serde_json::from_str(&body).unwrap_or_default();
-            let Answer { status, header, body, delay } = {
+            let Answer {
+                status,
+                header,
+                body,
+                delay,
+            } = {
                 let mut log = log.lock().unwrap();
                 let earlier = log.iter().filter(|seen| seen.body == body).count();
-                log.push(Seen { path: uri.to_string(), headers, body, at: Instant::now(), earlier });
+                log.push(Seen {
+                    path: uri.to_string(),
+                    headers,
+                    body,
+                    at: Instant::now(),
+                    earlier,
+                });
                 answer(log.last().unwrap())
             };
             tokio::time::sleep(delay).await;
-            (StatusCode::from_u16(status).unwrap(), header.map(|header| [header]), body.to_string()).into_response()
+            (
+                StatusCode::from_u16(status).unwrap(),
+                header.map(|header| [header]),
+                body.to_string(),
+            )
+                .into_response()
         };
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
-        let (url, (stop, stopped)) =
-            (format!("http://{}", listener.local_addr().unwrap()), tokio::sync::oneshot::channel());
+        let (url, (stop, stopped)) = (
+            format!("http://{}", listener.local_addr().unwrap()),
+            tokio::sync::oneshot::channel(),
+        );
         let serve = async move {
-            let server =
-                axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), axum::Router::new().fallback(handle));
+            let server = axum::serve(
+                tokio::net::TcpListener::from_std(listener).unwrap(),
+                axum::Router::new().fallback(handle),
+            );
             tokio::select! { _ = server => {}, _ = stopped => {} }
         };
         std::thread::spawn(move || {
-            tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(serve)
+            tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .build()
+                .unwrap()
+                .block_on(serve)
         });
-        Self { url, seen, _stop_when_dropped: stop }
+        Self {
+            url,
+            seen,
+            _stop_when_dropped: stop,
+        }
     }
 
     pub(crate) fn seen(&self) -> Vec<Seen> {
@@ -108,7 +151,10 @@ impl Mock {
     pub(crate) fn wait_for(&self, requests: usize) {
         let deadline = Instant::now() + Duration::from_secs(60);
         while self.seen.lock().unwrap().len() < requests {
-            assert!(Instant::now() < deadline, "the mock saw fewer than {requests} requests");
+            assert!(
+                Instant::now() < deadline,
+                "the mock saw fewer than {requests} requests"
+            );
             std::thread::sleep(Duration::from_millis(1));
         }
     }
@@ -118,7 +164,11 @@ impl Mock {
 pub(crate) fn echo(seen: &Seen) -> Answer {
     let number: u64 = seen.prompt().parse().unwrap();
     let reply = json!({"answer": number + u64::from(number % 10 == 3)}).to_string();
-    Answer::reply(&if number % 5 == 2 && !seen.is_repair() { format!("```json\n{reply}\n```") } else { reply })
+    Answer::reply(&if number % 5 == 2 && !seen.is_repair() {
+        format!("```json\n{reply}\n```")
+    } else {
+        reply
+    })
 }
 
 impl crate::Sandbox {
@@ -128,7 +178,8 @@ impl crate::Sandbox {
             "cases.jsonl",
             (0..cases).map(|number| json!({"id": number, "input": number.to_string(), "expected": {"answer": number}})),
         );
-        let guard = "guard: {name: sum, version: 1, schema: {type: object, required: {answer: number}}}";
+        let guard =
+            "guard: {name: sum, version: 1, schema: {type: object, required: {answer: number}}}";
         self.write(
             "suite.yaml",
             format!(

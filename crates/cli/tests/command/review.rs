@@ -19,8 +19,14 @@ fn with_three_faults() -> Sandbox {
     });
     let cases = "cases: [{id: week, input: Go, documents: {summary: cases/weeks/summary.json}}]";
     sandbox
-        .write_lines("replies.jsonl", [json!({"case_id": "week", "reply": json!({"insights": [insight]}).to_string()})])
-        .write("suite.yaml", format!("guard: insight@2\nmodel: replay:replies.jsonl\n{cases}"))
+        .write_lines(
+            "replies.jsonl",
+            [json!({"case_id": "week", "reply": json!({"insights": [insight]}).to_string()})],
+        )
+        .write(
+            "suite.yaml",
+            format!("guard: insight@2\nmodel: replay:replies.jsonl\n{cases}"),
+        )
         .run("run suite.yaml")
         .exits(0);
     sandbox
@@ -29,10 +35,19 @@ fn with_three_faults() -> Sandbox {
 /// The sheet's rows, headings first, with these labels filled in.
 fn filled_sheet(sandbox: &Sandbox, labels: [&str; 3]) -> Vec<Vec<String>> {
     sandbox.run(&format!("{REVIEW} -o sheet.csv")).exits(0);
-    let mut sheet = csv::ReaderBuilder::new().has_headers(false).from_path(sandbox.path("sheet.csv")).unwrap();
+    let mut sheet = csv::ReaderBuilder::new()
+        .has_headers(false)
+        .from_path(sandbox.path("sheet.csv"))
+        .unwrap();
     let mut rows: Vec<Vec<String>> = sheet.deserialize().map(Result::unwrap).collect();
-    let column = rows[0].iter().position(|heading| heading == "label").unwrap();
-    rows[1..].iter_mut().zip(labels).for_each(|(row, label)| row[column] = label.to_owned());
+    let column = rows[0]
+        .iter()
+        .position(|heading| heading == "label")
+        .unwrap();
+    rows[1..]
+        .iter_mut()
+        .zip(labels)
+        .for_each(|(row, label)| row[column] = label.to_owned());
     rows
 }
 
@@ -47,7 +62,9 @@ fn saved(rows: &[Vec<String>], delimiter: u8) -> String {
 }
 
 fn give_back(sandbox: &Sandbox, sheet: impl AsRef<[u8]>, by: &str) -> Done {
-    sandbox.write("filled.csv", sheet).run(&format!("{REVIEW} --labels filled.csv --by {by} --json"))
+    sandbox
+        .write("filled.csv", sheet)
+        .run(&format!("{REVIEW} --labels filled.csv --by {by} --json"))
 }
 
 fn reviewers(sandbox: &Sandbox) -> Value {
@@ -57,16 +74,43 @@ fn reviewers(sandbox: &Sandbox) -> Value {
 #[test]
 fn a_sheet_goes_out_and_comes_back_and_its_labels_survive_revalidation() {
     let sandbox = with_three_faults();
-    let (rows, results) = (filled_sheet(&sandbox, ["unit_changed", "ambiguous", ""]), sandbox.results("latest"));
+    let (rows, results) = (
+        filled_sheet(&sandbox, ["unit_changed", "ambiguous", ""]),
+        sandbox.results("latest"),
+    );
     assert_eq!(
         rows[1..].iter().map(|row| &row[4]).collect::<Vec<_>>(),
-        ["'=The gap is there because the watch was off.", "See a doctor.", "基線需要 14 天。"]
+        [
+            "'=The gap is there because the watch was off.",
+            "See a doctor.",
+            "基線需要 14 天。"
+        ]
     );
-    assert!(rows[1..].iter().all(|row| row[7].contains(r#""required_valid_observations":14"#)), "{rows:?}");
-    assert!(sandbox.run(&format!("{REVIEW} -o sheet.csv")).exits(2).err.contains("may hold labels"));
+    assert!(
+        rows[1..]
+            .iter()
+            .all(|row| row[7].contains(r#""required_valid_observations":14"#)),
+        "{rows:?}"
+    );
+    assert!(
+        sandbox
+            .run(&format!("{REVIEW} -o sheet.csv"))
+            .exits(2)
+            .err
+            .contains("may hold labels")
+    );
 
-    let report = give_back(&sandbox, saved(&rows, b','), "test").exits(0).json();
-    assert_eq!([&report["sentences"], &report["candidates"], &report["skipped"]], [5, 3, 2]);
+    let report = give_back(&sandbox, saved(&rows, b','), "test")
+        .exits(0)
+        .json();
+    assert_eq!(
+        [
+            &report["sentences"],
+            &report["candidates"],
+            &report["skipped"]
+        ],
+        [5, 3, 2]
+    );
     let labels = json!({"unit_changed": 1, "ambiguous": 1});
     assert_eq!(
         report["reviewers"],
@@ -78,7 +122,12 @@ fn a_sheet_goes_out_and_comes_back_and_its_labels_survive_revalidation() {
     assert_eq!(sandbox.results("latest"), results);
     sandbox.run("revalidate latest --guard insight@3").exits(0);
     assert_eq!(reviewers(&sandbox), report["reviewers"]);
-    assert!(sandbox.run("review latest").out.contains("also has labels under 'insight_wording'"));
+    assert!(
+        sandbox
+            .run("review latest")
+            .out
+            .contains("also has labels under 'insight_wording'")
+    );
 }
 
 #[test]
@@ -86,22 +135,44 @@ fn a_sheet_is_read_however_a_spreadsheet_saves_it() {
     let sandbox = with_three_faults();
     let mut rows = filled_sheet(&sandbox, ["Assumed as fact ", "OK", "unit_changed"]);
     rows[1..].reverse();
-    rows.extend([vec![String::new(); 10], vec!["a remark under the table".to_owned()]]);
-    let utf16 = |text: String| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    rows.extend([
+        vec![String::new(); 10],
+        vec!["a remark under the table".to_owned()],
+    ]);
+    let utf16 = |text: String| {
+        format!("\u{feff}{text}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<_>>()
+    };
     let sheets = [
-        ("bom", format!("\u{feff}{}", saved(&rows, b',')).into_bytes()),
+        (
+            "bom",
+            format!("\u{feff}{}", saved(&rows, b',')).into_bytes(),
+        ),
         ("semicolons", saved(&rows, b';').into_bytes()),
         ("utf16", utf16(saved(&rows, b'\t'))),
     ];
     for (name, sheet) in sheets {
         let report = give_back(&sandbox, sheet, name).exits(0).json();
         let labels = &report["reviewers"][format!("labelled by {name}")]["labels"];
-        assert_eq!(labels, &json!({"assumed_as_fact": 1, "ok": 1, "unit_changed": 1}), "{name}");
+        assert_eq!(
+            labels,
+            &json!({"assumed_as_fact": 1, "ok": 1, "unit_changed": 1}),
+            "{name}"
+        );
     }
     // Plain "CSV" is saved in the system's code page. A guess at which would garble the notes.
-    let code_page =
-        saved(&rows, b',').chars().map(|one| if one.is_ascii() { one as u8 } else { 0xb0 }).collect::<Vec<_>>();
-    assert!(give_back(&sandbox, code_page, "test").exits(2).err.contains("save the file as UTF-8"));
+    let code_page = saved(&rows, b',')
+        .chars()
+        .map(|one| if one.is_ascii() { one as u8 } else { 0xb0 })
+        .collect::<Vec<_>>();
+    assert!(
+        give_back(&sandbox, code_page, "test")
+            .exits(2)
+            .err
+            .contains("save the file as UTF-8")
+    );
 }
 
 #[test]
@@ -109,31 +180,63 @@ fn a_faulty_sheet_stores_nothing_and_a_corrected_label_replaces_the_old() {
     let sandbox = with_three_faults();
     let sheet = saved(&filled_sheet(&sandbox, ["ok", "ok", "unit_chnged"]), b',');
     let done = give_back(&sandbox, &sheet, "test").exits(2);
-    assert!(done.err.contains("filled.csv:4") && done.err.contains("'unit_changed'"), "{}", done.err);
+    assert!(
+        done.err.contains("filled.csv:4") && done.err.contains("'unit_changed'"),
+        "{}",
+        done.err
+    );
     assert_eq!(reviewers(&sandbox), json!({}));
     for label in ["ambiguous", "ok"] {
         give_back(&sandbox, sheet.replace("unit_chnged", label), "test").exits(0);
     }
-    assert_eq!(reviewers(&sandbox)["labelled by test"]["labels"], json!({"ok": 3}));
+    assert_eq!(
+        reviewers(&sandbox)["labelled by test"]["labels"],
+        json!({"ok": 3})
+    );
     sandbox.run("run suite.yaml").exits(0);
-    assert!(give_back(&sandbox, &sheet, "test").exits(2).err.contains("has no sentence"));
+    assert!(
+        give_back(&sandbox, &sheet, "test")
+            .exits(2)
+            .err
+            .contains("has no sentence")
+    );
 }
 
 fn ask(sandbox: &Sandbox, mock: &Mock) -> Done {
-    Done::of(sandbox.command(&format!("{REVIEW} --model openai:judge -j 1")).env("OPENAI_BASE_URL", &mock.url))
+    Done::of(
+        sandbox
+            .command(&format!("{REVIEW} --model openai:judge -j 1"))
+            .env("OPENAI_BASE_URL", &mock.url),
+    )
 }
 
 #[test]
 fn a_models_labels_are_guarded_paid_for_once_and_shown_as_model_labelled() {
     let sandbox = with_three_faults();
-    let answer = |label| Answer::reply(&json!({"reason": "so it reads", "label": label}).to_string());
+    let answer =
+        |label| Answer::reply(&json!({"reason": "so it reads", "label": label}).to_string());
     let inventive = Mock::start(move |seen| {
-        let question: Value = serde_json::from_str(seen.body["messages"][1]["content"].as_str().unwrap()).unwrap();
-        answer(if question["sentence"] == "See a doctor." { "a label of its own" } else { "ok" })
+        let question: Value =
+            serde_json::from_str(seen.body["messages"][1]["content"].as_str().unwrap()).unwrap();
+        answer(if question["sentence"] == "See a doctor." {
+            "a label of its own"
+        } else {
+            "ok"
+        })
     });
-    assert!(ask(&sandbox, &inventive).exits(3).err.contains("not labelled: 1 sentence;"));
+    assert!(
+        ask(&sandbox, &inventive)
+            .exits(3)
+            .err
+            .contains("not labelled: 1 sentence;")
+    );
     let obedient = Mock::start(move |_| answer("advice_as_data_check"));
-    assert!(ask(&sandbox, &obedient).exits(0).out.contains("3 sentences read, model-labelled by openai:judge"));
+    assert!(
+        ask(&sandbox, &obedient)
+            .exits(0)
+            .out
+            .contains("3 sentences read, model-labelled by openai:judge")
+    );
     assert_eq!(obedient.seen().len(), 1);
     let counts = &reviewers(&sandbox)["model-labelled by openai:judge"];
     assert_eq!(
@@ -144,19 +247,32 @@ fn a_models_labels_are_guarded_paid_for_once_and_shown_as_model_labelled() {
 
 #[test]
 fn a_refused_key_stops_the_calls_and_counts_every_sentence_left() {
-    let (sandbox, mock) = (with_three_faults(), Mock::start(|_| Answer::error(401, "bad key")));
+    let (sandbox, mock) = (
+        with_three_faults(),
+        Mock::start(|_| Answer::error(401, "bad key")),
+    );
     let done = ask(&sandbox, &mock).exits(3);
-    assert!(done.err.contains("not labelled: 3 sentences;") && mock.seen().len() == 1, "{}", done.err);
+    assert!(
+        done.err.contains("not labelled: 3 sentences;") && mock.seen().len() == 1,
+        "{}",
+        done.err
+    );
 }
 
 #[test]
 fn with_no_rubric_names_and_paths_are_skipped() {
-    let report = with_three_faults().run("review latest --json").exits(0).json();
+    let report = with_three_faults()
+        .run("review latest --json")
+        .exits(0)
+        .json();
     assert_eq!([&report["candidates"], &report["skipped"]], [5, 4]);
 }
 
 #[test]
 fn a_plain_text_reply_is_read_whole() {
     let sandbox = Sandbox::with_blocked_replies(&["It rose to 3.5 kg. Then it fell! 好。"]);
-    assert_eq!(sandbox.run("review latest --json").exits(0).json()["candidates"], 3);
+    assert_eq!(
+        sandbox.run("review latest --json").exits(0).json()["candidates"],
+        3
+    );
 }

@@ -23,7 +23,10 @@ pub(crate) fn with_guards() -> Sandbox {
   - {id: not_negative, require: 'this.answer >= 0'}
   - {id: not_huge, require: 'this.answer < 1000', repair: false}\n",
         )
-        .write("refund.schema.json", r#"{"type": "object", "required": {"amount": "number"}}"#)
+        .write(
+            "refund.schema.json",
+            r#"{"type": "object", "required": {"amount": "number"}}"#,
+        )
         .write(
             "shop.yaml",
             "name: shop\nversion: 1\ntools:\n  refund:
@@ -57,12 +60,20 @@ impl Response {
     pub(crate) fn read(mut connection: TcpStream) -> Self {
         let mut text = String::new();
         connection.read_to_string(&mut text).unwrap();
-        let (head, body) = text.split_once("\r\n\r\n").unwrap_or_else(|| panic!("not a response: {text:?}"));
-        Self { status: head[9..12].parse().unwrap(), head: head.to_owned(), body: body.to_owned() }
+        let (head, body) = text
+            .split_once("\r\n\r\n")
+            .unwrap_or_else(|| panic!("not a response: {text:?}"));
+        Self {
+            status: head[9..12].parse().unwrap(),
+            head: head.to_owned(),
+            body: body.to_owned(),
+        }
     }
 
     pub(crate) fn header(&self, name: &str) -> Option<&str> {
-        self.head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+        self.head
+            .lines()
+            .find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
     }
 
     /// The body, which must come with this status.
@@ -75,7 +86,10 @@ impl Response {
     #[track_caller]
     pub(crate) fn refuses(&self, status: u16, words: &str) {
         let body = self.json(status);
-        assert!(body["error"]["message"].as_str().unwrap().contains(words), "{body} does not say {words:?}");
+        assert!(
+            body["error"]["message"].as_str().unwrap().contains(words),
+            "{body} does not say {words:?}"
+        );
     }
 }
 
@@ -91,7 +105,11 @@ impl Sandbox {
 
 impl Served {
     pub(crate) fn start(command: &mut Command) -> Self {
-        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         let (mut out, mut line) = (BufReader::new(child.stdout.take().unwrap()), String::new());
         out.read_line(&mut line).unwrap();
         let Ok(started) = serde_json::from_str::<Value>(&line) else {
@@ -99,7 +117,12 @@ impl Served {
         };
         let address = started["url"].as_str().unwrap().replace("http://", "");
         assert!(address.starts_with("127.0.0.1:"), "{address}");
-        Self { child, out, address, recorded_runs: serde_json::from_value(started["recorded_runs"].clone()).unwrap() }
+        Self {
+            child,
+            out,
+            address,
+            recorded_runs: serde_json::from_value(started["recorded_runs"].clone()).unwrap(),
+        }
     }
 
     pub(crate) fn send_raw(&self, text: &str) -> TcpStream {
@@ -111,11 +134,24 @@ impl Served {
 
     /// Sends a request, such as `POST /v1/check`, and does not wait. `headers` replace the usual ones.
     pub(crate) fn send(&self, request: &str, headers: &[&str], body: &str) -> TcpStream {
-        let usual = ["host: localhost".to_owned(), format!("content-length: {}", body.len())];
-        let is_replaced = |line: &str| headers.iter().any(|own| own.split(':').next() == line.split(':').next());
-        let lines = usual.iter().map(String::as_str).filter(|line| !is_replaced(line)).chain(headers.iter().copied());
+        let usual = [
+            "host: localhost".to_owned(),
+            format!("content-length: {}", body.len()),
+        ];
+        let is_replaced = |line: &str| {
+            headers
+                .iter()
+                .any(|own| own.split(':').next() == line.split(':').next())
+        };
+        let lines = usual
+            .iter()
+            .map(String::as_str)
+            .filter(|line| !is_replaced(line))
+            .chain(headers.iter().copied());
         let lines: String = lines.flat_map(|line| [line, "\r\n"]).collect();
-        self.send_raw(&format!("{request} HTTP/1.1\r\nconnection: close\r\n{lines}\r\n{body}"))
+        self.send_raw(&format!(
+            "{request} HTTP/1.1\r\nconnection: close\r\n{lines}\r\n{body}"
+        ))
     }
 
     pub(crate) fn request(&self, request: &str, headers: &[&str], body: &str) -> Response {
@@ -132,7 +168,8 @@ impl Served {
 
     /// Sends SIGTERM, and waits for the end.
     pub(crate) fn stop(mut self) -> Done {
-        Done::of(Command::new("sh").args(["-c", &format!("kill -TERM {}", self.child.id())])).exits(0);
+        Done::of(Command::new("sh").args(["-c", &format!("kill -TERM {}", self.child.id())]))
+            .exits(0);
         let deadline = Instant::now() + PATIENCE;
         while self.child.try_wait().unwrap().is_none() {
             assert!(Instant::now() < deadline, "the service did not stop");

@@ -22,9 +22,9 @@ impl Days {
     /// Whether a record may be of these days. One with no date may.
     pub(super) fn admit(self, record: &Record) -> bool {
         match self {
-            Self::Period(first, last) => {
-                record.date.is_none_or(|date| date.compare(first).is_ge() && date.compare(last).is_le())
-            }
+            Self::Period(first, last) => record
+                .date
+                .is_none_or(|date| date.compare(first).is_ge() && date.compare(last).is_le()),
             Self::Weekdays(days) => record.weekdays == 0 || record.weekdays & days != 0,
         }
     }
@@ -39,7 +39,12 @@ impl Days {
 
 /// The days that a sentence binds its numbers to, each with its first token. A date that only bounds a period binds
 /// nothing, and then neither do the others; nor does a date that the documents lack.
-pub(super) fn named_days(words: &Words<'_>, items: &[Item], index: &Index, days: &mut Vec<(usize, Days)>) {
+pub(super) fn named_days(
+    words: &Words<'_>,
+    items: &[Item],
+    index: &Index,
+    days: &mut Vec<(usize, Days)>,
+) {
     days.clear();
     let of = |item: &Item| match item.said {
         Said::Date(written) => [Some(written.date), written.or]
@@ -62,26 +67,41 @@ pub(super) fn named_days(words: &Words<'_>, items: &[Item], index: &Index, days:
             Err(true) => return days.clear(),
             Err(false) => continue,
         };
-        let opener =
-            words.tokens[..item.tokens.start].iter().rev().find(|token| !token.is(Role::Filler) && !token.is_mark("-"));
+        let opener = words.tokens[..item.tokens.start]
+            .iter()
+            .rev()
+            .find(|token| !token.is(Role::Filler) && !token.is_mark("-"));
         let opens = |role| opener.is_some_and(|token| token.is(role));
         let is_joined = words.is(item.tokens.end, Role::Range)
             || (words.is(item.tokens.end, Role::And)
                 && (opens(Role::Between)
-                    || words.tokens.iter().any(|token| token.first == '間' || token.first == '间')));
+                    || words
+                        .tokens
+                        .iter()
+                        .any(|token| token.first == '間' || token.first == '间')));
         let last = rest
             .peek()
             .filter(|next| is_joined && next.tokens.start <= item.tokens.end + 2)
             .and_then(|next| of(next).ok());
         let named = match (first, last) {
-            (Days::Period(first, _), Some(Days::Period(_, last))) if first.compare(last).is_le() => {
+            (Days::Period(first, _), Some(Days::Period(_, last)))
+                if first.compare(last).is_le() =>
+            {
                 Days::Period(first, last)
             }
-            (Days::Weekdays(first), Some(Days::Weekdays(last))) => Days::Weekdays(run_of_weekdays(first, last)),
+            (Days::Weekdays(first), Some(Days::Weekdays(last))) => {
+                Days::Weekdays(run_of_weekdays(first, last))
+            }
             (_, Some(_)) => return days.clear(),
             // In 從9月21日的58 the preposition is the value's.
-            _ if words.written(item.tokens.end) == "的" && words.numeral(item.tokens.end + 1).is_some() => first,
-            _ if opens(Role::LooseDate) || words.is(item.tokens.end, Role::LooseDateAfter) => return days.clear(),
+            _ if words.written(item.tokens.end) == "的"
+                && words.numeral(item.tokens.end + 1).is_some() =>
+            {
+                first
+            }
+            _ if opens(Role::LooseDate) || words.is(item.tokens.end, Role::LooseDateAfter) => {
+                return days.clear();
+            }
             _ => first,
         };
         rest.next_if(|_| last.is_some());
@@ -113,10 +133,26 @@ pub(super) fn reach(
     names: impl Iterator<Item = usize> + Clone,
 ) -> Range<usize> {
     let everything = 0..usize::MAX;
-    let (Some(first_name), Some(last_name)) = (names.clone().next(), names.clone().last()) else { return everything };
-    let (first_value, last_value) = (values.clone().next().unwrap_or(value), values.clone().last().unwrap_or(value));
-    let value_before = |name: usize| values.clone().filter(|other| *other < name).last().map_or(0, |other| other + 1);
-    let value_after = |name: usize| values.clone().find(|other| *other > name).unwrap_or(usize::MAX);
+    let (Some(first_name), Some(last_name)) = (names.clone().next(), names.clone().last()) else {
+        return everything;
+    };
+    let (first_value, last_value) = (
+        values.clone().next().unwrap_or(value),
+        values.clone().last().unwrap_or(value),
+    );
+    let value_before = |name: usize| {
+        values
+            .clone()
+            .filter(|other| *other < name)
+            .last()
+            .map_or(0, |other| other + 1)
+    };
+    let value_after = |name: usize| {
+        values
+            .clone()
+            .find(|other| *other > name)
+            .unwrap_or(usize::MAX)
+    };
     let own = match (first_name < first_value, last_name < last_value) {
         (true, true) => names.filter(|name| *name < value).last(),
         (false, false) => names.clone().find(|name| *name > value),
@@ -140,15 +176,32 @@ pub(super) struct Binding<'s> {
 
 impl Binding<'_> {
     pub(super) fn own_days(&self) -> impl Iterator<Item = Days> + Clone {
-        let reach = reach(self.value, self.values.iter().copied(), self.days.iter().map(|(at, _)| *at));
+        let reach = reach(
+            self.value,
+            self.values.iter().copied(),
+            self.days.iter().map(|(at, _)| *at),
+        );
         // Days that open the sentence hold for all of it, and others only up to the next "and" or "but".
-        let is_list = |at: usize| self.days.iter().any(|(day, _)| (at + 1..=at + 2).contains(day));
-        let is_cut_off = move |day: usize| {
-            let between = if day < self.value { day..self.value } else { self.end..day };
-            (day > 2 || day > self.value)
-                && between.into_iter().any(|at| self.words.is(at, Role::Conjunction) && !is_list(at))
+        let is_list = |at: usize| {
+            self.days
+                .iter()
+                .any(|(day, _)| (at + 1..=at + 2).contains(day))
         };
-        let is_opened = self.days.first().is_some_and(|(first, _)| *first <= 2 && reach.contains(first));
+        let is_cut_off = move |day: usize| {
+            let between = if day < self.value {
+                day..self.value
+            } else {
+                self.end..day
+            };
+            (day > 2 || day > self.value)
+                && between
+                    .into_iter()
+                    .any(|at| self.words.is(at, Role::Conjunction) && !is_list(at))
+        };
+        let is_opened = self
+            .days
+            .first()
+            .is_some_and(|(first, _)| *first <= 2 && reach.contains(first));
         self.days
             .iter()
             .filter(move |(at, _)| reach.contains(at) && (is_opened || !is_cut_off(*at)))
@@ -161,13 +214,17 @@ impl Binding<'_> {
         let has_day_in = |tokens: Range<usize>| self.days.iter().any(|(at, _)| tokens.contains(at));
         let leads_to_day = matches!(words.written(self.end), "on" | "in")
             || words.at(self.end).is_some_and(|next| next.is_mark("(（"));
-        let follows_day = words.before(self.value).is_some_and(|before| before.first == '的')
+        let follows_day = words
+            .before(self.value)
+            .is_some_and(|before| before.first == '的')
             && words.before(self.value - 1).is_some_and(|last| {
                 last.is(Role::DayMark) || last.meaning.weekdays != 0 || last.class == Class::Digits
             });
         follows_day
             || (leads_to_day
-                && has_day_in(self.end + 1..self.end + 2 + usize::from(words.written(self.end + 1) == "the")))
+                && has_day_in(
+                    self.end + 1..self.end + 2 + usize::from(words.written(self.end + 1) == "the"),
+                ))
     }
 
     pub(super) fn admits_day(&self, record: &Record) -> bool {
@@ -181,16 +238,25 @@ impl Binding<'_> {
     /// A mention of one of the record's siblings, if the sentence names those and not the record.
     pub(super) fn rival(&self, record: &Record) -> Option<&Mention> {
         let of_field = |field: u32| {
-            self.mentions
-                .iter()
-                .filter(move |mention| self.index.terms.all[mention.term as usize].labels.contains(&field))
+            self.mentions.iter().filter(move |mention| {
+                self.index.terms.all[mention.term as usize]
+                    .labels
+                    .contains(&field)
+            })
         };
         let own_mentions = |field| {
-            let reach =
-                reach(self.value, self.values.iter().copied(), of_field(field).map(|mention| mention.tokens.start));
+            let reach = reach(
+                self.value,
+                self.values.iter().copied(),
+                of_field(field).map(|mention| mention.tokens.start),
+            );
             of_field(field).filter(move |mention| reach.contains(&mention.tokens.start))
         };
-        if record.labels.iter().any(|(field, term)| own_mentions(*field).any(|mention| mention.term == *term)) {
+        if record
+            .labels
+            .iter()
+            .any(|(field, term)| own_mentions(*field).any(|mention| mention.term == *term))
+        {
             return None;
         }
         record

@@ -33,7 +33,12 @@ impl Date {
     }
 
     pub(super) fn of_timestamp(seconds: f64) -> Option<Self> {
-        Self::of_civil(jiff::Timestamp::from_second(seconds as i64).ok()?.to_zoned(jiff::tz::TimeZone::UTC).date())
+        Self::of_civil(
+            jiff::Timestamp::from_second(seconds as i64)
+                .ok()?
+                .to_zoned(jiff::tz::TimeZone::UTC)
+                .date(),
+        )
     }
 
     fn civil(self) -> Option<jiff::civil::Date> {
@@ -41,12 +46,17 @@ impl Date {
     }
 
     fn of_civil(date: jiff::civil::Date) -> Option<Self> {
-        Self::new(u32::try_from(date.year()).ok(), Some(date.month() as u32), Some(date.day() as u32))
+        Self::new(
+            u32::try_from(date.year()).ok(),
+            Some(date.month() as u32),
+            Some(date.day() as u32),
+        )
     }
 
     /// The bit of its day of the week, from Monday; 0 if that is not known.
     pub(super) fn weekday(self) -> u8 {
-        self.civil().map_or(0, |date| 1 << date.weekday().to_monday_zero_offset())
+        self.civil()
+            .map_or(0, |date| 1 << date.weekday().to_monday_zero_offset())
     }
 
     /// Roughly which day it is, for distances.
@@ -58,7 +68,11 @@ impl Date {
 
     /// This date with only the parts that `other` has too.
     pub(super) fn as_precise_as(self, other: Self) -> Self {
-        Self { year: other.year.and(self.year), month: other.month.and(self.month), day: other.day.and(self.day) }
+        Self {
+            year: other.year.and(self.year),
+            month: other.month.and(self.month),
+            day: other.day.and(self.day),
+        }
     }
 
     /// Compares the parts that both have.
@@ -69,8 +83,19 @@ impl Date {
 
 impl fmt::Display for Date {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts = [self.year, self.month.map(u16::from), self.day.map(u16::from)].into_iter().flatten();
-        out.write_str(&parts.map(|part| format!("{part:02}")).collect::<Vec<_>>().join("-"))
+        let parts = [
+            self.year,
+            self.month.map(u16::from),
+            self.day.map(u16::from),
+        ]
+        .into_iter()
+        .flatten();
+        out.write_str(
+            &parts
+                .map(|part| format!("{part:02}"))
+                .collect::<Vec<_>>()
+                .join("-"),
+        )
     }
 }
 
@@ -87,7 +112,12 @@ pub(super) struct WrittenDate {
 
 impl WrittenDate {
     fn sure(date: Option<Date>, end: usize) -> Option<Self> {
-        Some(Self { date: date?, or: None, is_sure: true, end })
+        Some(Self {
+            date: date?,
+            or: None,
+            is_sure: true,
+            end,
+        })
     }
 }
 
@@ -102,49 +132,83 @@ pub(super) struct Time {
 
 impl Words<'_> {
     pub(super) fn date(&self, at: usize) -> Option<WrittenDate> {
-        self.numeric_date(at).or_else(|| self.english_date(at)).or_else(|| self.chinese_date(at))
+        self.numeric_date(at)
+            .or_else(|| self.english_date(at))
+            .or_else(|| self.chinese_date(at))
     }
 
     /// The digits after a separator that has no space round it.
     fn part_after(&self, at: usize, separator: char) -> Option<(u32, usize)> {
-        let is_joined = self.at(at).is_some_and(|mark| mark.glued && mark.first == separator) && self.at(at + 1)?.glued;
+        let is_joined = self
+            .at(at)
+            .is_some_and(|mark| mark.glued && mark.first == separator)
+            && self.at(at + 1)?.glued;
         self.integer(at + 1).filter(|_| is_joined)
     }
 
     /// `2026-09-21`, `2026.09.21`, `21/09/2026`, `9/21`, `2026-09`.
     fn numeric_date(&self, at: usize) -> Option<WrittenDate> {
-        let separator = self.at(at + 1).filter(|_| self.has_glued(at + 1, "-/.‑"))?.first;
+        let separator = self
+            .at(at + 1)
+            .filter(|_| self.has_glued(at + 1, "-/.‑"))?
+            .first;
         let (parts, end) = match self.written(at).split_once('.') {
-            Some((first, second)) if separator == '.' => {
-                ([first, second].map(|part| Some((part.parse().ok()?, part.len()))), at + 1)
-            }
-            _ => ([self.integer(at), self.part_after(at + 1, separator)], at + 3),
+            Some((first, second)) if separator == '.' => (
+                [first, second].map(|part| Some((part.parse().ok()?, part.len()))),
+                at + 1,
+            ),
+            _ => (
+                [self.integer(at), self.part_after(at + 1, separator)],
+                at + 3,
+            ),
         };
         let [(first, first_digits), (second, second_digits)] = [parts[0]?, parts[1]?];
         let either_order = |year, is_sure, end| {
-            let (month_first, day_first) =
-                (Date::new(year, Some(first), Some(second)), Date::new(year, Some(second), Some(first)));
-            Some(WrittenDate { date: month_first.or(day_first)?, or: day_first, is_sure, end })
+            let (month_first, day_first) = (
+                Date::new(year, Some(first), Some(second)),
+                Date::new(year, Some(second), Some(first)),
+            );
+            Some(WrittenDate {
+                date: month_first.or(day_first)?,
+                or: day_first,
+                is_sure,
+                end,
+            })
         };
         match (first_digits, self.part_after(end, separator)) {
-            (4, Some((day, ..=2))) => WrittenDate::sure(Date::new(Some(first), Some(second), Some(day)), end + 2),
+            (4, Some((day, ..=2))) => {
+                WrittenDate::sure(Date::new(Some(first), Some(second), Some(day)), end + 2)
+            }
             (4, None) if second_digits == 2 => Some(WrittenDate {
                 is_sure: false,
                 ..WrittenDate::sure(Date::new(Some(first), Some(second), None), end)?
             }),
             (..=2, Some((year, 4))) => either_order(Some(year), true, end + 2),
-            (..=2, Some((year, 2))) if separator == '/' => either_order(Some(2000 + year), false, end + 2),
+            (..=2, Some((year, 2))) if separator == '/' => {
+                either_order(Some(2000 + year), false, end + 2)
+            }
             // Many Chinese words start with a unit's character, so there the documents decide.
             (..=2, None) if self.at(end).is_some_and(|next| next.meaning.unit.is_some()) => {
-                either_order(None, false, end).filter(|_| separator == '/' && self.tokens[end].class == Class::Han)
+                either_order(None, false, end)
+                    .filter(|_| separator == '/' && self.tokens[end].class == Class::Han)
             }
             (..=2, None) => {
-                let is_padded = first_digits == 2 && second_digits == 2 && (first < 10 || second < 10);
+                let is_padded =
+                    first_digits == 2 && second_digits == 2 && (first < 10 || second < 10);
                 let is_announced = self.before(at).is_some_and(|before| before.is(Role::On))
-                    || self.at(end).is_some_and(|next| ['的', '當', '当', '那'].contains(&next.first))
-                    || (at == 0 && self.at(end).is_some_and(|next| next.class == Class::Han || next.is_mark(":：")));
-                either_order(None, is_padded || (is_announced && (separator == '/' || first_digits == 2)), end)
-                    .filter(|_| separator == '/' || (first_digits == 2 && second_digits == 2))
+                    || self
+                        .at(end)
+                        .is_some_and(|next| ['的', '當', '当', '那'].contains(&next.first))
+                    || (at == 0
+                        && self
+                            .at(end)
+                            .is_some_and(|next| next.class == Class::Han || next.is_mark(":：")));
+                either_order(
+                    None,
+                    is_padded || (is_announced && (separator == '/' || first_digits == 2)),
+                    end,
+                )
+                .filter(|_| separator == '/' || (first_digits == 2 && second_digits == 2))
             }
             _ => None,
         }
@@ -152,25 +216,35 @@ impl Words<'_> {
 
     /// A day of the month and the token after it: `21`, `21st`.
     fn day(&self, at: usize) -> Option<(u32, usize)> {
-        let (day, _) = self
-            .integer(at)
-            .filter(|(day, digits)| (1..=31).contains(day) && *digits <= 2 && self.part_after(at + 1, ':').is_none())?;
+        let (day, _) = self.integer(at).filter(|(day, digits)| {
+            (1..=31).contains(day) && *digits <= 2 && self.part_after(at + 1, ':').is_none()
+        })?;
         Some((day, at + 1 + usize::from(self.is(at + 1, Role::Ordinal))))
     }
 
     /// A year after a month or a day, and the token after it.
     fn year(&self, at: usize) -> (Option<u32>, usize) {
         let skipped = usize::from(self.has_glued(at, ",") || self.written(at) == "of");
-        let has_no_unit = self.at(at + skipped + 1).is_none_or(|next| next.meaning.unit.is_none());
-        let year =
-            self.integer(at + skipped).filter(|(year, digits)| *digits == 4 && YEARS.contains(year) && has_no_unit);
+        let has_no_unit = self
+            .at(at + skipped + 1)
+            .is_none_or(|next| next.meaning.unit.is_none());
+        let year = self
+            .integer(at + skipped)
+            .filter(|(year, digits)| *digits == 4 && YEARS.contains(year) && has_no_unit);
         year.map_or((None, at), |(year, _)| (Some(year), at + skipped + 1))
     }
 
     /// A month's name with a capital, which tells May from may, and the token after it.
     fn month(&self, at: usize) -> Option<(u32, usize)> {
-        let month = self.at(at).filter(|token| token.first.is_uppercase())?.meaning.month?;
-        Some((month.into(), at + 1 + usize::from(self.has_glued(at + 1, ".") && self.integer(at + 2).is_some())))
+        let month = self
+            .at(at)
+            .filter(|token| token.first.is_uppercase())?
+            .meaning
+            .month?;
+        Some((
+            month.into(),
+            at + 1 + usize::from(self.has_glued(at + 1, ".") && self.integer(at + 2).is_some()),
+        ))
     }
 
     /// `September 21st, 2026`, `21 September`, `September 2026`, `2026, September`, `the 21st`.
@@ -185,10 +259,13 @@ impl Words<'_> {
                 ..WrittenDate::sure(Date::new(year, Some(month), day), end)?
             });
         }
-        if let (Some(year), Some((month, next))) =
-            (self.year(at).0.filter(|_| self.has_glued(at + 1, ",")), self.month(at + 2))
-        {
-            let (day, end) = self.day(next).map_or((None, next), |(day, end)| (Some(day), end));
+        if let (Some(year), Some((month, next))) = (
+            self.year(at).0.filter(|_| self.has_glued(at + 1, ",")),
+            self.month(at + 2),
+        ) {
+            let (day, end) = self
+                .day(next)
+                .map_or((None, next), |(day, end)| (Some(day), end));
             return WrittenDate::sure(Date::new(Some(year), Some(month), day), end);
         }
         let (day, next) = self.day(at)?;
@@ -198,10 +275,15 @@ impl Words<'_> {
             .filter(|_| self.is(next, Role::Range) || self.is(next, Role::And))
             .map(|(_, after)| after);
         let month_at = last_day.unwrap_or(next);
-        match self.month(month_at + usize::from(self.written(month_at) == "of" || self.has_glued(month_at, "-"))) {
+        match self.month(
+            month_at + usize::from(self.written(month_at) == "of" || self.has_glued(month_at, "-")),
+        ) {
             Some((month, after)) if self.day(after).is_none() => {
                 let (year, end) = self.year(after);
-                WrittenDate::sure(Date::new(year, Some(month), Some(day)), if last_day.is_some() { next } else { end })
+                WrittenDate::sure(
+                    Date::new(year, Some(month), Some(day)),
+                    if last_day.is_some() { next } else { end },
+                )
             }
             _ => {
                 let is_alone = next > at + 1
@@ -211,7 +293,8 @@ impl Words<'_> {
                     });
                 Some(WrittenDate {
                     is_sure: at >= 2 && self.is(at - 2, Role::On) && self.written(next) != "of",
-                    ..WrittenDate::sure(Date::new(None, None, Some(day)), next).filter(|_| is_alone)?
+                    ..WrittenDate::sure(Date::new(None, None, Some(day)), next)
+                        .filter(|_| is_alone)?
                 })
             }
         }
@@ -224,9 +307,15 @@ impl Words<'_> {
                 .filter(|number| self.is(number.end, mark))
                 .map(|number| (number.value as u32, number.end + 1))
         };
-        let spoken_digits = self.tokens.get(at..at + 4).filter(|_| self.is(at + 4, Role::YearMark));
-        let spoken_year = spoken_digits
-            .and_then(|digits| digits.iter().try_fold(0, |year, digit| Some(year * 10 + digit.meaning.number? as u32)));
+        let spoken_digits = self
+            .tokens
+            .get(at..at + 4)
+            .filter(|_| self.is(at + 4, Role::YearMark));
+        let spoken_year = spoken_digits.and_then(|digits| {
+            digits.iter().try_fold(0, |year, digit| {
+                Some(year * 10 + digit.meaning.number? as u32)
+            })
+        });
         let year = spoken_year
             .map(|year| (year, at + 5))
             .or_else(|| part(at, Role::YearMark))
@@ -236,20 +325,33 @@ impl Words<'_> {
         let (_, end) = day.or(month).or(year)?;
         let [year, month, day] = [year, month, day].map(|part| part.map(|(value, _)| value));
         // 14日 alone is as likely fourteen days.
-        Some(WrittenDate { is_sure: year.or(month).is_some(), ..WrittenDate::sure(Date::new(year, month, day), end)? })
+        Some(WrittenDate {
+            is_sure: year.or(month).is_some(),
+            ..WrittenDate::sure(Date::new(year, month, day), end)?
+        })
     }
 
     /// The `27` of "September 21 to 27" or "September 21 and 27", where `at` follows the first date.
     pub(super) fn further_day(&self, at: usize, first: Date) -> Option<WrittenDate> {
-        let (day, next) =
-            self.day(at + 1).filter(|_| first.day.is_some() && (self.is(at, Role::Range) || self.is(at, Role::And)))?;
+        let (day, next) = self.day(at + 1).filter(|_| {
+            first.day.is_some() && (self.is(at, Role::Range) || self.is(at, Role::And))
+        })?;
         let is_marked = self.is(next, Role::DayMark);
         let is_alone = self.at(next).is_none_or(|after| {
-            after.meaning.unit.is_none() && after.meaning.month.is_none() && !after.is(Role::MonthMark)
+            after.meaning.unit.is_none()
+                && after.meaning.month.is_none()
+                && !after.is(Role::MonthMark)
         }) && self.numeric_date(at + 1).is_none();
         let (year, end) = self.year(next + usize::from(is_marked));
-        let date = Date::new(year.or(first.year.map(u32::from)), first.month.map(u32::from), Some(day));
-        WrittenDate::sure(date.filter(|date| (is_marked || is_alone) && date.day > first.day), end)
+        let date = Date::new(
+            year.or(first.year.map(u32::from)),
+            first.month.map(u32::from),
+            Some(day),
+        );
+        WrittenDate::sure(
+            date.filter(|date| (is_marked || is_alone) && date.day > first.day),
+            end,
+        )
     }
 
     /// `17:00`, `5 PM`, `5:30 p.m.`, `下午五點半`. Data also writes `17:0`, which in prose would be a score.
@@ -262,7 +364,9 @@ impl Words<'_> {
         let (minute, mut end, mut is_sure) = match colon {
             Some((minute, digits)) if minute < 60 && (digits == 2 || in_data) => {
                 let seconds = if self.has_glued(hour.end + 2, ":")
-                    && self.at(hour.end + 3).is_some_and(|next| next.class == Class::Digits)
+                    && self
+                        .at(hour.end + 3)
+                        .is_some_and(|next| next.class == Class::Digits)
                 {
                     2
                 } else {
@@ -281,16 +385,29 @@ impl Words<'_> {
             _ => ((hour.value.fract() * 100.0).round() as u32, hour.end, false),
         };
         // "58 in the morning" is no time, so only the short forms make one of a bare number.
-        let after = self.at(end).filter(|next| next.class == Class::Word && (is_sure || next.end - next.start <= 4));
-        let before = self.before(at).filter(|before| before.class == Class::Han && end > hour.end);
-        let half = after.into_iter().chain(before).find(|token| token.is(Role::Am) || token.is(Role::Pm));
+        let after = self
+            .at(end)
+            .filter(|next| next.class == Class::Word && (is_sure || next.end - next.start <= 4));
+        let before = self
+            .before(at)
+            .filter(|before| before.class == Class::Han && end > hour.end);
+        let half = after
+            .into_iter()
+            .chain(before)
+            .find(|token| token.is(Role::Am) || token.is(Role::Pm));
         end += usize::from(half.is_some_and(|half| half.class == Class::Word));
         is_sure |= half.is_some();
         let whole = hour.value as u32;
-        let hours =
-            half.filter(|_| whole <= 12).map_or(whole, |half| whole % 12 + if half.is(Role::Pm) { 12 } else { 0 });
-        let is_half_day = (half.is_none() && (1..=12).contains(&whole) && self.tokens[at].first != '0')
-            || (before.is_some() && whole == 12);
-        (is_sure && minute < 60).then_some(Time { minutes: (hours * 60 + minute) % 1440, is_half_day, end })
+        let hours = half.filter(|_| whole <= 12).map_or(whole, |half| {
+            whole % 12 + if half.is(Role::Pm) { 12 } else { 0 }
+        });
+        let is_half_day =
+            (half.is_none() && (1..=12).contains(&whole) && self.tokens[at].first != '0')
+                || (before.is_some() && whole == 12);
+        (is_sure && minute < 60).then_some(Time {
+            minutes: (hours * 60 + minute) % 1440,
+            is_half_day,
+            end,
+        })
     }
 }

@@ -57,11 +57,19 @@ impl Field {
     /// Whether a word of its key is this noun, or is short for it as `qty` is for "quantity".
     pub(super) fn is_called(&self, noun: &str) -> bool {
         self.words.iter().any(|word| {
-            let mut letters = noun.bytes().map(|letter| letter.to_ascii_lowercase()).peekable();
+            let mut letters = noun
+                .bytes()
+                .map(|letter| letter.to_ascii_lowercase())
+                .peekable();
             let is_short = (3..=4).contains(&word.len())
                 && letters.peek() == word.as_bytes().first()
-                && word.bytes().all(|wanted| letters.any(|letter| letter == wanted));
-            is_short || word.trim_end_matches('s').eq_ignore_ascii_case(noun.trim_end_matches('s'))
+                && word
+                    .bytes()
+                    .all(|wanted| letters.any(|letter| letter == wanted));
+            is_short
+                || word
+                    .trim_end_matches('s')
+                    .eq_ignore_ascii_case(noun.trim_end_matches('s'))
         })
     }
 }
@@ -123,9 +131,16 @@ pub(super) struct Index {
 impl Index {
     /// The places of the documents' dates that agree with this one in every part that both have.
     pub(super) fn dates_like(&self, date: Date) -> impl Iterator<Item = Place> {
-        let fitting =
-            self.dates_by_part.get(&date).into_iter().flatten().map(|position| &self.dates[*position as usize]);
-        let without_year = date.year.and(date.month).and_then(|_| self.dates_by_part.get(&Date { year: None, ..date }));
+        let fitting = self
+            .dates_by_part
+            .get(&date)
+            .into_iter()
+            .flatten()
+            .map(|position| &self.dates[*position as usize]);
+        let without_year = date
+            .year
+            .and(date.month)
+            .and_then(|_| self.dates_by_part.get(&Date { year: None, ..date }));
         let yearless = without_year
             .into_iter()
             .flatten()
@@ -139,12 +154,16 @@ impl Index {
     /// are often rounded to a month's.
     pub(super) fn may_leave_out(&self, date: Date) -> bool {
         const ROUNDED_SHARE: f64 = 0.05;
-        let Some(((first, _), (last, _))) = self.dates.first().zip(self.dates.last()) else { return false };
-        let is_near = |end: &Date| {
-            (date.ordinal(end.year.unwrap_or(0)) - end.ordinal(0)).abs() <= self.days_spanned * ROUNDED_SHARE
+        let Some(((first, _), (last, _))) = self.dates.first().zip(self.dates.last()) else {
+            return false;
         };
-        let is_month_unclear =
-            date.year.is_none() && date.month.is_none() && (first.year, first.month) != (last.year, last.month);
+        let is_near = |end: &Date| {
+            (date.ordinal(end.year.unwrap_or(0)) - end.ordinal(0)).abs()
+                <= self.days_spanned * ROUNDED_SHARE
+        };
+        let is_month_unclear = date.year.is_none()
+            && date.month.is_none()
+            && (first.year, first.month) != (last.year, last.month);
         is_month_unclear
             || (date.compare(*first).is_ge() && date.compare(*last).is_le())
             || is_near(first)

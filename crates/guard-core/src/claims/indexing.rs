@@ -77,30 +77,49 @@ pub(super) fn index(documents: &Documents, aliases: &BTreeMap<String, Vec<String
         builder.visit(
             value.node(),
             value.node(),
-            Context { document, field, record: 0, unit: None, listed_unit: None, list: None },
+            Context {
+                document,
+                field,
+                record: 0,
+                unit: None,
+                listed_unit: None,
+                list: None,
+            },
         );
     }
     builder.finish()
 }
 
 fn place(context: Context, node: Node<'_>, parent: Node<'_>) -> Place {
-    Place { document: context.document, node: node.id() as u32, parent: parent.id() as u32 }
+    Place {
+        document: context.document,
+        node: node.id() as u32,
+        parent: parent.id() as u32,
+    }
 }
 
 /// `netPts` and `net_pts` are "net" and "pts".
 fn key_words(key: &str) -> Vec<String> {
     let spaced = spaced(key).to_lowercase();
-    spaced.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_owned).collect()
+    spaced
+        .split(|letter: char| !letter.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_owned)
+        .collect()
 }
 
 /// The texts that may tell a record from its siblings: its own, and those of an object inside it, such as `player.name`.
 fn label_candidates(record: Node<'_>) -> impl Iterator<Item = ((&str, &str), &str)> {
-    let members = record.children().filter(move |_| record.kind() == Kind::Object);
+    let members = record
+        .children()
+        .filter(move |_| record.kind() == Kind::Object);
     let inner = members
         .clone()
         .filter(|member| member.kind() == Kind::Object)
         .filter_map(|member| Some(((member.key(), "name"), member.get("name")?.as_str()?)));
-    members.filter_map(|member| Some(((member.key(), ""), member.as_str()?))).chain(inner)
+    members
+        .filter_map(|member| Some(((member.key(), ""), member.as_str()?)))
+        .chain(inner)
 }
 
 /// Whether an object is a table stored column by column, `{"column": {"0": …, "1": …}}`, as data frames write it.
@@ -108,7 +127,9 @@ fn is_columns(object: Node<'_>) -> bool {
     let is_column = |column: Node<'_>| {
         column.kind() == Kind::Object
             && column.child_count() > 1
-            && column.children().all(|cell| !cell.is_container() && cell.key().parse::<u32>().is_ok())
+            && column
+                .children()
+                .all(|cell| !cell.is_container() && cell.key().parse::<u32>().is_ok())
     };
     object.child_count() > 1 && object.children().all(is_column)
 }
@@ -121,23 +142,50 @@ impl<'d> Builder<'d> {
         }
         let own_term = is_named.then(|| self.index.terms.term(key)).flatten();
         let above = &self.index.fields[parent as usize];
-        let terms = own_term.into_iter().chain(above.terms.iter().copied()).take(KEPT_NAMES).collect();
-        let own_term = if key == "[]" { above.own_term } else { own_term };
+        let terms = own_term
+            .into_iter()
+            .chain(above.terms.iter().copied())
+            .take(KEPT_NAMES)
+            .collect();
+        let own_term = if key == "[]" {
+            above.own_term
+        } else {
+            own_term
+        };
         let in_list = above.in_list || key == "[]";
         let words = if in_list { key_words(key) } else { Vec::new() };
-        self.index.fields.push(Field { terms, own_term, in_list, parent, words, columns: Vec::new() });
-        let facts = if key == "[]" { self.keys[parent as usize] } else { self.key_facts(key) };
+        self.index.fields.push(Field {
+            terms,
+            own_term,
+            in_list,
+            parent,
+            words,
+            columns: Vec::new(),
+        });
+        let facts = if key == "[]" {
+            self.keys[parent as usize]
+        } else {
+            self.key_facts(key)
+        };
         self.keys.push(facts);
-        *self.field_ids.entry((parent, key)).or_insert(self.keys.len() as u32 - 1)
+        *self
+            .field_ids
+            .entry((parent, key))
+            .or_insert(self.keys.len() as u32 - 1)
     }
 
     fn key_facts(&mut self, key: &str) -> KeyFacts {
         let tokens = name_tokens(key);
-        let Some(last) = tokens.last() else { return KeyFacts::default() };
+        let Some(last) = tokens.last() else {
+            return KeyFacts::default();
+        };
         let is_generic = last.is(Role::Generic);
         let is_rate = tokens.iter().any(|token| token.is(Role::ScaleName));
         KeyFacts {
-            unit: last.meaning.unit.filter(|unit| unit.is_telling() && !is_rate && last.end - last.start > 1),
+            unit: last
+                .meaning
+                .unit
+                .filter(|unit| unit.is_telling() && !is_rate && last.end - last.start > 1),
             is_generic,
             is_unit: last.is(Role::UnitKey),
             date: self.whole_date(key),
@@ -151,15 +199,27 @@ impl<'d> Builder<'d> {
 
     fn read(&mut self, text: &str) {
         read(text, &mut self.tokens);
-        Words { text, tokens: &self.tokens }.items(None, &mut self.items);
+        Words {
+            text,
+            tokens: &self.tokens,
+        }
+        .items(None, &mut self.items);
     }
 
     /// The date that a short text starts with.
     fn whole_date(&mut self, text: &str) -> Option<Date> {
-        self.read(Some(text).filter(|text| text.len() <= 40 && text.contains(|digit: char| digit.is_ascii_digit()))?);
-        match self.items.first().filter(|item| item.tokens.start == 0)?.said {
+        self.read(Some(text).filter(|text| {
+            text.len() <= 40 && text.contains(|digit: char| digit.is_ascii_digit())
+        })?);
+        match self
+            .items
+            .first()
+            .filter(|item| item.tokens.start == 0)?
+            .said
+        {
             Said::Date(written)
-                if written.or.is_none_or(|other| other == written.date) && written.date.year.is_some() =>
+                if written.or.is_none_or(|other| other == written.date)
+                    && written.date.year.is_some() =>
             {
                 Some(written.date)
             }
@@ -179,26 +239,53 @@ impl<'d> Builder<'d> {
                 place(context, node, parent),
                 context,
             ),
-            Kind::String => self.text(node.as_str().unwrap_or_default(), place(context, node, parent), context),
+            Kind::String => self.text(
+                node.as_str().unwrap_or_default(),
+                place(context, node, parent),
+                context,
+            ),
             _ => {}
         }
     }
 
     fn object(&mut self, object: Node<'d>, mut context: Context) {
-        let fields = object.children().map(|member| self.field(context.field, member.key(), true)).collect_vec();
-        if let Some((member, _)) = object.children().zip(&fields).find(|(_, field)| self.keys[**field as usize].is_unit)
+        let fields = object
+            .children()
+            .map(|member| self.field(context.field, member.key(), true))
+            .collect_vec();
+        if let Some((member, _)) = object
+            .children()
+            .zip(&fields)
+            .find(|(_, field)| self.keys[**field as usize].is_unit)
         {
-            let unit = |name: Node<'_>| name.as_str().and_then(Words::unit_named).filter(Unit::is_telling);
+            let unit = |name: Node<'_>| {
+                name.as_str()
+                    .and_then(Words::unit_named)
+                    .filter(Unit::is_telling)
+            };
             context.unit = unit(member);
-            self.listed_units.extend(member.children().filter_map(|listed| Some((listed.key(), unit(listed)?))));
+            self.listed_units.extend(
+                member
+                    .children()
+                    .filter_map(|listed| Some((listed.key(), unit(listed)?))),
+            );
         }
         for (member, field) in object.children().zip(fields) {
             let KeyFacts { date, weekdays, .. } = self.keys[field as usize];
-            let listed_unit = self.listed_units.get(member.key()).copied().or(context.listed_unit);
-            let mut inner = Context { field, listed_unit, ..context };
+            let listed_unit = self
+                .listed_units
+                .get(member.key())
+                .copied()
+                .or(context.listed_unit);
+            let mut inner = Context {
+                field,
+                listed_unit,
+                ..context
+            };
             if date.is_some() || weekdays != 0 {
                 inner.record = self.record(context.record, |record| {
-                    (record.date, record.weekdays) = (date, weekdays | date.map_or(0, Date::weekday))
+                    (record.date, record.weekdays) =
+                        (date, weekdays | date.map_or(0, Date::weekday))
                 });
             }
             if member.key().contains(|digit: char| digit.is_ascii_digit()) {
@@ -211,7 +298,9 @@ impl<'d> Builder<'d> {
     fn record(&mut self, around: u32, fill: impl FnOnce(&mut Record)) -> u32 {
         let mut record = self.index.records[around as usize].clone();
         fill(&mut record);
-        record.labels.drain(..record.labels.len().saturating_sub(KEPT_NAMES));
+        record
+            .labels
+            .drain(..record.labels.len().saturating_sub(KEPT_NAMES));
         self.index.records.push(record);
         self.index.records.len() as u32 - 1
     }
@@ -223,7 +312,10 @@ impl<'d> Builder<'d> {
             list: Some((place(context, list, parent), context.record)),
             ..context
         };
-        let rows = list.children().map(|item| label_candidates(item).collect()).collect_vec();
+        let rows = list
+            .children()
+            .map(|item| label_candidates(item).collect())
+            .collect_vec();
         for (item, record) in list.children().zip(self.rows(&rows, inner)) {
             self.visit(item, list, Context { record, ..inner });
         }
@@ -231,8 +323,13 @@ impl<'d> Builder<'d> {
 
     fn columns(&mut self, table: Node<'d>, parent: Node<'d>, context: Context) {
         let mut rows = IndexMap::<&str, Vec<_>>::new();
-        for (column, cell) in table.children().flat_map(|column| column.children().map(move |cell| (column, cell))) {
-            rows.entry(cell.key()).or_default().extend(cell.as_str().map(|text| ((column.key(), ""), text)));
+        for (column, cell) in table
+            .children()
+            .flat_map(|column| column.children().map(move |cell| (column, cell)))
+        {
+            rows.entry(cell.key())
+                .or_default()
+                .extend(cell.as_str().map(|text| ((column.key(), ""), text)));
         }
         self.index.longest_list = self.index.longest_list.max(rows.len());
         let inner = Context {
@@ -243,8 +340,19 @@ impl<'d> Builder<'d> {
         let records = self.rows(&rows.values().cloned().collect_vec(), inner);
         for column in table.children() {
             let field = self.field(inner.field, column.key(), true);
-            for (cell, row) in column.children().filter_map(|cell| Some((cell, rows.get_index_of(cell.key())?))) {
-                self.visit(cell, column, Context { field, record: records[row], ..inner });
+            for (cell, row) in column
+                .children()
+                .filter_map(|cell| Some((cell, rows.get_index_of(cell.key())?)))
+            {
+                self.visit(
+                    cell,
+                    column,
+                    Context {
+                        field,
+                        record: records[row],
+                        ..inner
+                    },
+                );
             }
         }
     }
@@ -252,7 +360,9 @@ impl<'d> Builder<'d> {
     /// A record for each row of a list. A text field labels the rows if most of its values differ.
     fn rows(&mut self, rows: &[Vec<((&'d str, &'d str), &'d str)>], context: Context) -> Vec<u32> {
         let mut values = HashMap::<_, HashSet<&str>>::new();
-        rows.iter().flatten().for_each(|(key, text)| _ = values.entry(*key).or_default().insert(text));
+        rows.iter()
+            .flatten()
+            .for_each(|(key, text)| _ = values.entry(*key).or_default().insert(text));
 
         let record_of = |row: &Vec<((&'d str, &'d str), &'d str)>| {
             let (mut labels, mut groups, mut date) = (Vec::new(), Vec::new(), None);
@@ -275,7 +385,8 @@ impl<'d> Builder<'d> {
             self.record(context.record, |record| {
                 record.labels.extend(labels);
                 record.groups = groups;
-                date.into_iter().for_each(|date| (record.date, record.weekdays) = (Some(date), date.weekday()));
+                date.into_iter()
+                    .for_each(|date| (record.date, record.weekdays) = (Some(date), date.weekday()));
             })
         };
         rows.iter().map(record_of).collect()
@@ -294,22 +405,38 @@ impl<'d> Builder<'d> {
     }
 
     fn group(&mut self, text: &str) -> Option<u32> {
-        let term = self.index.terms.term(Some(text).filter(|text| text.starts_with(char::is_alphabetic))?)?;
+        let term = self
+            .index
+            .terms
+            .term(Some(text).filter(|text| text.starts_with(char::is_alphabetic))?)?;
         self.index.terms.all[term as usize].is_group = true;
         Some(term)
     }
 
     fn shelve(&mut self, fact: Fact, unit: Option<Unit>, is_guess: bool) {
         let shelves = &mut self.index.shelves;
-        match shelves.iter_mut().find(|shelf| (shelf.unit, shelf.is_guess) == (unit, is_guess)) {
+        match shelves
+            .iter_mut()
+            .find(|shelf| (shelf.unit, shelf.is_guess) == (unit, is_guess))
+        {
             Some(shelf) => shelf.facts.push(fact),
-            None => shelves.push(Shelf { unit, is_guess, facts: vec![fact] }),
+            None => shelves.push(Shelf {
+                unit,
+                is_guess,
+                facts: vec![fact],
+            }),
         }
     }
 
     /// `written` is the unit that stood with the number in its own text.
     fn number(&mut self, value: f64, written: Option<Unit>, place: Place, context: Context) {
-        let fact = Fact { value, place, origin: Origin::Field, field: context.field, record: context.record };
+        let fact = Fact {
+            value,
+            place,
+            origin: Origin::Field,
+            field: context.field,
+            record: context.record,
+        };
         let key = self.keys[context.field as usize];
         // `min` and `hr` end many keys that are not about time.
         let is_doubtful = |unit: &Unit| key.is_generic || unit.name == "h";
@@ -319,20 +446,40 @@ impl<'d> Builder<'d> {
             .or(context.unit.filter(|_| key.is_generic));
         self.shelve(fact, sure, false);
         let guess = key.unit.or(context.unit).filter(|_| sure.is_none());
-        guess.into_iter().for_each(|unit| self.shelve(fact, Some(unit), true));
+        guess
+            .into_iter()
+            .for_each(|unit| self.shelve(fact, Some(unit), true));
         if let Some((list, around)) = context.list {
             let series = self.series.entry((list.document, list.node, context.field));
-            series.or_insert_with(|| (list, around, Series { unit: sure, facts: Vec::new() })).2.facts.push(fact);
+            series
+                .or_insert_with(|| {
+                    (
+                        list,
+                        around,
+                        Series {
+                            unit: sure,
+                            facts: Vec::new(),
+                        },
+                    )
+                })
+                .2
+                .facts
+                .push(fact);
             self.index.fields[context.field as usize]
                 .own_term
                 .into_iter()
                 .for_each(|term| self.index.terms.all[term as usize].is_measure = true);
         }
-        if let Some(seconds) = [value, value / 1000.0].into_iter().find(|seconds| TIMESTAMPS.contains(seconds)) {
+        if let Some(seconds) = [value, value / 1000.0]
+            .into_iter()
+            .find(|seconds| TIMESTAMPS.contains(seconds))
+        {
             self.index.has_timestamps = true;
             // The date depends on the time zone.
             self.index.dates.extend(
-                [-43_200.0, 50_400.0].into_iter().filter_map(|zone| Some((Date::of_timestamp(seconds + zone)?, place))),
+                [-43_200.0, 50_400.0]
+                    .into_iter()
+                    .filter_map(|zone| Some((Date::of_timestamp(seconds + zone)?, place))),
             );
         }
     }
@@ -340,10 +487,18 @@ impl<'d> Builder<'d> {
     fn text(&mut self, text: &str, place: Place, context: Context) {
         self.read(text);
         match &self.items[..] {
-            [Item { said: Said::Quantity(only), tokens }]
-                if tokens.len() == self.tokens.len() && !only.number.in_words =>
-            {
-                self.number(only.number.value, only.unit.filter(Unit::is_telling), place, context);
+            [
+                Item {
+                    said: Said::Quantity(only),
+                    tokens,
+                },
+            ] if tokens.len() == self.tokens.len() && !only.number.in_words => {
+                self.number(
+                    only.number.value,
+                    only.unit.filter(Unit::is_telling),
+                    place,
+                    context,
+                );
             }
             _ => self.loose_text(text, place, context),
         }
@@ -352,9 +507,22 @@ impl<'d> Builder<'d> {
     /// Every reading of every run of digits supports a claim, since we cannot tell what a text means by it.
     fn loose_text(&mut self, text: &str, place: Place, context: Context) {
         self.read(text);
-        let fact = |value| Fact { value, place, origin: Origin::Text, field: context.field, record: context.record };
-        let is_only_dates = self.items.iter().all(|item| !matches!(item.said, Said::Quantity(_))) && text.len() <= 40;
-        let words = Words { text, tokens: &self.tokens };
+        let fact = |value| Fact {
+            value,
+            place,
+            origin: Origin::Text,
+            field: context.field,
+            record: context.record,
+        };
+        let is_only_dates = self
+            .items
+            .iter()
+            .all(|item| !matches!(item.said, Said::Quantity(_)))
+            && text.len() <= 40;
+        let words = Words {
+            text,
+            tokens: &self.tokens,
+        };
         let mut numbers = (0..self.tokens.len())
             .filter(|_| !is_only_dates)
             .filter_map(|at| Some((words.digits(at)?.0, None)))
@@ -367,21 +535,28 @@ impl<'d> Builder<'d> {
                         .dedup()
                         .map(|unit| (quantity.number.value, unit)),
                 ),
-                Said::Date(written) => self
-                    .index
-                    .dates
-                    .extend([Some(written.date), written.or].into_iter().flatten().map(|date| (date, place))),
+                Said::Date(written) => self.index.dates.extend(
+                    [Some(written.date), written.or]
+                        .into_iter()
+                        .flatten()
+                        .map(|date| (date, place)),
+                ),
                 Said::Time(time) => self.index.times.push(fact(time.minutes.into())),
                 Said::Weekdays(_) => {}
             }
         }
-        numbers.into_iter().for_each(|(value, unit)| self.shelve(fact(value), unit, unit.is_some()));
+        numbers
+            .into_iter()
+            .for_each(|(value, unit)| self.shelve(fact(value), unit, unit.is_some()));
     }
 
     fn note_column(&mut self, field: u32) {
         const MOST_COLUMNS: usize = 40;
         let Field { parent, words, .. } = &self.index.fields[field as usize];
-        let (parent, is_plain) = (*parent as usize, words.len() == 1 && !self.keys[field as usize].is_generic);
+        let (parent, is_plain) = (
+            *parent as usize,
+            words.len() == 1 && !self.keys[field as usize].is_generic,
+        );
         let columns = &mut self.index.fields[parent].columns;
         if is_plain && columns.len() < MOST_COLUMNS && !columns.contains(&field) {
             columns.push(field);
@@ -389,25 +564,45 @@ impl<'d> Builder<'d> {
     }
 
     fn finish(mut self) -> Index {
-        for (list, record, series) in
-            std::mem::take(&mut self.series).into_values().filter(|(.., series)| series.facts.len() > 1)
+        for (list, record, series) in std::mem::take(&mut self.series)
+            .into_values()
+            .filter(|(.., series)| series.facts.len() > 1)
         {
             self.note_column(series.facts[0].field);
-            let derived = |value, origin| Fact { value, place: list, origin, record, field: series.facts[0].field };
-            let sorted = series.facts.iter().map(|fact| fact.value).sorted_by(f64::total_cmp).collect_vec();
+            let derived = |value, origin| Fact {
+                value,
+                place: list,
+                origin,
+                record,
+                field: series.facts[0].field,
+            };
+            let sorted = series
+                .facts
+                .iter()
+                .map(|fact| fact.value)
+                .sorted_by(f64::total_cmp)
+                .collect_vec();
             let (sum, count) = (sorted.iter().sum::<f64>(), sorted.len());
             let median = f64::midpoint(sorted[(count - 1) / 2], sorted[count / 2]);
-            for fact in
-                [derived(sum, Origin::Sum), derived(sum / count as f64, Origin::Mean), derived(median, Origin::Mean)]
-            {
+            for fact in [
+                derived(sum, Origin::Sum),
+                derived(sum / count as f64, Origin::Mean),
+                derived(median, Origin::Mean),
+            ] {
                 self.shelve(fact, series.unit, false);
             }
             self.shelve(derived(count as f64, Origin::Count), None, false);
             self.index.series.push(series);
         }
         let mut index = self.index;
-        index.shelves.iter_mut().for_each(|shelf| shelf.facts.sort_by(|one, other| one.value.total_cmp(&other.value)));
-        index.times.sort_by(|one, other| one.value.total_cmp(&other.value));
+        index.shelves.iter_mut().for_each(|shelf| {
+            shelf
+                .facts
+                .sort_by(|one, other| one.value.total_cmp(&other.value))
+        });
+        index
+            .times
+            .sort_by(|one, other| one.value.total_cmp(&other.value));
         index.dates.sort_by_key(|(date, _)| *date);
         for (position, (date, _)) in (0..).zip(&index.dates) {
             let Date { year, month, day } = *date;
@@ -420,11 +615,22 @@ impl<'d> Builder<'d> {
                 (None, None, day),
             ];
             for (year, month, day) in parts.into_iter().unique() {
-                index.dates_by_part.entry(Date { year, month, day }).or_default().push(position);
+                index
+                    .dates_by_part
+                    .entry(Date { year, month, day })
+                    .or_default()
+                    .push(position);
             }
         }
-        let ordinals = index.dates.iter().filter(|(date, _)| date.year.is_some()).map(|(date, _)| date.ordinal(0));
-        index.days_spanned = ordinals.minmax().into_option().map_or(0.0, |(first, last)| last - first + 1.0);
+        let ordinals = index
+            .dates
+            .iter()
+            .filter(|(date, _)| date.year.is_some())
+            .map(|(date, _)| date.ordinal(0));
+        index.days_spanned = ordinals
+            .minmax()
+            .into_option()
+            .map_or(0.0, |(first, last)| last - first + 1.0);
         index
     }
 }

@@ -77,8 +77,13 @@ impl Unit {
 
     /// A value in this unit as one in another, if both measure the same thing.
     pub(super) fn convert(&self, value: f64, to: &Self) -> Option<f64> {
-        (self.measures == to.measures)
-            .then(|| if self == to { value } else { (value * self.factor + self.offset - to.offset) / to.factor })
+        (self.measures == to.measures).then(|| {
+            if self == to {
+                value
+            } else {
+                (value * self.factor + self.offset - to.offset) / to.factor
+            }
+        })
     }
 
     /// Whether it says what is measured.
@@ -93,7 +98,8 @@ impl Unit {
 
     /// How many days it is, if it is a day or longer.
     pub(super) fn days(&self) -> Option<f64> {
-        (self.measures == "time" && self.factor >= Self::DAY_SECONDS).then(|| self.factor / Self::DAY_SECONDS)
+        (self.measures == "time" && self.factor >= Self::DAY_SECONDS)
+            .then(|| self.factor / Self::DAY_SECONDS)
     }
 }
 
@@ -136,7 +142,9 @@ pub(super) struct Prehashed(u64);
 
 impl Hasher for Prehashed {
     fn write(&mut self, bytes: &[u8]) {
-        self.0 = bytes.iter().fold(self.0, |hash, byte| chain(hash, u64::from(*byte)));
+        self.0 = bytes
+            .iter()
+            .fold(self.0, |hash, byte| chain(hash, u64::from(*byte)));
     }
 
     fn write_u64(&mut self, hash: u64) {
@@ -154,7 +162,10 @@ pub(super) type Phrases<T> = HashMap<u64, T, BuildHasherDefault<Prehashed>>;
 pub(super) static LEXICON: LazyLock<Phrases<Meaning>> = LazyLock::new(|| {
     let mut lexicon = Phrases::default();
     let rows = |table: &'static str| {
-        table.lines().filter(|row| !row.starts_with('#')).map(|row| row.split('\t').collect::<Vec<_>>())
+        table
+            .lines()
+            .filter(|row| !row.starts_with('#'))
+            .map(|row| row.split('\t').collect::<Vec<_>>())
     };
     for row in rows(include_str!("units.tsv")) {
         let (factor, offset) = row[1].split_once(':').unwrap_or((row[1], "0"));
@@ -167,19 +178,22 @@ pub(super) static LEXICON: LazyLock<Phrases<Meaning>> = LazyLock::new(|| {
         add(&mut lexicon, row[2], |meaning| meaning.unit = Some(unit));
     }
     for row in rows(include_str!("words.tsv")) {
-        add(&mut lexicon, row[1], |meaning| match row[0].split_once('=') {
-            Some(("number", value)) => meaning.number = Some(parsed(value)),
-            Some(("scale", value)) => meaning.scale = Some(parsed(value)),
-            Some(("month", value)) => meaning.month = Some(parsed(value)),
-            Some(("weekdays", value)) => meaning.weekdays = parsed(value),
-            _ => meaning.roles |= 1 << parsed::<Role>(row[0]) as u64,
+        add(&mut lexicon, row[1], |meaning| {
+            match row[0].split_once('=') {
+                Some(("number", value)) => meaning.number = Some(parsed(value)),
+                Some(("scale", value)) => meaning.scale = Some(parsed(value)),
+                Some(("month", value)) => meaning.month = Some(parsed(value)),
+                Some(("weekdays", value)) => meaning.weekdays = parsed(value),
+                _ => meaning.roles |= 1 << parsed::<Role>(row[0]) as u64,
+            }
         });
     }
     lexicon
 });
 
 fn parsed<T: std::str::FromStr>(cell: &str) -> T {
-    cell.parse().unwrap_or_else(|_| panic!("'{cell}' in a word table cannot be read"))
+    cell.parse()
+        .unwrap_or_else(|_| panic!("'{cell}' in a word table cannot be read"))
 }
 
 fn add(lexicon: &mut Phrases<Meaning>, phrases: &str, mut give: impl FnMut(&mut Meaning)) {

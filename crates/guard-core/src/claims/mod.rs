@@ -50,17 +50,33 @@ pub(crate) struct Claims {
 }
 
 impl Claims {
-    pub(crate) fn compile(definition: &ClaimsDefinition, has_evidence: bool) -> Result<Self, Invalid> {
+    pub(crate) fn compile(
+        definition: &ClaimsDefinition,
+        has_evidence: bool,
+    ) -> Result<Self, Invalid> {
         if definition.against == Against::Cited && !has_evidence {
-            return Err(Invalid::at("against", "'cited' reads citations, so the guard needs 'evidence'"));
+            return Err(Invalid::at(
+                "against",
+                "'cited' reads citations, so the guard needs 'evidence'",
+            ));
         }
         if definition.text.is_empty() {
             return Err(Invalid::at("text", "name at least one field"));
         }
-        let compile = |(position, path): (usize, &String)| Path::parse(path).map_err(Invalid::from).within(position);
+        let compile = |(position, path): (usize, &String)| {
+            Path::parse(path).map_err(Invalid::from).within(position)
+        };
         Ok(Self {
-            each: Path::parse(definition.each.as_deref().unwrap_or("$")).map_err(Invalid::from).within("each")?,
-            texts: definition.text.iter().enumerate().map(compile).collect::<Result<_, _>>().within("text")?,
+            each: Path::parse(definition.each.as_deref().unwrap_or("$"))
+                .map_err(Invalid::from)
+                .within("each")?,
+            texts: definition
+                .text
+                .iter()
+                .enumerate()
+                .map(compile)
+                .collect::<Result<_, _>>()
+                .within("text")?,
             against: definition.against,
             on_fail: definition.on_fail,
             aliases: definition.aliases.clone(),
@@ -69,28 +85,42 @@ impl Claims {
     }
 
     pub(crate) fn check(&self, subject: &Subject<'_>, verdict: &mut GuardrailResult) {
-        let Some(index) = subject.documents.derived(self.key, || indexing::index(subject.documents, &self.aliases))
-        else {
+        let Some(index) = subject.documents.derived(self.key, || {
+            indexing::index(subject.documents, &self.aliases)
+        }) else {
             return;
         };
         let mut list = verdict.listing(self.on_fail);
-        let mut landings = if self.against == Against::Cited { subject.landings.to_vec() } else { Vec::new() };
+        let mut landings = if self.against == Against::Cited {
+            subject.landings.to_vec()
+        } else {
+            Vec::new()
+        };
         landings.sort_by_key(|landing| landing.citation.id());
-        let (mut tokens, mut scratch, mut found) = (Vec::with_capacity(128), Scratch::default(), Vec::new());
+        let (mut tokens, mut scratch, mut found) =
+            (Vec::with_capacity(128), Scratch::default(), Vec::new());
         self.each.for_each(subject.reply(), |this| {
-            let cited =
-                (self.against == Against::Cited).then(|| Cited::new(&inside(&landings, this), subject.documents));
+            let cited = (self.against == Against::Cited)
+                .then(|| Cited::new(&inside(&landings, this), subject.documents));
             let mut check_text = |node: Node<'_>| {
                 let Some(text) = node.as_str() else { return };
                 tokens::read(text, &mut tokens);
                 for tokens in tokens::sentences(&tokens) {
-                    sentence::judge(Words { text, tokens }, index, cited.as_ref(), &mut scratch, &mut found);
+                    sentence::judge(
+                        Words { text, tokens },
+                        index,
+                        cited.as_ref(),
+                        &mut scratch,
+                        &mut found,
+                    );
                 }
                 if !found.is_empty() {
                     list.extend(self.violations(subject, node, found.drain(..)));
                 }
             };
-            self.texts.iter().for_each(|path| path.for_each(this, |field| field.walk(&mut check_text)));
+            self.texts
+                .iter()
+                .for_each(|path| path.for_each(this, |field| field.walk(&mut check_text)));
         });
     }
 
@@ -101,29 +131,62 @@ impl Claims {
         node: Node<'_>,
         findings: impl Iterator<Item = Finding>,
     ) -> impl Iterator<Item = Violation> {
-        let (text, location) = (node.as_str().unwrap_or_default(), subject.reply().locate(node));
-        let source = if self.against == Against::Cited { "the cited records" } else { "the documents" };
+        let (text, location) = (
+            node.as_str().unwrap_or_default(),
+            subject.reply().locate(node),
+        );
+        let source = if self.against == Against::Cited {
+            "the cited records"
+        } else {
+            "the documents"
+        };
         // Findings come in order, so code points are counted on from the last one.
         let (mut byte, mut code_point) = (0, 0);
-        findings.map(move |Finding { bytes, problem, nearest }| {
-            code_point += text[byte..bytes.start].chars().count();
-            byte = bytes.start;
-            let nearest = nearest.map(|(value, place)| {
-                let document = &subject.documents.list()[place.document as usize];
-                format!(
-                    "{value} at {} {}",
-                    document.name,
-                    document.value.node().locate(document.value.by_id(place.node as usize))
-                )
-            });
-            let (key, said) = (location.as_key(), clip(&text[bytes.clone()]).into_owned());
-            let fault = match problem {
-                Problem::Number => Fault::UnsupportedNumber { key, said, among: source, nearest },
-                Problem::Date => Fault::UnsupportedDate { key, said, among: source, nearest },
-                Problem::Unit => Fault::WrongUnit { key, said, real: nearest.unwrap_or_default() },
-            };
-            Violation { span: Some([code_point, code_point + text[bytes].chars().count()]), ..fault.at(&location) }
-        })
+        findings.map(
+            move |Finding {
+                      bytes,
+                      problem,
+                      nearest,
+                  }| {
+                code_point += text[byte..bytes.start].chars().count();
+                byte = bytes.start;
+                let nearest = nearest.map(|(value, place)| {
+                    let document = &subject.documents.list()[place.document as usize];
+                    format!(
+                        "{value} at {} {}",
+                        document.name,
+                        document
+                            .value
+                            .node()
+                            .locate(document.value.by_id(place.node as usize))
+                    )
+                });
+                let (key, said) = (location.as_key(), clip(&text[bytes.clone()]).into_owned());
+                let fault = match problem {
+                    Problem::Number => Fault::UnsupportedNumber {
+                        key,
+                        said,
+                        among: source,
+                        nearest,
+                    },
+                    Problem::Date => Fault::UnsupportedDate {
+                        key,
+                        said,
+                        among: source,
+                        nearest,
+                    },
+                    Problem::Unit => Fault::WrongUnit {
+                        key,
+                        said,
+                        real: nearest.unwrap_or_default(),
+                    },
+                };
+                Violation {
+                    span: Some([code_point, code_point + text[bytes].chars().count()]),
+                    ..fault.at(&location)
+                }
+            },
+        )
     }
 }
 

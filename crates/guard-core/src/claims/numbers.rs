@@ -49,19 +49,27 @@ impl<'a> Words<'a> {
 
     /// Whether one of these marks stands here, with no space before it.
     pub(super) fn has_glued(&self, position: usize, marks: &str) -> bool {
-        self.at(position).is_some_and(|token| token.glued && token.is_mark(marks))
+        self.at(position)
+            .is_some_and(|token| token.glued && token.is_mark(marks))
     }
 
     pub(super) fn written(&self, position: usize) -> &'a str {
-        self.at(position).map_or("", |token| &self.text[token.bytes()])
+        self.at(position)
+            .map_or("", |token| &self.text[token.bytes()])
     }
 
     /// A run of digits alone: its value, and how many digits it has.
     pub(super) fn integer(&self, position: usize) -> Option<(u32, usize)> {
         let add = |(value, count): (u32, usize), digit: char| {
-            Some((value.checked_mul(10)?.checked_add(narrow(digit).to_digit(10)?)?, count + 1))
+            Some((
+                value
+                    .checked_mul(10)?
+                    .checked_add(narrow(digit).to_digit(10)?)?,
+                count + 1,
+            ))
         };
-        self.at(position).filter(|token| token.class == Class::Digits)?;
+        self.at(position)
+            .filter(|token| token.class == Class::Digits)?;
         self.written(position).chars().try_fold((0, 0), add)
     }
 
@@ -70,11 +78,21 @@ impl<'a> Words<'a> {
         if let Some((whole, _)) = self.integer(position) {
             return Some((whole.into(), 1.0));
         }
-        self.at(position).filter(|token| token.class == Class::Digits)?;
-        let plain: String =
-            self.written(position).chars().map(narrow).filter(|next| next.is_ascii_digit() || *next == '.').collect();
-        let decimals = plain.split_once('.').map_or(0, |(_, decimals)| decimals.len().min(300));
-        Some((plain.parse().ok().filter(|value: &f64| value.is_finite())?, 10f64.powi(-(decimals as i32))))
+        self.at(position)
+            .filter(|token| token.class == Class::Digits)?;
+        let plain: String = self
+            .written(position)
+            .chars()
+            .map(narrow)
+            .filter(|next| next.is_ascii_digit() || *next == '.')
+            .collect();
+        let decimals = plain
+            .split_once('.')
+            .map_or(0, |(_, decimals)| decimals.len().min(300));
+        Some((
+            plain.parse().ok().filter(|value: &f64| value.is_finite())?,
+            10f64.powi(-(decimals as i32)),
+        ))
     }
 
     /// `8,240`, `1.2 million`, `fifty-eight`, `八千二百四十`, `1萬2千`.
@@ -86,16 +104,31 @@ impl<'a> Words<'a> {
         while let Some(token) = self.at(at) {
             let is_han = token.class == Class::Han;
             let digits = self.digits(at).filter(|_| {
-                at == start || (token.glued && self.before(at).is_some_and(|before| before.class == Class::Han))
+                at == start
+                    || (token.glued
+                        && self
+                            .before(at)
+                            .is_some_and(|before| before.class == Class::Han))
             });
-            if let Some(scale) = token.meaning.scale.filter(|scale| at > start || *scale == 10.0) {
+            if let Some(scale) = token
+                .meaning
+                .scale
+                .filter(|scale| at > start || *scale == 10.0)
+            {
                 let count = pending.take();
                 if scale >= if is_han { 10_000.0 } else { 1000.0 } {
                     (large, small) = (large + (small + count.unwrap_or(0.0)) * scale, 0.0);
                 } else {
                     small += count.filter(|count| *count > 0.0).unwrap_or(1.0) * scale;
                 }
-                (step, last_scale) = (if first.class == Class::Digits { step * scale } else { 1.0 }, Some(scale));
+                (step, last_scale) = (
+                    if first.class == Class::Digits {
+                        step * scale
+                    } else {
+                        1.0
+                    },
+                    Some(scale),
+                );
             } else if let Some((value, place)) = digits.or(token
                 .meaning
                 .number
@@ -104,7 +137,10 @@ impl<'a> Words<'a> {
             {
                 pending = Some(match pending {
                     Some(tens)
-                        if tens >= 20.0 && tens % 10.0 == 0.0 && value < 10.0 && first.class != Class::Digits =>
+                        if tens >= 20.0
+                            && tens % 10.0 == 0.0
+                            && value < 10.0
+                            && first.class != Class::Digits =>
                     {
                         tens + value
                     }
@@ -114,14 +150,19 @@ impl<'a> Words<'a> {
                     None if (is_han || digits.is_some())
                         && value > 0.0
                         && value < 10.0
-                        && self.at(at + 1).is_none_or(|next| next.meaning.scale.is_none()) =>
+                        && self
+                            .at(at + 1)
+                            .is_none_or(|next| next.meaning.scale.is_none()) =>
                     {
                         value * last_scale.map_or(1.0, |scale| scale / 10.0)
                     }
                     None => value,
                 });
                 (step, last_scale) = (place, None);
-            } else if first.class == Class::Word && at == end && self.joins_number_words(at, pending.is_some()) {
+            } else if first.class == Class::Word
+                && at == end
+                && self.joins_number_words(at, pending.is_some())
+            {
                 at += 1;
                 continue;
             } else {
@@ -130,7 +171,9 @@ impl<'a> Words<'a> {
             at += 1;
             end = at;
         }
-        let scale = last_scale.filter(|_| first.class == Class::Digits).unwrap_or(1.0);
+        let scale = last_scale
+            .filter(|_| first.class == Class::Digits)
+            .unwrap_or(1.0);
         let numeral = Numeral {
             value: large + small + pending.unwrap_or(0.0),
             step,
@@ -143,8 +186,15 @@ impl<'a> Words<'a> {
 
     /// The hyphen of "fifty-eight", or the "and" of "four hundred and five".
     fn joins_number_words(&self, at: usize, after_tens: bool) -> bool {
-        let is_joint = if after_tens { self.has_glued(at, "-") } else { self.is(at, Role::And) };
-        is_joint && self.at(at + 1).is_some_and(|next| next.meaning.number.is_some())
+        let is_joint = if after_tens {
+            self.has_glued(at, "-")
+        } else {
+            self.is(at, Role::And)
+        };
+        is_joint
+            && self
+                .at(at + 1)
+                .is_some_and(|next| next.meaning.number.is_some())
     }
 
     /// "seven point five", 七點五.
@@ -170,10 +220,21 @@ impl<'a> Words<'a> {
         let mut number = self.numeral(start)?;
         if let Some(scale) = self.money_scale(start, number.end) {
             let (value, step) = (number.value * scale, number.step * scale);
-            number = Numeral { value, step, scale, end: number.end + 1, ..number };
+            number = Numeral {
+                value,
+                step,
+                scale,
+                end: number.end + 1,
+                ..number
+            };
         }
         let with_half = |number: Numeral, at: usize| {
-            self.is(at, Role::Half).then_some(Numeral { value: number.value + 0.5, step: 0.5, end: at + 1, ..number })
+            self.is(at, Role::Half).then_some(Numeral {
+                value: number.value + 0.5,
+                step: 0.5,
+                end: at + 1,
+                ..number
+            })
         };
         let counter = usize::from(self.at(number.end).is_some_and(|token| {
             token.class == Class::Han && token.meaning.unit.is_some_and(|unit| !unit.is_telling())
@@ -181,15 +242,32 @@ impl<'a> Words<'a> {
         number = with_half(number, number.end + counter).unwrap_or(number);
         let is_adjective = self.has_glued(number.end, "-");
         let Some((mut unit, end)) = self.unit_after(number.end + usize::from(is_adjective)) else {
-            let unit = self.before(start).filter(|before| before.is(Role::PercentOf)).and(Self::unit_named("%"));
-            return Some(Quantity { number, unit, is_adjective: false });
+            let unit = self
+                .before(start)
+                .filter(|before| before.is(Role::PercentOf))
+                .and(Self::unit_named("%"));
+            return Some(Quantity {
+                number,
+                unit,
+                is_adjective: false,
+            });
         };
         number.end = end;
         number = with_half(number, end).unwrap_or(number);
         while let Some((rest, smaller)) = self.smaller_part(number.end, &unit) {
-            (number, unit) = (Numeral { value: unit.convert(number.value, &smaller)? + rest.value, ..rest }, smaller);
+            (number, unit) = (
+                Numeral {
+                    value: unit.convert(number.value, &smaller)? + rest.value,
+                    ..rest
+                },
+                smaller,
+            );
         }
-        Some(Quantity { number, unit: Some(unit), is_adjective })
+        Some(Quantity {
+            number,
+            unit: Some(unit),
+            is_adjective,
+        })
     }
 
     /// The `M` of "$12.4M", which without the currency could as well be metres.
@@ -205,7 +283,11 @@ impl<'a> Words<'a> {
     pub(super) fn unit_named(name: &str) -> Option<Unit> {
         let mut tokens = Vec::new();
         super::tokens::read(name, &mut tokens);
-        if let [only] = tokens[..] { only.meaning.unit } else { None }
+        if let [only] = tokens[..] {
+            only.meaning.unit
+        } else {
+            None
+        }
     }
 
     /// The unit at this token, and the token after it. A unit that counts may follow adjectives: "14 valid days".
@@ -217,13 +299,19 @@ impl<'a> Words<'a> {
         let is_counter = own.is_some() && self.tokens[at].class == Class::Han;
         let is_adjective = |token: &&Token| match token.class {
             Class::Word => {
-                !(token.is(Role::Stop) || token.is(Role::Clause) || token.is(Role::And) || token.is(Role::ChangeAfter))
+                !(token.is(Role::Stop)
+                    || token.is(Role::Clause)
+                    || token.is(Role::And)
+                    || token.is(Role::ChangeAfter))
                     && own.is_none()
             }
             class => is_counter && class == Class::Han,
         };
-        let candidates =
-            self.tokens[at..].iter().take(if is_counter { 4 } else { 3 }).take_while(is_adjective).zip(at + 1..);
+        let candidates = self.tokens[at..]
+            .iter()
+            .take(if is_counter { 4 } else { 3 })
+            .take_while(is_adjective)
+            .zip(at + 1..);
         let counts = |unit: &Unit| unit.measures == "count" || unit.days() == Some(1.0);
         candidates
             .filter_map(|(token, end)| Some((token.meaning.unit.filter(counts)?, end)))
@@ -233,16 +321,29 @@ impl<'a> Words<'a> {
 
     /// The "5 min" of "7 h 5 min". After hours, `m`, 分 and bare digits are minutes.
     fn smaller_part(&self, at: usize, larger: &Unit) -> Option<(Numeral, Unit)> {
-        let joint = self
-            .at(at)
-            .filter(|token| token.is(Role::And) || token.is_mark(",") || ['又', '零'].contains(&token.first));
+        let joint = self.at(at).filter(|token| {
+            token.is(Role::And) || token.is_mark(",") || ['又', '零'].contains(&token.first)
+        });
         let rest = self.numeral(at + usize::from(joint.is_some()))?;
         let written = self.at(rest.end).and_then(|token| token.meaning.unit);
-        let is_minutes =
-            larger.name == "h" && written.map_or(self.tokens[at].glued && joint.is_none(), |unit| !unit.is_telling());
-        let smaller = if is_minutes { Self::unit_named("min") } else { written }?;
-        let ratio =
-            larger.convert(1.0, &smaller).filter(|ratio| *ratio > 1.0 && *ratio <= 60.0 && larger.days().is_none())?;
-        (rest.value < ratio).then_some((Numeral { end: rest.end + usize::from(written.is_some()), ..rest }, smaller))
+        let is_minutes = larger.name == "h"
+            && written.map_or(self.tokens[at].glued && joint.is_none(), |unit| {
+                !unit.is_telling()
+            });
+        let smaller = if is_minutes {
+            Self::unit_named("min")
+        } else {
+            written
+        }?;
+        let ratio = larger
+            .convert(1.0, &smaller)
+            .filter(|ratio| *ratio > 1.0 && *ratio <= 60.0 && larger.days().is_none())?;
+        (rest.value < ratio).then_some((
+            Numeral {
+                end: rest.end + usize::from(written.is_some()),
+                ..rest
+            },
+            smaller,
+        ))
     }
 }

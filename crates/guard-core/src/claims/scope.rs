@@ -22,25 +22,42 @@ impl Cited {
     pub(super) fn new(landings: &[Landing<'_>], documents: &Documents) -> Self {
         let mut cited = Self::default();
         for landing in landings {
-            let (document, root) = (landing.document as u32, documents.list()[landing.document].value.node());
+            let (document, root) = (
+                landing.document as u32,
+                documents.list()[landing.document].value.node(),
+            );
             let mut record = landing.place;
             for (_, node) in root.descent(landing.place) {
                 cited.around.insert((document, node.id() as u32));
-                record = if node.kind() == Kind::Object { node } else { record };
+                record = if node.kind() == Kind::Object {
+                    node
+                } else {
+                    record
+                };
             }
             let ids = record.inner_ids();
-            cited.inside.push((document, ids.start as u32..ids.end as u32));
+            cited
+                .inside
+                .push((document, ids.start as u32..ids.end as u32));
         }
-        cited.inside.sort_by_key(|(document, ids)| (*document, ids.start, std::cmp::Reverse(ids.end)));
         cited
             .inside
-            .dedup_by(|(document, ids), (outer_document, outer)| document == outer_document && ids.end <= outer.end);
+            .sort_by_key(|(document, ids)| (*document, ids.start, std::cmp::Reverse(ids.end)));
+        cited
+            .inside
+            .dedup_by(|(document, ids), (outer_document, outer)| {
+                document == outer_document && ids.end <= outer.end
+            });
         cited
     }
 
     fn is_inside(&self, Place { document, node, .. }: Place) -> bool {
-        let after = self.inside.partition_point(|(own, ids)| (*own, ids.start) <= (document, node));
-        self.inside[..after].last().is_some_and(|(own, ids)| *own == document && ids.contains(&node))
+        let after = self
+            .inside
+            .partition_point(|(own, ids)| (*own, ids.start) <= (document, node));
+        self.inside[..after]
+            .last()
+            .is_some_and(|(own, ids)| *own == document && ids.contains(&node))
     }
 
     pub(super) fn holds(&self, place: Place) -> bool {
@@ -51,7 +68,12 @@ impl Cited {
     pub(super) fn holds_fact(&self, fact: &Fact) -> bool {
         match fact.origin {
             Origin::Field | Origin::Text => self.holds(fact.place),
-            _ => self.is_inside(fact.place) || self.around.contains(&(fact.place.document, fact.place.node)),
+            _ => {
+                self.is_inside(fact.place)
+                    || self
+                        .around
+                        .contains(&(fact.place.document, fact.place.node))
+            }
         }
     }
 }

@@ -51,24 +51,37 @@ pub(super) fn judge(
     scratch: &mut Scratch,
     found: &mut Vec<Finding>,
 ) {
-    let Scratch { items, mentions, days, values } = scratch;
+    let Scratch {
+        items,
+        mentions,
+        days,
+        values,
+    } = scratch;
     words.items(Some(&|date| index.dates_like(date).next().is_some()), items);
     if items.is_empty() {
         return;
     }
     index.terms.find(words.tokens, mentions);
     items.retain(|item| {
-        !mentions.iter().any(|name| name.tokens.len() > item.tokens.len() && name.tokens.contains(&item.tokens.start))
+        !mentions.iter().any(|name| {
+            name.tokens.len() > item.tokens.len() && name.tokens.contains(&item.tokens.start)
+        })
     });
     share_units_over_ranges(&words, items);
     named_days(&words, items, index, days);
     let is_value = |item: &&Item| {
-        matches!(item.said, Said::Quantity(_) | Said::Time(_)) && days.iter().all(|(at, _)| *at != item.tokens.start)
+        matches!(item.said, Said::Quantity(_) | Said::Time(_))
+            && days.iter().all(|(at, _)| *at != item.tokens.start)
     };
     values.clear();
     values.extend(items.iter().filter(is_value).map(|item| item.tokens.start));
 
-    let sentence = Sentence { words, index, cited, scratch };
+    let sentence = Sentence {
+        words,
+        index,
+        cited,
+        scratch,
+    };
 
     let (mut told, mut doubted) = (Vec::new(), Vec::new());
     for item in &sentence.scratch.items {
@@ -80,26 +93,40 @@ pub(super) fn judge(
             }
         }
     }
-    found.extend(sentence.scratch.items.iter().filter_map(|item| match item.said {
-        Said::Quantity(quantity) if doubted.contains(&item.tokens.start) => sentence.quantity(item, quantity, &told),
-        Said::Date(written) => {
-            let clause = words.clause(&item.tokens);
-            sentence.date(
-                item,
-                written,
-                !told.is_empty() && sentence.scratch.values.iter().any(|value| clause.contains(value)),
-            )
-        }
-        Said::Time(time) => sentence.time(item, time),
-        _ => None,
-    }));
+    found.extend(
+        sentence
+            .scratch
+            .items
+            .iter()
+            .filter_map(|item| match item.said {
+                Said::Quantity(quantity) if doubted.contains(&item.tokens.start) => {
+                    sentence.quantity(item, quantity, &told)
+                }
+                Said::Date(written) => {
+                    let clause = words.clause(&item.tokens);
+                    sentence.date(
+                        item,
+                        written,
+                        !told.is_empty()
+                            && sentence
+                                .scratch
+                                .values
+                                .iter()
+                                .any(|value| clause.contains(value)),
+                    )
+                }
+                Said::Time(time) => sentence.time(item, time),
+                _ => None,
+            }),
+    );
 }
 
 /// In "38 to 46 ms" the first number has the second's unit.
 fn share_units_over_ranges(words: &Words<'_>, items: &mut [Item]) {
     for at in (1..items.len()).rev() {
         let (joint, second) = (items[at - 1].tokens.end, items[at].clone());
-        if let (Said::Quantity(first), Said::Quantity(other)) = (&mut items[at - 1].said, second.said)
+        if let (Said::Quantity(first), Said::Quantity(other)) =
+            (&mut items[at - 1].said, second.said)
             && first.unit.is_none()
             && second.tokens.start == joint + 1
             && (words.is(joint, Role::Range) || words.is(joint, Role::And))
@@ -118,15 +145,32 @@ fn describe(fact: &Fact, unit: Option<Unit>) -> (String, Place) {
         Origin::Count => "the count ",
         Origin::Field | Origin::Text => "",
     };
-    let value = if how.is_empty() { fact.value } else { (fact.value * 100.0).round() / 100.0 };
-    let unit =
-        unit.map(|unit| if unit.measures == "count" { " observations".to_owned() } else { format!(" {}", unit.name) });
-    (format!("{how}{value}{}", unit.unwrap_or_default()), fact.place)
+    let value = if how.is_empty() {
+        fact.value
+    } else {
+        (fact.value * 100.0).round() / 100.0
+    };
+    let unit = unit.map(|unit| {
+        if unit.measures == "count" {
+            " observations".to_owned()
+        } else {
+            format!(" {}", unit.name)
+        }
+    });
+    (
+        format!("{how}{value}{}", unit.unwrap_or_default()),
+        fact.place,
+    )
 }
 
 impl<'s> Sentence<'s> {
     fn binding(&self, item: &Item) -> Binding<'s> {
-        let Scratch { mentions, days, values, .. } = self.scratch;
+        let Scratch {
+            mentions,
+            days,
+            values,
+            ..
+        } = self.scratch;
         Binding {
             words: self.words,
             index: self.index,
@@ -151,32 +195,51 @@ impl<'s> Sentence<'s> {
         }
     }
 
-    fn finding(&self, item: &Item, problem: Problem, nearest: Option<(String, Place)>) -> Option<Finding> {
+    fn finding(
+        &self,
+        item: &Item,
+        problem: Problem,
+        nearest: Option<(String, Place)>,
+    ) -> Option<Finding> {
         let tokens = &self.words.tokens[item.tokens.clone()];
-        Some(Finding { bytes: tokens.first()?.bytes().start..tokens.last()?.bytes().end, problem, nearest })
+        Some(Finding {
+            bytes: tokens.first()?.bytes().start..tokens.last()?.bytes().end,
+            problem,
+            nearest,
+        })
     }
 
     fn quantity(&self, item: &Item, quantity: Quantity, told: &'s [&'s Fact]) -> Option<Finding> {
         let claim = self.claim(item, quantity, told);
         match claim.judge() {
             Outcome::Stands(_) => None,
-            Outcome::WrongUnit(fact, unit) => self.finding(item, Problem::Unit, Some(describe(fact, Some(unit)))),
-            Outcome::Unsupported => {
-                self.finding(item, Problem::Number, claim.nearest().map(|(fact, unit)| describe(fact, unit)))
+            Outcome::WrongUnit(fact, unit) => {
+                self.finding(item, Problem::Unit, Some(describe(fact, Some(unit))))
             }
+            Outcome::Unsupported => self.finding(
+                item,
+                Problem::Number,
+                claim.nearest().map(|(fact, unit)| describe(fact, unit)),
+            ),
         }
     }
 
     /// In "13°C (55°F)" the second number is worked out from the first, which is the one to judge.
     fn restates(&self, item: &Item, quantity: Quantity) -> bool {
         let in_own_unit = |other: &Item| match other.said {
-            Said::Quantity(first) if other.tokens.end + 1 == item.tokens.start && first.unit != quantity.unit => {
+            Said::Quantity(first)
+                if other.tokens.end + 1 == item.tokens.start && first.unit != quantity.unit =>
+            {
                 first.unit?.convert(first.number.value, &quantity.unit?)
             }
             _ => None,
         };
         let Numeral { value, step, .. } = quantity.number;
-        self.scratch.items.iter().find_map(in_own_unit).is_some_and(|first| (first - value).abs() <= step)
+        self.scratch
+            .items
+            .iter()
+            .find_map(in_own_unit)
+            .is_some_and(|first| (first - value).abs() <= step)
     }
 
     fn is_in_scope(&self, place: Place) -> bool {
@@ -185,35 +248,75 @@ impl<'s> Sentence<'s> {
 
     /// `tells_a_value` says that its clause states a real value, so that it is about the data even if it advises.
     fn date(&self, item: &Item, written: WrittenDate, tells_a_value: bool) -> Option<Finding> {
-        let places =
-            || [Some(written.date), written.or].into_iter().flatten().flat_map(|date| self.index.dates_like(date));
-        if places().enumerate().any(|(looked_at, place)| looked_at >= MOST_CANDIDATES || self.is_in_scope(place)) {
+        let places = || {
+            [Some(written.date), written.or]
+                .into_iter()
+                .flatten()
+                .flat_map(|date| self.index.dates_like(date))
+        };
+        if places()
+            .enumerate()
+            .any(|(looked_at, place)| looked_at >= MOST_CANDIDATES || self.is_in_scope(place))
+        {
             return None;
         }
         let stance = self.words.stance(&item.tokens);
         let clause = self.words.clause(&item.tokens);
         let is_about_absence = self.words.has(clause.clone(), Role::Not)
-            && !self.scratch.values.iter().any(|value| clause.contains(value));
+            && !self
+                .scratch
+                .values
+                .iter()
+                .any(|value| clause.contains(value));
         let is_in_gap = self.cited.is_none() && self.index.may_leave_out(written.date);
-        if is_in_gap || (stance.is_advice && !tells_a_value) || is_about_absence || stance.hedge == Hedge::About {
+        if is_in_gap
+            || (stance.is_advice && !tells_a_value)
+            || is_about_absence
+            || stance.hedge == Hedge::About
+        {
             return None;
         }
-        let in_scope = || self.index.dates.iter().take(MOST_CANDIDATES).filter(|(_, place)| self.is_in_scope(*place));
+        let in_scope = || {
+            self.index
+                .dates
+                .iter()
+                .take(MOST_CANDIDATES)
+                .filter(|(_, place)| self.is_in_scope(*place))
+        };
         // A real date need not be cited if it only frames the sentence, or if what is cited has no dates.
-        let is_bound = self.scratch.days.iter().any(|(at, days)| *at == item.tokens.start && days.is_one_day());
-        if places().next().is_some() && (!is_bound || stance.is_compared || in_scope().next().is_none()) {
+        let is_bound = self
+            .scratch
+            .days
+            .iter()
+            .any(|(at, days)| *at == item.tokens.start && days.is_one_day());
+        if places().next().is_some()
+            && (!is_bound || stance.is_compared || in_scope().next().is_none())
+        {
             return None;
         }
-        let distance =
-            |(date, _): &&(Date, Place)| (date.ordinal(0) - written.date.ordinal(date.year.unwrap_or(0))).abs() as u64;
-        let nearest = in_scope()
-            .min_by_key(distance)
-            .or_else(|| self.index.dates.iter().take(MOST_CANDIDATES).min_by_key(distance));
-        self.finding(item, Problem::Date, nearest.map(|(date, place)| (date.to_string(), *place)))
+        let distance = |(date, _): &&(Date, Place)| {
+            (date.ordinal(0) - written.date.ordinal(date.year.unwrap_or(0))).abs() as u64
+        };
+        let nearest = in_scope().min_by_key(distance).or_else(|| {
+            self.index
+                .dates
+                .iter()
+                .take(MOST_CANDIDATES)
+                .min_by_key(distance)
+        });
+        self.finding(
+            item,
+            Problem::Date,
+            nearest.map(|(date, place)| (date.to_string(), *place)),
+        )
     }
 
     fn time(&self, item: &Item, time: Time) -> Option<Finding> {
-        let (stance, binding, times) = (self.words.stance(&item.tokens), self.binding(item), &self.index.times);
+        let (stance, binding, times) = (
+            self.words.stance(&item.tokens),
+            self.binding(item),
+            &self.index.times,
+        );
         if stance.is_advice
             || stance.is_denied
             || matches!(stance.hedge, Hedge::Over | Hedge::Under)
@@ -227,19 +330,33 @@ impl<'s> Sentence<'s> {
             let apart = (fact.value as u32).abs_diff(time.minutes) % cycle;
             apart.min(cycle - apart)
         };
-        let fits = |fact: &&Fact| distance(fact) <= if stance.hedge == Hedge::About { 30 } else { 0 };
+        let fits =
+            |fact: &&Fact| distance(fact) <= if stance.hedge == Hedge::About { 30 } else { 0 };
         let in_scope = || times.iter().filter(|fact| self.is_in_scope(fact.place));
         let weekdays_of = |fact: &Fact| {
-            Some(self.index.record(fact)).filter(|record| record.date.is_none()).map_or(0, |record| record.weekdays)
+            Some(self.index.record(fact))
+                .filter(|record| record.date.is_none())
+                .map_or(0, |record| record.weekdays)
         };
         // A time that is said of several days of a weekly table must hold on each, unless the sentence says they vary.
         let is_plain = binding.own_days().count() < binding.days.len() || binding.values.len() <= 2;
-        let named =
-            binding.own_days().fold(0, |all, days| all | if let Days::Weekdays(named) = days { named } else { 0 });
-        let named = if is_plain && !self.words.has(0..self.words.tokens.len(), Role::Varies) { named } else { 0 };
+        let named = binding.own_days().fold(0, |all, days| {
+            all | if let Days::Weekdays(named) = days {
+                named
+            } else {
+                0
+            }
+        });
+        let named = if is_plain && !self.words.has(0..self.words.tokens.len(), Role::Varies) {
+            named
+        } else {
+            0
+        };
         let lacking = named
             & in_scope().fold(0, |all, fact| all | weekdays_of(fact))
-            & !in_scope().filter(fits).fold(0, |all, fact| all | weekdays_of(fact));
+            & !in_scope()
+                .filter(fits)
+                .fold(0, |all, fact| all | weekdays_of(fact));
         if (lacking == 0 && in_scope().any(|fact| fits(&fact))) || self.is_duration(item, time) {
             return None;
         }
@@ -249,16 +366,40 @@ impl<'s> Sentence<'s> {
         self.finding(
             item,
             Problem::Date,
-            nearest.map(|fact| (format!("{:02}:{:02}", fact.value as u32 / 60, fact.value as u32 % 60), fact.place)),
+            nearest.map(|fact| {
+                (
+                    format!(
+                        "{:02}:{:02}",
+                        fact.value as u32 / 60,
+                        fact.value as u32 % 60
+                    ),
+                    fact.place,
+                )
+            }),
         )
     }
 
     /// `7:05` may be hours and minutes, or minutes and seconds.
     fn is_duration(&self, item: &Item, time: Time) -> bool {
-        let number = Numeral { value: time.minutes.into(), step: 1.0, scale: 1.0, in_words: false, end: time.end };
+        let number = Numeral {
+            value: time.minutes.into(),
+            step: 1.0,
+            scale: 1.0,
+            in_words: false,
+            end: time.end,
+        };
         let stands = |unit| {
             matches!(
-                self.claim(item, Quantity { number, unit: Words::unit_named(unit), is_adjective: false }, &[]).judge(),
+                self.claim(
+                    item,
+                    Quantity {
+                        number,
+                        unit: Words::unit_named(unit),
+                        is_adjective: false
+                    },
+                    &[]
+                )
+                .judge(),
                 Outcome::Stands(Some(_))
             )
         };

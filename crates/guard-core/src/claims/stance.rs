@@ -33,8 +33,10 @@ pub(super) struct Stance {
 impl Words<'_> {
     /// The tokens of the clause that holds these.
     pub(super) fn clause(&self, tokens: &Range<usize>) -> Range<usize> {
-        let start =
-            self.tokens[..tokens.start].iter().rposition(|token| token.is(Role::Clause)).map_or(0, |mark| mark + 1);
+        let start = self.tokens[..tokens.start]
+            .iter()
+            .rposition(|token| token.is(Role::Clause))
+            .map_or(0, |mark| mark + 1);
         start
             ..self.tokens[tokens.end..]
                 .iter()
@@ -49,20 +51,31 @@ impl Words<'_> {
     pub(super) fn stance(&self, tokens: &Range<usize>) -> Stance {
         let clause = self.clause(tokens);
         let is_filler = |token: &Token| token.is(Role::Filler) || token.is_mark("$€£¥*\"'「");
-        let leading = || self.tokens[clause.start..tokens.start].iter().rev().filter(|token| !is_filler(token));
+        let leading = || {
+            self.tokens[clause.start..tokens.start]
+                .iter()
+                .rev()
+                .filter(|token| !is_filler(token))
+        };
         let before = |role| leading().next().is_some_and(|token| token.is(role));
         let after = |role| self.is(tokens.end, role);
         // In "about 60 to 70" the hedge is the second number's too.
-        let is_in_rough_range =
-            || before(Role::Range) && self.has(tokens.start.saturating_sub(4)..tokens.start, Role::About);
+        let is_in_rough_range = || {
+            before(Role::Range)
+                && self.has(tokens.start.saturating_sub(4)..tokens.start, Role::About)
+        };
         let hedge = match () {
             () if before(Role::Over) || after(Role::OverAfter) => Hedge::Over,
             () if before(Role::Under) || after(Role::UnderAfter) => Hedge::Under,
-            () if before(Role::About) || is_in_rough_range() || after(Role::AboutAfter) => Hedge::About,
+            () if before(Role::About) || is_in_rough_range() || after(Role::AboutAfter) => {
+                Hedge::About
+            }
             () => Hedge::Exact,
         };
-        let is_hedge = |token: &&Token| token.is(Role::About) || token.is(Role::Over) || token.is(Role::Under);
-        let is_number = |token: Option<&Token>| token.is_some_and(|token| token.class == Class::Digits);
+        let is_hedge =
+            |token: &&Token| token.is(Role::About) || token.is(Role::Over) || token.is(Role::Under);
+        let is_number =
+            |token: Option<&Token>| token.is_some_and(|token| token.class == Class::Digits);
         // "from 44 to 50" tells of two readings, where "44-50" and "between 44 and 50" may only frame them.
         let is_dash = |token: &Token| token.is(Role::Range) && token.class == Class::Mark;
         let starts_range = self.at(tokens.end).is_some_and(is_dash) || before(Role::Between);
@@ -70,14 +83,18 @@ impl Words<'_> {
             (is_dash(joint) && is_number(self.before(tokens.start - 1)))
                 || self.has(tokens.start.saturating_sub(5)..tokens.start, Role::Between)
         });
-        let is_worked_out =
-            self.before(tokens.start).is_some_and(|sign| sign.is_mark("=") && is_number(self.before(tokens.start - 1)));
+        let is_worked_out = self
+            .before(tokens.start)
+            .is_some_and(|sign| sign.is_mark("=") && is_number(self.before(tokens.start - 1)));
         let first_word = self.tokens.iter().find(|token| token.class != Class::Mark);
-        let is_modal =
-            |token: &Token| token.is(Role::Advice) && !(token.meaning.month.is_some() && token.first.is_uppercase());
+        let is_modal = |token: &Token| {
+            token.is(Role::Advice) && !(token.meaning.month.is_some() && token.first.is_uppercase())
+        };
         Stance {
             hedge,
-            is_change: leading().find(|token| !is_hedge(token)).is_some_and(|token| token.is(Role::Change))
+            is_change: leading()
+                .find(|token| !is_hedge(token))
+                .is_some_and(|token| token.is(Role::Change))
                 || after(Role::ChangeAfter)
                 || is_worked_out,
             is_denied: self.has(clause.start..tokens.start, Role::Not),

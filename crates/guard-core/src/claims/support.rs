@@ -45,17 +45,28 @@ impl<'s> Claim<'s> {
     }
 
     pub(super) fn judge(&self) -> Outcome<'s> {
-        let Stance { is_change, is_denied, is_advice, .. } = self.stance;
+        let Stance {
+            is_change,
+            is_denied,
+            is_advice,
+            ..
+        } = self.stance;
         let number = self.quantity.number;
         // Data often leaves a field out where it would be zero.
         if is_change
             || number.value == 0.0
             || self.is_count_of_records()
-            || (number.in_words && self.unit().is_none() && (number.value < 11.0 || number.value % 100.0 == 0.0))
+            || (number.in_words
+                && self.unit().is_none()
+                && (number.value < 11.0 || number.value % 100.0 == 0.0))
         {
             return Outcome::Stands(None);
         }
-        let (low, high) = self.interval(if self.stance.hedge == Hedge::About { Hedge::About } else { Hedge::Exact });
+        let (low, high) = self.interval(if self.stance.hedge == Hedge::About {
+            Hedge::About
+        } else {
+            Hedge::Exact
+        });
         if let Some(found) = self.find(low, high) {
             return Outcome::Stands(found);
         }
@@ -64,11 +75,16 @@ impl<'s> Claim<'s> {
         }
         let is_about_one_day = self.binding.own_days().any(Days::is_one_day);
         // "A 30-day average" names a method, not a value.
-        let is_method = self.quantity.is_adjective && self.unit().is_some_and(|unit| unit.measures == "time");
+        let is_method =
+            self.quantity.is_adjective && self.unit().is_some_and(|unit| unit.measures == "time");
         let is_period = self.unit().is_some_and(|unit| unit.days().is_some());
-        let is_statement = !is_denied && !is_method && (!is_advice || (is_about_one_day && !is_period));
+        let is_statement =
+            !is_denied && !is_method && (!is_advice || (is_about_one_day && !is_period));
         // In advice, a number is held to a field's unit only if the field is named.
-        if let Some((fact, unit)) = self.in_other_unit().filter(|(fact, _)| !is_advice || self.names_field_of(fact)) {
+        if let Some((fact, unit)) = self
+            .in_other_unit()
+            .filter(|(fact, _)| !is_advice || self.names_field_of(fact))
+        {
             return Outcome::WrongUnit(fact, unit);
         }
         let (low, high) = self.interval(self.stance.hedge);
@@ -87,10 +103,12 @@ impl<'s> Claim<'s> {
     /// "3 of the 7 days", "two readings", "over 4 months": which records it counts, we cannot tell.
     fn is_count_of_records(&self) -> bool {
         let (index, Numeral { value, .. }) = (self.binding.index, self.quantity.number);
-        let fits_a_list = value.fract() == 0.0 && (0.0..=index.longest_list as f64).contains(&value);
+        let fits_a_list =
+            value.fract() == 0.0 && (0.0..=index.longest_list as f64).contains(&value);
         match self.quantity.unit {
             Some(unit) if unit.days().is_some() => {
-                (value - 0.5) * unit.days().unwrap_or(1.0) <= index.days_spanned.max(index.longest_list as f64)
+                (value - 0.5) * unit.days().unwrap_or(1.0)
+                    <= index.days_spanned.max(index.longest_list as f64)
             }
             Some(unit) if unit.measures == "count" => fits_a_list,
             Some(unit) if unit.is_telling() => unit.name == "h" && value % 24.0 == 0.0,
@@ -120,7 +138,10 @@ impl<'s> Claim<'s> {
                 let margin = (size * ABOUT).max(step).max((zeros / 2.0).min(size * 0.15));
                 (margin, margin)
             }
-            _ if size >= 1000.0 && zeros > step => ((zeros / 2.0).min(size * 0.05), (zeros / 2.0).min(size * 0.05)),
+            _ if size >= 1000.0 && zeros > step => (
+                (zeros / 2.0).min(size * 0.05),
+                (zeros / 2.0).min(size * 0.05),
+            ),
             // A value may be cut short as well as rounded.
             _ => (step / 2.0, step * 0.999),
         };
@@ -138,24 +159,48 @@ impl<'s> Claim<'s> {
         let (converted, factors): (_, &[f64]) = match (self.unit(), shelf.unit) {
             (Some(own), Some(theirs)) => (
                 own.convert(low, &theirs).zip(own.convert(high, &theirs)),
-                if own.measures == "share" && own == theirs { &[0.01] } else { &[] },
+                if own.measures == "share" && own == theirs {
+                    &[0.01]
+                } else {
+                    &[]
+                },
             ),
             // Some number of no known unit lies beyond almost any bound.
             (Some(own), None)
                 if (high - low).is_infinite()
-                    && self.binding.index.shelves.iter().any(|other| other.unit == Some(own) && !other.is_guess) =>
+                    && self
+                        .binding
+                        .index
+                        .shelves
+                        .iter()
+                        .any(|other| other.unit == Some(own) && !other.is_guess) =>
             {
                 (None, &[])
             }
             (Some(own), None) if own.measures == "share" => (None, &[1.0, 0.01]),
             // A duration of no known unit is likely in seconds or minutes.
-            (Some(own), None) if self.tokens.len() > 3 && own.name == "min" => (None, &[1.0, 60.0, 1.0 / 60.0]),
+            (Some(own), None) if self.tokens.len() > 3 && own.name == "min" => {
+                (None, &[1.0, 60.0, 1.0 / 60.0])
+            }
             _ => (None, &[1.0]),
         };
         // "5 below zero" is -5, and the documents may count in millions already.
-        let others = [(low > 0.0).then_some((-high, -low)), (scale > 1.0).then_some((low / scale, high / scale))];
-        let others = others.into_iter().flatten().filter(move |_| !factors.is_empty() || converted.is_some());
-        converted.into_iter().chain(factors.iter().map(move |factor| (low * factor, high * factor))).chain(others)
+        let others = [
+            (low > 0.0).then_some((-high, -low)),
+            (scale > 1.0).then_some((low / scale, high / scale)),
+        ];
+        let others = others
+            .into_iter()
+            .flatten()
+            .filter(move |_| !factors.is_empty() || converted.is_some());
+        converted
+            .into_iter()
+            .chain(
+                factors
+                    .iter()
+                    .map(move |factor| (low * factor, high * factor)),
+            )
+            .chain(others)
     }
 
     /// The outer option is whether the claim stands.
@@ -163,7 +208,12 @@ impl<'s> Claim<'s> {
         let index = self.binding.index;
         let candidates = index.shelves.iter().flat_map(|shelf| {
             self.intervals_on(shelf, low, high)
-                .flat_map(move |(low, high)| shelf.between(low, high).iter().map(move |fact| (shelf, fact)))
+                .flat_map(move |(low, high)| {
+                    shelf
+                        .between(low, high)
+                        .iter()
+                        .map(move |fact| (shelf, fact))
+                })
         });
         let mut derived = None;
         for (looked_at, (shelf, fact)) in candidates.enumerate() {
@@ -174,7 +224,8 @@ impl<'s> Claim<'s> {
                 false => {}
             }
         }
-        let year = Date::of_year(self.quantity.number.value).filter(|_| self.quantity.unit.is_none());
+        let year =
+            Date::of_year(self.quantity.number.value).filter(|_| self.quantity.unit.is_none());
         derived.or_else(|| index.dates_like(year?).next().map(|_| None))
     }
 
@@ -190,13 +241,25 @@ impl<'s> Claim<'s> {
             .filter(|shelf| !shelf.is_guess)
             .filter_map(|shelf| Some((shelf, shelf.unit.filter(|unit| *unit != own)?)));
         let mut candidates = others
-            .flat_map(|(shelf, unit)| shelf.between(low, high).iter().map(move |fact| (fact, unit)))
+            .flat_map(|(shelf, unit)| {
+                shelf
+                    .between(low, high)
+                    .iter()
+                    .map(move |fact| (fact, unit))
+            })
             .take(MOST_CANDIDATES);
-        candidates.find(|(fact, _)| matches!(fact.origin, Origin::Field | Origin::Mean) && self.admits(fact, true))
+        candidates.find(|(fact, _)| {
+            matches!(fact.origin, Origin::Field | Origin::Mean) && self.admits(fact, true)
+        })
     }
 
     fn names_field_of(&self, fact: &Fact) -> bool {
-        self.binding.index.field(fact).terms.iter().any(|term| self.binding.names(*term))
+        self.binding
+            .index
+            .field(fact)
+            .terms
+            .iter()
+            .any(|term| self.binding.names(*term))
     }
 
     fn is_in_clause(&self, tokens: &Range<usize>) -> bool {
@@ -218,12 +281,23 @@ impl<'s> Claim<'s> {
     fn admits_column(&self, fact: &Fact) -> bool {
         let (index, field) = (self.binding.index, self.binding.index.field(fact));
         let at = self.tokens.end - usize::from(self.quantity.unit.is_some());
-        let is_noun = |token: &Token| token.class == Class::Word && !token.is(Role::Stop) && !token.is(Role::Clause);
-        if fact.origin == Origin::Count || self.quantity.is_adjective || !self.words.at(at).is_some_and(is_noun) {
+        let is_noun = |token: &Token| {
+            token.class == Class::Word && !token.is(Role::Stop) && !token.is(Role::Clause)
+        };
+        if fact.origin == Origin::Count
+            || self.quantity.is_adjective
+            || !self.words.at(at).is_some_and(is_noun)
+        {
             return true;
         }
-        let (noun, columns) = (self.words.written(at), &index.fields[field.parent as usize].columns);
-        field.is_called(noun) || !columns.iter().any(|column| index.fields[*column as usize].is_called(noun))
+        let (noun, columns) = (
+            self.words.written(at),
+            &index.fields[field.parent as usize].columns,
+        );
+        field.is_called(noun)
+            || !columns
+                .iter()
+                .any(|column| index.fields[*column as usize].is_called(noun))
     }
 
     fn admits_subject(&self, fact: &Fact, has_its_unit: bool) -> bool {
@@ -232,7 +306,12 @@ impl<'s> Claim<'s> {
         let is_told = |term| {
             self.told.iter().any(|told| {
                 index.field(told).own_term == Some(term)
-                    || (told.field == fact.field && index.record(told).labels.iter().any(|(_, label)| *label == term))
+                    || (told.field == fact.field
+                        && index
+                            .record(told)
+                            .labels
+                            .iter()
+                            .any(|(_, label)| *label == term))
             })
         };
         if let Some(rival) = self.binding.rival(record) {
@@ -240,7 +319,13 @@ impl<'s> Claim<'s> {
                 || self.stance.is_compared
                 || (has_its_unit && !self.is_in_clause(&rival.tokens));
         }
-        let is_named = || self.names_field_of(fact) || record.labels.iter().any(|(_, term)| self.binding.names(*term));
+        let is_named = || {
+            self.names_field_of(fact)
+                || record
+                    .labels
+                    .iter()
+                    .any(|(_, term)| self.binding.names(*term))
+        };
         // That the clause names something else is too weak a sign, unless citations narrow things too.
         if self.cited.is_none() || has_its_unit || !index.field(fact).in_list || is_named() {
             return true;
@@ -268,7 +353,8 @@ impl<'s> Claim<'s> {
         };
         let may_be_another_days = || {
             (self.stance.is_compared || self.told.iter().any(is_told))
-                && !((record.date.is_some() || fact.origin != Origin::Field) && self.binding.is_pinned_to_a_day())
+                && !((record.date.is_some() || fact.origin != Origin::Field)
+                    && self.binding.is_pinned_to_a_day())
         };
         if self.binding.own_days().next().is_none() || may_be_another_days() {
             return true;
@@ -294,9 +380,17 @@ impl<'s> Claim<'s> {
                         .map(|series| index.record(&series.facts[0]))
                         .any(|other| other.date.is_some() && other.labels == record.labels)
                 };
-                let is_counted = self.unit().is_some_and(|unit| unit.measures == "count" || unit.days().is_some());
-                let names_own_key = index.field(fact).terms.iter().take(2).any(|term| self.binding.names(*term));
-                let is_about_series = is_about_one_day && record.labels.iter().any(is_named_here) && has_days();
+                let is_counted = self
+                    .unit()
+                    .is_some_and(|unit| unit.measures == "count" || unit.days().is_some());
+                let names_own_key = index
+                    .field(fact)
+                    .terms
+                    .iter()
+                    .take(2)
+                    .any(|term| self.binding.names(*term));
+                let is_about_series =
+                    is_about_one_day && record.labels.iter().any(is_named_here) && has_days();
                 !is_about_series || names_own_key || is_counted || self.stance.is_mean
             }
             _ => self.binding.admits_day(record),
@@ -306,12 +400,17 @@ impl<'s> Claim<'s> {
     /// "From 340 to 371, adding 31": the difference of two values that the sentence gives, or that as a percentage.
     fn relates_told_values(&self, low: f64, high: f64) -> bool {
         let is_share = self.unit().is_some_and(|unit| unit.measures == "share");
-        self.told.iter().tuple_combinations().filter(|(one, other)| one.field == other.field).any(|(one, other)| {
-            let apart = (one.value - other.value).abs();
-            let is_percentage_of = |base: f64| (low..=high).contains(&(100.0 * apart / base.abs()));
-            (low..=high).contains(&apart)
-                || (is_share && (is_percentage_of(one.value) || is_percentage_of(other.value)))
-        })
+        self.told
+            .iter()
+            .tuple_combinations()
+            .filter(|(one, other)| one.field == other.field)
+            .any(|(one, other)| {
+                let apart = (one.value - other.value).abs();
+                let is_percentage_of =
+                    |base: f64| (low..=high).contains(&(100.0 * apart / base.abs()));
+                (low..=high).contains(&apart)
+                    || (is_share && (is_percentage_of(one.value) || is_percentage_of(other.value)))
+            })
     }
 
     /// The time between two times of day in one record, or a bare hour as in "open 9-5".
@@ -322,36 +421,44 @@ impl<'s> Claim<'s> {
             let hour = self.quantity.number.value;
             return self.stance.is_range_end
                 && hour <= 24.0
-                && times.into_iter().any(|time| (time.value - hour * 60.0) % 720.0 == 0.0);
+                && times
+                    .into_iter()
+                    .any(|time| (time.value - hour * 60.0) % 720.0 == 0.0);
         };
-        let is_one_record = |one: Place, other: Place| (one.document, one.parent) == (other.document, other.parent);
+        let is_one_record =
+            |one: Place, other: Place| (one.document, one.parent) == (other.document, other.parent);
         unit.measures == "time"
-            && times.tuple_combinations().filter(|(one, other)| is_one_record(one.place, other.place)).any(
-                |(earlier, later)| {
+            && times
+                .tuple_combinations()
+                .filter(|(one, other)| is_one_record(one.place, other.place))
+                .any(|(earlier, later)| {
                     let minutes = later.value - earlier.value;
                     [minutes, 1440.0 - minutes]
                         .iter()
                         .any(|minutes| (low..=high).contains(&(minutes * 60.0 / unit.factor)))
-                },
-            )
+                })
     }
 
     /// The sum or the mean of the rows that share a value which the sentence names, such as one person's.
     fn is_subtotal(&self, low: f64, high: f64) -> bool {
         let index = self.binding.index;
         let is_group = |mention: &&Mention| index.terms.all[mention.term as usize].is_group;
-        self.binding
-            .mentions
-            .iter()
-            .filter(is_group)
-            .any(|group| self.is_sum_or_mean(low, high, |fact| index.record(fact).groups.contains(&group.term)))
+        self.binding.mentions.iter().filter(is_group).any(|group| {
+            self.is_sum_or_mean(low, high, |fact| {
+                index.record(fact).groups.contains(&group.term)
+            })
+        })
     }
 
     /// "Revenue per employee": one field divided by another.
     fn is_ratio_of_fields(&self) -> bool {
         self.binding.mentions.iter().any(|mention| {
             self.binding.index.terms.all[mention.term as usize].is_measure
-                && mention.tokens.start.checked_sub(1).is_some_and(|before| self.words.written(before) == "per")
+                && mention
+                    .tokens
+                    .start
+                    .checked_sub(1)
+                    .is_some_and(|before| self.words.written(before) == "per")
                 && self.is_in_clause(&mention.tokens)
         })
     }
@@ -361,31 +468,52 @@ impl<'s> Claim<'s> {
         let index = self.binding.index;
         if self.unit().is_some_and(|unit| unit.measures == "share") {
             let counts = 1..=index.longest_list.min(12);
-            return counts.flat_map(|whole| (0..=whole).map(move |part| (part, whole))).any(|(part, whole)| {
-                whole == index.longest_list && (low..=high).contains(&(100.0 * part as f64 / whole as f64))
-            });
+            return counts
+                .flat_map(|whole| (0..=whole).map(move |part| (part, whole)))
+                .any(|(part, whole)| {
+                    whole == index.longest_list
+                        && (low..=high).contains(&(100.0 * part as f64 / whole as f64))
+                });
         }
         if !self.stance.is_total && !self.stance.is_mean {
             return false;
         }
-        self.words.has(self.words.clause(&self.tokens), Role::Part) || self.is_sum_or_mean(low, high, |_| true)
+        self.words.has(self.words.clause(&self.tokens), Role::Part)
+            || self.is_sum_or_mean(low, high, |_| true)
     }
 
     /// Whether the chosen values of some series add up to the claim, or average it. With too many, we cannot tell.
     fn is_sum_or_mean(&self, low: f64, high: f64, is_chosen: impl Fn(&Fact) -> bool) -> bool {
         let index = self.binding.index;
-        if index.series.iter().take(MOST_CANDIDATES + 1).map(|series| series.facts.len()).sum::<usize>()
+        if index
+            .series
+            .iter()
+            .take(MOST_CANDIDATES + 1)
+            .map(|series| series.facts.len())
+            .sum::<usize>()
             > MOST_CANDIDATES
         {
             return true;
         }
         index.series.iter().any(|series| {
-            let chosen = series.facts.iter().filter(|fact| is_chosen(fact) && self.admits(fact, false));
-            let (sum, count) = chosen.fold((0.0, 0.0), |(sum, count), fact| (sum + fact.value, count + 1.0));
-            let in_own_unit =
-                |value| series.unit.zip(self.unit()).map_or(Some(value), |(theirs, own)| theirs.convert(value, &own));
+            let chosen = series
+                .facts
+                .iter()
+                .filter(|fact| is_chosen(fact) && self.admits(fact, false));
+            let (sum, count) = chosen.fold((0.0, 0.0), |(sum, count), fact| {
+                (sum + fact.value, count + 1.0)
+            });
+            let in_own_unit = |value| {
+                series
+                    .unit
+                    .zip(self.unit())
+                    .map_or(Some(value), |(theirs, own)| theirs.convert(value, &own))
+            };
             count > 1.0
-                && [sum, sum / count].into_iter().filter_map(in_own_unit).any(|value| (low..=high).contains(&value))
+                && [sum, sum / count]
+                    .into_iter()
+                    .filter_map(in_own_unit)
+                    .any(|value| (low..=high).contains(&value))
         })
     }
 
@@ -393,21 +521,40 @@ impl<'s> Claim<'s> {
     pub(super) fn nearest(&self) -> Option<(&'s Fact, Option<Unit>)> {
         let value = self.quantity.number.value;
         let near = |shelf: &'s Shelf| {
-            let converted = self.unit().zip(shelf.unit).map(|(own, theirs)| own.convert(value, &theirs));
+            let converted = self
+                .unit()
+                .zip(shelf.unit)
+                .map(|(own, theirs)| own.convert(value, &theirs));
             let target = converted.flatten().unwrap_or(value);
             let middle = shelf.facts.partition_point(|fact| fact.value < target);
-            let window = &shelf.facts
-                [middle.saturating_sub(MOST_CANDIDATES / 20)..shelf.facts.len().min(middle + MOST_CANDIDATES / 20)];
+            let window = &shelf.facts[middle.saturating_sub(MOST_CANDIDATES / 20)
+                ..shelf.facts.len().min(middle + MOST_CANDIDATES / 20)];
             window.iter().map(move |fact| {
                 let is_out_of_scope = self.cited.is_some_and(|cited| !cited.holds_fact(fact));
                 let is_derived = fact.origin != Origin::Field
                     && !(fact.origin == Origin::Mean && self.stance.is_mean)
                     && !(fact.origin == Origin::Sum && self.stance.is_total);
-                let rank = (is_out_of_scope, !self.admits(fact, false), is_derived, converted == Some(None));
-                (rank, (fact.value - target).abs() / target.abs().max(1.0), fact, shelf.unit)
+                let rank = (
+                    is_out_of_scope,
+                    !self.admits(fact, false),
+                    is_derived,
+                    converted == Some(None),
+                );
+                (
+                    rank,
+                    (fact.value - target).abs() / target.abs().max(1.0),
+                    fact,
+                    shelf.unit,
+                )
             })
         };
-        let candidates = self.binding.index.shelves.iter().filter(|shelf| !shelf.is_guess).flat_map(near);
+        let candidates = self
+            .binding
+            .index
+            .shelves
+            .iter()
+            .filter(|shelf| !shelf.is_guess)
+            .flat_map(near);
         candidates
             .min_by(|one, other| one.0.cmp(&other.0).then(one.1.total_cmp(&other.1)))
             .map(|(.., fact, unit)| (fact, unit))

@@ -74,31 +74,42 @@ fn hashes(tokens: &[Token]) -> Vec<u64> {
 impl Terms {
     pub(super) fn new(aliases: &BTreeMap<String, Vec<String>>) -> Self {
         Self {
-            aliases: aliases.iter().map(|(name, others)| (hashes(&name_tokens(name)), others.clone())).collect(),
+            aliases: aliases
+                .iter()
+                .map(|(name, others)| (hashes(&name_tokens(name)), others.clone()))
+                .collect(),
             ..Self::default()
         }
     }
 
     /// The term for a key or a value, unless it is too long or too plain to name anything.
     pub(super) fn term(&mut self, name: &str) -> Option<TermId> {
-        let tokens = Some(name).filter(|name| name.len() <= 80).map(name_tokens)?;
+        let tokens = Some(name)
+            .filter(|name| name.len() <= 80)
+            .map(name_tokens)?;
         let key = hashes(&tokens);
         if let Some(id) = self.ids.get(&key) {
             return Some(*id);
         }
         let aliases = self.aliases.get(&key).cloned().unwrap_or_default();
         let is_telling = |token: &Token| {
-            matches!(token.class, Class::Word | Class::Han) && !token.is(Role::Generic) && !token.is(Role::Stop)
+            matches!(token.class, Class::Word | Class::Han)
+                && !token.is(Role::Generic)
+                && !token.is(Role::Stop)
         };
         if aliases.is_empty()
-            && (tokens.len() > LONGEST_NAME_TOKENS || !tokens.iter().any(is_telling) || name.len() < 2)
+            && (tokens.len() > LONGEST_NAME_TOKENS
+                || !tokens.iter().any(is_telling)
+                || name.len() < 2)
         {
             return None;
         }
         let id = self.all.len() as TermId;
         self.all.push(Term::default());
         self.ids.insert(key, id);
-        let other_number = name.strip_suffix('s').map_or_else(|| format!("{name}s"), str::to_owned);
+        let other_number = name
+            .strip_suffix('s')
+            .map_or_else(|| format!("{name}s"), str::to_owned);
         self.spell(&tokens, id, false);
         [name, &other_number]
             .into_iter()
@@ -110,9 +121,14 @@ impl Terms {
     /// Lets each long word of a label stand for it: `sleep` for `sleep_duration`, a surname for a full name.
     pub(super) fn spell_parts(&mut self, name: &str, id: TermId) {
         let tokens = name_tokens(name);
-        let is_long_word =
-            |token: &&Token| token.class == Class::Word && token.end - token.start >= 4 && !token.meaning.is_phrase;
-        for part in tokens.iter().filter(is_long_word).filter(|_| tokens.len() <= 3) {
+        let is_long_word = |token: &&Token| {
+            token.class == Class::Word && token.end - token.start >= 4 && !token.meaning.is_phrase
+        };
+        for part in tokens
+            .iter()
+            .filter(is_long_word)
+            .filter(|_| tokens.len() <= 3)
+        {
             self.spell(std::slice::from_ref(part), id, part.first.is_uppercase());
         }
     }
@@ -125,7 +141,8 @@ impl Terms {
             if position + 1 < tokens.len() {
                 spelling.continues = true;
             } else if spelling.terms.last() != Some(&id) {
-                spelling.needs_capital = needs_capital && (spelling.terms.is_empty() || spelling.needs_capital);
+                spelling.needs_capital =
+                    needs_capital && (spelling.terms.is_empty() || spelling.needs_capital);
                 spelling.terms.push(id);
             }
         }
@@ -139,11 +156,15 @@ impl Terms {
         let mut start = 0;
         while start < tokens.len() {
             let (mut hash, mut longest) = (0, None);
-            for (token, end) in
-                tokens[start..].iter().zip(start + 1..).filter(|(token, end)| *end == start + 1 || !token.is_mark("-."))
+            for (token, end) in tokens[start..]
+                .iter()
+                .zip(start + 1..)
+                .filter(|(token, end)| *end == start + 1 || !token.is_mark("-."))
             {
                 hash = chain(hash, token.hash);
-                let Some(spelling) = self.spellings.get(&hash) else { break };
+                let Some(spelling) = self.spellings.get(&hash) else {
+                    break;
+                };
                 if (1..=MOST_SHARED).contains(&spelling.terms.len())
                     && (!spelling.needs_capital || tokens[start].first.is_uppercase())
                 {
@@ -153,8 +174,13 @@ impl Terms {
                     break;
                 }
             }
-            let (terms, end) = longest.map_or((&[][..], start + 1), |(spelling, end)| (&spelling.terms, end));
-            mentions.extend(terms.iter().map(|term| Mention { term: *term, tokens: start..end }));
+            let (terms, end) = longest.map_or((&[][..], start + 1), |(spelling, end)| {
+                (&spelling.terms, end)
+            });
+            mentions.extend(terms.iter().map(|term| Mention {
+                term: *term,
+                tokens: start..end,
+            }));
             start = end;
         }
     }

@@ -109,7 +109,15 @@ pub(super) fn split(text: &str, tokens: &mut Vec<Token>) {
             }
             _ => {}
         }
-        tokens.push(Token { class, start: start as u32, end: at as u32, hash, first, glued, meaning: &Meaning::NONE });
+        tokens.push(Token {
+            class,
+            start: start as u32,
+            end: at as u32,
+            hash,
+            first,
+            glued,
+            meaning: &Meaning::NONE,
+        });
         glued = class != Class::LineBreak;
     }
 }
@@ -127,10 +135,17 @@ fn lower(character: char) -> char {
 fn rest_of_word(text: &str, mut at: usize, mut hash: u64) -> (usize, u64) {
     loop {
         match text.as_bytes().get(at) {
-            Some(byte) if byte.is_ascii_alphabetic() => (at, hash) = (at + 1, mix(hash, char::from(byte | 0x20))),
-            Some(0x80..) => match text[at..].chars().next().filter(|next| class_of(narrow(*next)) == Some(Class::Word))
+            Some(byte) if byte.is_ascii_alphabetic() => {
+                (at, hash) = (at + 1, mix(hash, char::from(byte | 0x20)))
+            }
+            Some(0x80..) => match text[at..]
+                .chars()
+                .next()
+                .filter(|next| class_of(narrow(*next)) == Some(Class::Word))
             {
-                Some(letter) => (at, hash) = (at + letter.len_utf8(), mix(hash, lower(narrow(letter)))),
+                Some(letter) => {
+                    (at, hash) = (at + letter.len_utf8(), mix(hash, lower(narrow(letter))))
+                }
                 None => return (at, hash),
             },
             _ => return (at, hash),
@@ -144,19 +159,30 @@ fn end_of_digits(text: &str, start: usize) -> usize {
         text[at..]
             .chars()
             .take_while(|next| narrow(*next).is_ascii_digit())
-            .fold((0, at), |(count, end), digit| (count + 1, end + digit.len_utf8()))
+            .fold((0, at), |(count, end), digit| {
+                (count + 1, end + digit.len_utf8())
+            })
     };
     let after = |at: usize, marks: &[char]| {
-        text[at..].chars().next().filter(|next| marks.contains(next)).map(|mark| run(at + mark.len_utf8()))
+        text[at..]
+            .chars()
+            .next()
+            .filter(|next| marks.contains(next))
+            .map(|mark| run(at + mark.len_utf8()))
     };
     let (leading, mut end) = run(start);
     // A full-width comma groups full-width digits only; between plain ones it ends a clause.
-    let separators: &[char] =
-        if text.as_bytes()[start].is_ascii() { &[',', '\u{202F}', '\u{2009}'] } else { &[',', '，'] };
+    let separators: &[char] = if text.as_bytes()[start].is_ascii() {
+        &[',', '\u{202F}', '\u{2009}']
+    } else {
+        &[',', '，']
+    };
     while let Some((3, further)) = after(end, separators).filter(|_| leading <= 3) {
         end = further;
     }
-    after(end, &['.', '．']).filter(|(decimals, _)| *decimals > 0).map_or(end, |(_, further)| further)
+    after(end, &['.', '．'])
+        .filter(|(decimals, _)| *decimals > 0)
+        .map_or(end, |(_, further)| further)
 }
 
 /// [`split`], with each phrase of the lexicon made one token that has its meaning.
@@ -167,12 +193,16 @@ pub(super) fn read(text: &str, tokens: &mut Vec<Token>) {
     while from < tokens.len() {
         let (mut token, mut length, mut hash) = (tokens[from], 1, 0);
         // 十分 is "very", but not in 三十分.
-        let goes_on_number = token.class == Class::Han && tokens[..kept].last().is_some_and(Token::is_numeral);
+        let goes_on_number =
+            token.class == Class::Han && tokens[..kept].last().is_some_and(Token::is_numeral);
         for (position, next) in tokens[from..].iter().enumerate() {
             hash = chain(hash, next.hash);
-            let Some(meaning) = lexicon.get(&hash) else { break };
+            let Some(meaning) = lexicon.get(&hash) else {
+                break;
+            };
             if meaning.is_phrase {
-                (token.end, token.hash, token.meaning, length) = (next.end, hash, meaning, position + 1);
+                (token.end, token.hash, token.meaning, length) =
+                    (next.end, hash, meaning, position + 1);
             }
             if !meaning.continues || (goes_on_number && meaning.scale == Some(10.0)) {
                 break;
@@ -189,17 +219,24 @@ pub(super) fn sentences(tokens: &[Token]) -> impl Iterator<Item = &[Token]> {
     let mut rest = tokens;
     std::iter::from_fn(move || {
         let ends_at = |at: usize| {
-            let (token, is_spaced) =
-                (&rest[at], rest.get(at + 1).is_none_or(|next| !next.glued || next.class == Class::Han));
+            let (token, is_spaced) = (
+                &rest[at],
+                rest.get(at + 1)
+                    .is_none_or(|next| !next.glued || next.class == Class::Han),
+            );
             let after_abbreviation = || {
-                at.checked_sub(1).map(|before| &rest[before]).is_some_and(|word| {
-                    let is_short_month = word.meaning.month.is_some()
-                        && word.end - word.start <= 4
-                        && rest.get(at + 1).is_some_and(|next| next.class == Class::Digits);
-                    is_short_month
-                        || (word.is(Role::Abbreviation) && word.meaning.unit.is_none())
-                        || (at == 1 && word.class == Class::Digits)
-                })
+                at.checked_sub(1)
+                    .map(|before| &rest[before])
+                    .is_some_and(|word| {
+                        let is_short_month = word.meaning.month.is_some()
+                            && word.end - word.start <= 4
+                            && rest
+                                .get(at + 1)
+                                .is_some_and(|next| next.class == Class::Digits);
+                        is_short_month
+                            || (word.is(Role::Abbreviation) && word.meaning.unit.is_none())
+                            || (at == 1 && word.class == Class::Digits)
+                    })
             };
             match token.first {
                 '\n' | '。' | '！' | '？' => true,
@@ -221,13 +258,23 @@ pub(super) fn sentences(tokens: &[Token]) -> impl Iterator<Item = &[Token]> {
 pub fn sentence_ranges(text: &str) -> Vec<Range<usize>> {
     let mut tokens = Vec::new();
     read(text, &mut tokens);
-    let has_words =
-        |sentence: &&[Token]| sentence.iter().any(|token| text[token.bytes()].contains(char::is_alphanumeric));
+    let has_words = |sentence: &&[Token]| {
+        sentence
+            .iter()
+            .any(|token| text[token.bytes()].contains(char::is_alphanumeric))
+    };
     let bytes = |sentence: &[Token]| {
         Some(
             sentence.first()?.bytes().start
-                ..sentence.iter().rfind(|token| token.class != Class::LineBreak)?.bytes().end,
+                ..sentence
+                    .iter()
+                    .rfind(|token| token.class != Class::LineBreak)?
+                    .bytes()
+                    .end,
         )
     };
-    sentences(&tokens).filter(has_words).filter_map(bytes).collect()
+    sentences(&tokens)
+        .filter(has_words)
+        .filter_map(bytes)
+        .collect()
 }

@@ -19,12 +19,19 @@ pub fn read_text(path: &Path) -> Result<String, LoadError> {
     let fail = |cause: &dyn std::fmt::Display| LoadError::new(path.display(), cause);
     let mut bytes = Vec::new();
     let file = open(path).map_err(|error| fail(&error))?;
-    file.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|error| fail(&error))?;
+    file.take(limits::FILE_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|error| fail(&error))?;
     if bytes.len() > limits::FILE_BYTES {
-        return Err(fail(&format!("the file is larger than the limit of {} MiB", limits::FILE_BYTES >> 20)));
+        return Err(fail(&format!(
+            "the file is larger than the limit of {} MiB",
+            limits::FILE_BYTES >> 20
+        )));
     }
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    match text.find(|character| character == '\0' || (malformed && character == char::REPLACEMENT_CHARACTER)) {
+    match text.find(|character| {
+        character == '\0' || (malformed && character == char::REPLACEMENT_CHARACTER)
+    }) {
         Some(offset) => Err(LoadError::at(
             path.display(),
             line_and_column(&text, offset),
@@ -36,7 +43,11 @@ pub fn read_text(path: &Path) -> Result<String, LoadError> {
 
 /// A file's extension in lower case.
 pub fn extension(path: impl AsRef<Path>) -> String {
-    path.as_ref().extension().unwrap_or_default().to_string_lossy().to_lowercase()
+    path.as_ref()
+        .extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase()
 }
 
 /// Reads a document: JSON or YAML by its extension, and a `.txt` or `.md` file as one string.
@@ -46,7 +57,11 @@ pub fn read_document(path: &Path) -> Result<Value, LoadError> {
 
 /// The error for a user's file that is not JSON.
 pub fn not_json(file: impl std::fmt::Display, text: &str, error: &SyntaxError) -> LoadError {
-    LoadError::at(file, line_and_column(text, error.offset), format!("not valid JSON: {}", slip(text, error)))
+    LoadError::at(
+        file,
+        line_and_column(text, error.offset),
+        format!("not valid JSON: {}", slip(text, error)),
+    )
 }
 
 /// What is wrong in JSON that a person typed or pasted: the usual slips by name, and otherwise the parser's words.
@@ -93,15 +108,28 @@ impl Source {
             return Err(LoadError::new(name, "the file is empty"));
         }
         let (value, places) = if matches!(&*extension(name), "yaml" | "yml") {
-            let (json, marks) = yaml::to_json(&text).map_err(|(place, cause)| LoadError::at(name, place, cause))?;
+            let (json, marks) =
+                yaml::to_json(&text).map_err(|(place, cause)| LoadError::at(name, place, cause))?;
             let places = Places::Yaml(marks);
-            let refuse =
-                |error: SyntaxError| LoadError::at(name, places.of(error.offset), format!("not valid YAML: {error}"));
+            let refuse = |error: SyntaxError| {
+                LoadError::at(
+                    name,
+                    places.of(error.offset),
+                    format!("not valid YAML: {error}"),
+                )
+            };
             (Value::parse(&json).map_err(refuse)?, places)
         } else {
-            (Value::parse(&text).map_err(|error| not_json(name, &text, &error))?, Places::Json(text))
+            (
+                Value::parse(&text).map_err(|error| not_json(name, &text, &error))?,
+                Places::Json(text),
+            )
         };
-        Ok(Self { name: name.to_owned(), value, places })
+        Ok(Self {
+            name: name.to_owned(),
+            value,
+            places,
+        })
     }
 
     /// The file's content.
@@ -125,7 +153,10 @@ impl Places {
     fn of(&self, offset: usize) -> (usize, usize) {
         match self {
             Self::Json(text) => line_and_column(text, offset),
-            Self::Yaml(marks) => marks.iter().rfind(|(start, _)| *start <= offset).map_or((1, 1), |(_, place)| *place),
+            Self::Yaml(marks) => marks
+                .iter()
+                .rfind(|(start, _)| *start <= offset)
+                .map_or((1, 1), |(_, place)| *place),
         }
     }
 }
@@ -149,7 +180,11 @@ impl Folder {
 
     /// The folder that holds the file with this name.
     pub(crate) fn holding(&self, name: &str) -> Self {
-        if let Self::Disk(folder) = self { Self::of(&join(folder, name)) } else { self.clone() }
+        if let Self::Disk(folder) = self {
+            Self::of(&join(folder, name))
+        } else {
+            self.clone()
+        }
     }
 
     /// A file's full name and its text.
@@ -159,12 +194,14 @@ impl Folder {
                 let path = join(folder, name);
                 Ok((path.display().to_string(), read_text(&path)?))
             }
-            Self::BuiltIn => {
-                Ok((name.to_owned(), builtin::file(name).ok_or_else(|| LoadError::new(name, "not built in"))?))
-            }
-            Self::Nowhere => {
-                Err(LoadError::new(crate::words::clip(name), "a file cannot be named here; give the value itself"))
-            }
+            Self::BuiltIn => Ok((
+                name.to_owned(),
+                builtin::file(name).ok_or_else(|| LoadError::new(name, "not built in"))?,
+            )),
+            Self::Nowhere => Err(LoadError::new(
+                crate::words::clip(name),
+                "a file cannot be named here; give the value itself",
+            )),
         }
     }
 

@@ -31,12 +31,21 @@ enum Content {
 }
 
 pub(super) fn to_json(text: &str) -> Result<(String, Marks), Failure> {
-    let mut reader = Reader { events: Parser::new_from_str(text), anchors: HashMap::new(), alias_bytes: 0 };
-    let root = reader.item(0)?.ok_or(((1, 1), "the file is empty".to_owned()))?;
+    let mut reader = Reader {
+        events: Parser::new_from_str(text),
+        anchors: HashMap::new(),
+        alias_bytes: 0,
+    };
+    let root = reader
+        .item(0)?
+        .ok_or(((1, 1), "the file is empty".to_owned()))?;
     // A closing `---` starts a document that holds nothing.
     while let Some(extra) = reader.item(0)? {
         if extra.text() != Some("null") {
-            return Err((extra.place, "a second YAML document starts here; a file holds one".to_owned()));
+            return Err((
+                extra.place,
+                "a second YAML document starts here; a file holds one".to_owned(),
+            ));
         }
     }
     let (mut json, mut marks) = (String::new(), Marks::new());
@@ -54,18 +63,39 @@ impl Reader<'_> {
     /// The next item, or `None` where a list, a map or the text ends.
     fn item(&mut self, depth: usize) -> Result<Option<Rc<Item>>, Failure> {
         let place_of = |marker: &granit_parser::Marker| (marker.line(), marker.col() + 1);
-        let too_deep = |place| (place, format!("nested deeper than {} levels", limits::DEPTH));
+        let too_deep = |place| {
+            (
+                place,
+                format!("nested deeper than {} levels", limits::DEPTH),
+            )
+        };
         while let Some(event) = self.events.next() {
-            let (event, span) =
-                event.map_err(|error| (place_of(error.marker()), format!("not valid YAML: {}", error.info())))?;
+            let (event, span) = event.map_err(|error| {
+                (
+                    place_of(error.marker()),
+                    format!("not valid YAML: {}", error.info()),
+                )
+            })?;
             let place = place_of(&span.start);
             let (content, anchor) = match event {
                 _ if depth > limits::DEPTH => return Err(too_deep(place)),
-                Event::SequenceEnd { .. } | Event::MappingEnd { .. } | Event::StreamEnd { .. } => break,
+                Event::SequenceEnd { .. } | Event::MappingEnd { .. } | Event::StreamEnd { .. } => {
+                    break;
+                }
                 Event::Alias { anchor_id, .. } => return self.alias(anchor_id, place).map(Some),
-                Event::SequenceStart { anchor_id, .. } => (Content::List(self.items(depth)?), anchor_id),
-                Event::MappingStart { anchor_id, .. } => (Content::Map(members(&self.items(depth)?)?), anchor_id),
-                Event::Scalar { value, style, anchor_id, tag, .. } => {
+                Event::SequenceStart { anchor_id, .. } => {
+                    (Content::List(self.items(depth)?), anchor_id)
+                }
+                Event::MappingStart { anchor_id, .. } => {
+                    (Content::Map(members(&self.items(depth)?)?), anchor_id)
+                }
+                Event::Scalar {
+                    value,
+                    style,
+                    anchor_id,
+                    tag,
+                    ..
+                } => {
                     let quoted = !matches!(style, ScalarStyle::Plain { .. })
                         || tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
                     (scalar(&value, quoted), anchor_id)
@@ -87,11 +117,19 @@ impl Reader<'_> {
     }
 
     fn alias(&mut self, anchor: usize, place: Place) -> Result<Rc<Item>, Failure> {
-        let item =
-            self.anchors.get(&anchor).ok_or((place, "an alias cannot stand inside its own anchor".to_owned()))?;
+        let item = self.anchors.get(&anchor).ok_or((
+            place,
+            "an alias cannot stand inside its own anchor".to_owned(),
+        ))?;
         self.alias_bytes += item.bytes;
         if self.alias_bytes > limits::YAML_ALIAS_BYTES {
-            return Err((place, format!("aliases add more than the limit of {} MiB", limits::YAML_ALIAS_BYTES >> 20)));
+            return Err((
+                place,
+                format!(
+                    "aliases add more than the limit of {} MiB",
+                    limits::YAML_ALIAS_BYTES >> 20
+                ),
+            ));
         }
         Ok(Rc::clone(item))
     }
@@ -104,10 +142,14 @@ fn scalar(text: &str, quoted: bool) -> Content {
         "true" | "True" | "TRUE" => Some("true"),
         "false" | "False" | "FALSE" => Some("false"),
         _ => Some(text).filter(|text| {
-            text.starts_with(|first: char| first == '-' || first.is_ascii_digit()) && Value::parse(text).is_ok()
+            text.starts_with(|first: char| first == '-' || first.is_ascii_digit())
+                && Value::parse(text).is_ok()
         }),
     };
-    Content::Scalar { text: literal.unwrap_or(text).to_owned(), is_string: literal.is_none() }
+    Content::Scalar {
+        text: literal.unwrap_or(text).to_owned(),
+        is_string: literal.is_none(),
+    }
 }
 
 /// Pairs keys with values, and applies `<<` merges: a map's own keys win, then the earlier merge.
@@ -116,7 +158,10 @@ fn members(items: &[Rc<Item>]) -> Result<Vec<Member>, Failure> {
     for [key, value] in items.as_chunks().0 {
         match (key.text(), &value.content) {
             (None, _) => {
-                return Err((key.place, "a key must be text; if this is a template, put it in quotes".to_owned()));
+                return Err((
+                    key.place,
+                    "a key must be text; if this is a template, put it in quotes".to_owned(),
+                ));
             }
             (Some("<<"), Content::List(maps)) => merged.extend(maps),
             (Some("<<"), _) => merged.push(value),
@@ -124,9 +169,15 @@ fn members(items: &[Rc<Item>]) -> Result<Vec<Member>, Failure> {
         }
     }
     for map in merged {
-        let Content::Map(more) = &map.content else { return Err((map.place, "'<<' merges maps only".to_owned())) };
+        let Content::Map(more) = &map.content else {
+            return Err((map.place, "'<<' merges maps only".to_owned()));
+        };
         let taken: HashSet<_> = own.iter().map(|(key, _)| key.text()).collect();
-        let new: Vec<_> = more.iter().filter(|(key, _)| !taken.contains(&key.text())).cloned().collect();
+        let new: Vec<_> = more
+            .iter()
+            .filter(|(key, _)| !taken.contains(&key.text()))
+            .cloned()
+            .collect();
         own.extend(new);
     }
     Ok(own)
@@ -134,23 +185,39 @@ fn members(items: &[Rc<Item>]) -> Result<Vec<Member>, Failure> {
 
 impl Item {
     fn new(place: Place, content: Content) -> Self {
-        let add = |(bytes, depth): (usize, usize), item: &Rc<Item>| (bytes + item.bytes, depth.max(item.depth + 1));
+        let add = |(bytes, depth): (usize, usize), item: &Rc<Item>| {
+            (bytes + item.bytes, depth.max(item.depth + 1))
+        };
         let (bytes, depth) = match &content {
             Content::Scalar { text, .. } => (text.len() + 3, 0),
             Content::List(items) => items.iter().fold((3, 1), add),
-            Content::Map(members) => members.iter().flat_map(|(key, value)| [key, value]).fold((3, 1), add),
+            Content::Map(members) => members
+                .iter()
+                .flat_map(|(key, value)| [key, value])
+                .fold((3, 1), add),
         };
-        Self { place, content, bytes, depth }
+        Self {
+            place,
+            content,
+            bytes,
+            depth,
+        }
     }
 
     fn text(&self) -> Option<&str> {
-        if let Content::Scalar { text, .. } = &self.content { Some(text) } else { None }
+        if let Content::Scalar { text, .. } = &self.content {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     fn write(&self, json: &mut String, marks: &mut Marks, as_key: bool) {
         marks.push((json.len(), self.place));
         match &self.content {
-            Content::Scalar { text, is_string } if *is_string || as_key => json.push_str(&quote(text)),
+            Content::Scalar { text, is_string } if *is_string || as_key => {
+                json.push_str(&quote(text))
+            }
             Content::Scalar { text, .. } => json.push_str(text),
             Content::List(items) => {
                 json.push('[');

@@ -12,12 +12,19 @@ pub(super) const FUNCTION: &str = "_calculate";
 
 pub(super) fn calculate(left: &Value, operator: &str, right: &Value) -> Result<Value, Error> {
     if left.kind() == ValueKind::Bool || right.kind() == ValueKind::Bool {
-        return Err(invalid(format!("'{operator}' cannot take {} and {}", described(left), described(right))));
+        return Err(invalid(format!(
+            "'{operator}' cannot take {} and {}",
+            described(left),
+            described(right)
+        )));
     }
     if let Some(whole) = in_integers(left, operator, right) {
         return Ok(whole.into());
     }
-    if !left.is_number() || !right.is_number() || (left.is_integer() && right.is_integer() && operator != "/") {
+    if !left.is_number()
+        || !right.is_number()
+        || (left.is_integer() && right.is_integer() && operator != "/")
+    {
         return as_jinja_does(left, operator, right);
     }
     let left = decimal(left, operator)?;

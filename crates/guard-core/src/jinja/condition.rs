@@ -21,7 +21,9 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut environment = environment();
     functions::compare_strictly(&mut environment);
     environment.add_function(arithmetic::FUNCTION, arithmetic::calculate);
-    environment.add_function(STEPS_TAKEN, |state: &State<'_, '_>| state.fuel_levels().map_or(0, |(taken, _)| taken));
+    environment.add_function(STEPS_TAKEN, |state: &State<'_, '_>| {
+        state.fuel_levels().map_or(0, |(taken, _)| taken)
+    });
     environment
 });
 
@@ -31,18 +33,28 @@ pub(crate) fn compile_condition(
     variables: &[&str],
 ) -> Result<minijinja::Expression<'static, 'static>, Invalid> {
     if source.trim_start().starts_with("{{") {
-        return Err(Invalid::new("this is an expression, not a template: leave out the {{ and }}"));
+        return Err(Invalid::new(
+            "this is an expression, not a template: leave out the {{ and }}",
+        ));
     }
     let invalid = |error: minijinja::Error| {
-        let place = error.range().and_then(|range| source.get(range.start..)).filter(|rest| !rest.is_empty());
+        let place = error
+            .range()
+            .and_then(|range| source.get(range.start..))
+            .filter(|rest| !rest.is_empty());
         Invalid::new(format!(
             "{}{}",
             cause(&error),
-            place.map(|rest| format!(", at '{}'", words::clip(rest))).unwrap_or_default()
+            place
+                .map(|rest| format!(", at '{}'", words::clip(rest)))
+                .unwrap_or_default()
         ))
     };
-    let strict = Writer { variables, reads: RefCell::default() }
-        .expression(&minijinja::machinery::parse_expr(source).map_err(invalid)?)?;
+    let strict = Writer {
+        variables,
+        reads: RefCell::default(),
+    }
+    .expression(&minijinja::machinery::parse_expr(source).map_err(invalid)?)?;
     ENVIRONMENT
         .compile_expression_owned(format!("[{strict}, {STEPS_TAKEN}()]"))
         .map_err(|error| Invalid::new(cause(&error)))
@@ -50,7 +62,10 @@ pub(crate) fn compile_condition(
 
 /// The places that an expression reads by name, each once, and without those that only lead to another.
 pub(crate) fn places_read(source: &str, variables: &[&str]) -> Vec<Read> {
-    let writer = Writer { variables, reads: RefCell::default() };
+    let writer = Writer {
+        variables,
+        reads: RefCell::default(),
+    };
     if let Ok(expression) = minijinja::machinery::parse_expr(source) {
         // An expression that cannot be written does not load.
         let _ = writer.expression(&expression);
@@ -70,7 +85,10 @@ impl Writer<'_> {
     fn note(&self, read: Read) {
         let mut reads = self.reads.borrow_mut();
         let covers = |known: &Read| {
-            let rest = known.steps.strip_prefix(&read.steps).filter(|_| known.variable == read.variable);
+            let rest = known
+                .steps
+                .strip_prefix(&read.steps)
+                .filter(|_| known.variable == read.variable);
             rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
         };
         if !reads.iter().any(covers) {
@@ -84,12 +102,22 @@ impl Writer<'_> {
         }
         let write = |inner: &Expr<'_>| self.expression(inner);
         let optional = |inner: &Option<Expr<'_>>| inner.as_ref().map_or(Ok(String::new()), write);
-        let each = |items: &[Expr<'_>]| items.iter().map(|item| Ok(write(item)? + ",")).collect::<Written>();
+        let each = |items: &[Expr<'_>]| {
+            items
+                .iter()
+                .map(|item| Ok(write(item)? + ","))
+                .collect::<Written>()
+        };
         Ok(match expression {
             Expr::Var(variable) => self.variable(variable.id)?,
-            Expr::Const(constant) => constant.value.as_str().map_or_else(|| constant.value.to_string(), quote),
+            Expr::Const(constant) => constant
+                .value
+                .as_str()
+                .map_or_else(|| constant.value.to_string(), quote),
             Expr::GetAttr(read) => format!("({}).{}", write(&read.expr)?, read.name),
-            Expr::GetItem(read) => format!("({})[{}]", write(&read.expr)?, write(&read.subscript_expr)?),
+            Expr::GetItem(read) => {
+                format!("({})[{}]", write(&read.expr)?, write(&read.subscript_expr)?)
+            }
             Expr::Slice(slice) => format!(
                 "({})[{}:{}:{}]",
                 write(&slice.expr)?,
@@ -108,11 +136,14 @@ impl Writer<'_> {
                 },
                 write(&unary.expr)?
             ),
-            Expr::BinOp(binary) => {
-                operation(&write(&binary.left)?, binary_operator(&binary.op), &write(&binary.right)?)
-            }
+            Expr::BinOp(binary) => operation(
+                &write(&binary.left)?,
+                binary_operator(&binary.op),
+                &write(&binary.right)?,
+            ),
             Expr::Compare(chain) => {
-                let operands = std::iter::once(&chain.expr).chain(chain.ops.iter().map(|link| &link.expr));
+                let operands =
+                    std::iter::once(&chain.expr).chain(chain.ops.iter().map(|link| &link.expr));
                 let operands: Vec<_> = operands.map(write).try_collect()?;
                 let mut links = chain
                     .ops
@@ -123,22 +154,44 @@ impl Writer<'_> {
             }
             // Without `else`, a rule demands nothing where its condition is false.
             Expr::IfExpr(choice) => {
-                let otherwise = choice.false_expr.as_ref().map_or(Ok("true".to_owned()), write)?;
-                format!("({} if {} else {otherwise})", write(&choice.true_expr)?, write(&choice.test_expr)?)
+                let otherwise = choice
+                    .false_expr
+                    .as_ref()
+                    .map_or(Ok("true".to_owned()), write)?;
+                format!(
+                    "({} if {} else {otherwise})",
+                    write(&choice.true_expr)?,
+                    write(&choice.test_expr)?
+                )
             }
             Expr::Filter(filter) => {
                 check_filter(&ENVIRONMENT, filter.name)?;
                 check_named_argument(filter.name, &filter.args)?;
-                format!("({} | {}({}))", optional(&filter.expr)?, filter.name, self.arguments(&filter.args)?)
+                format!(
+                    "({} | {}({}))",
+                    optional(&filter.expr)?,
+                    filter.name,
+                    self.arguments(&filter.args)?
+                )
             }
             Expr::Test(test) => {
                 check_test(&ENVIRONMENT, test.name)?;
-                format!("({} is {}({}))", write(&test.expr)?, test.name, self.arguments(&test.args)?)
+                format!(
+                    "({} is {}({}))",
+                    write(&test.expr)?,
+                    test.name,
+                    self.arguments(&test.args)?
+                )
             }
             Expr::Call(call) => match &call.expr {
                 Expr::GetAttr(method) => {
                     check_method(&ENVIRONMENT, method.name)?;
-                    format!("({}).{}({})", write(&method.expr)?, method.name, self.arguments(&call.args)?)
+                    format!(
+                        "({}).{}({})",
+                        write(&method.expr)?,
+                        method.name,
+                        self.arguments(&call.args)?
+                    )
                 }
                 function => format!("{}({})", write(function)?, self.arguments(&call.args)?),
             },
@@ -156,12 +209,17 @@ impl Writer<'_> {
     }
 
     fn variable(&self, name: &str) -> Written {
-        if self.variables.contains(&name) || ENVIRONMENT.globals().any(|(global, _)| global == name) {
+        if self.variables.contains(&name) || ENVIRONMENT.globals().any(|(global, _)| global == name)
+        {
             Ok(name.to_owned())
         } else if name == "null" {
             Ok("none".to_owned())
         } else {
-            Err(Invalid::new(words::unknown("name", name, self.variables.iter().copied().chain(["near"]))))
+            Err(Invalid::new(words::unknown(
+                "name",
+                name,
+                self.variables.iter().copied().chain(["near"]),
+            )))
         }
     }
 
@@ -172,16 +230,23 @@ impl Writer<'_> {
             CallArg::PosSplat(value) => Ok(format!("*{}", self.expression(value)?)),
             CallArg::KwargSplat(value) => Ok(format!("**{}", self.expression(value)?)),
         };
-        arguments.iter().map(write).process_results(|mut written| written.join(", "))
+        arguments
+            .iter()
+            .map(write)
+            .process_results(|mut written| written.join(", "))
     }
 }
 
 /// Some filters take the name of a test, or of another filter, as a string.
 fn check_named_argument(filter: &str, arguments: &[CallArg<'_>]) -> Result<(), Invalid> {
     let position = usize::from(matches!(filter, "selectattr" | "rejectattr"));
-    let Some(CallArg::Pos(Expr::Const(name))) = arguments.get(position) else { return Ok(()) };
+    let Some(CallArg::Pos(Expr::Const(name))) = arguments.get(position) else {
+        return Ok(());
+    };
     match (filter, name.value.as_str()) {
-        ("select" | "reject" | "selectattr" | "rejectattr", Some(name)) => check_test(&ENVIRONMENT, name),
+        ("select" | "reject" | "selectattr" | "rejectattr", Some(name)) => {
+            check_test(&ENVIRONMENT, name)
+        }
         ("map", Some(name)) => check_filter(&ENVIRONMENT, name),
         _ => Ok(()),
     }
@@ -189,7 +254,9 @@ fn check_named_argument(filter: &str, arguments: &[CallArg<'_>]) -> Result<(), I
 
 fn operation(left: &str, operator: &str, right: &str) -> String {
     match operator {
-        "==" | "!=" | "<" | "<=" | ">" | ">=" => format!("{COMPARE}({left}, '{operator}', {right})"),
+        "==" | "!=" | "<" | "<=" | ">" | ">=" => {
+            format!("{COMPARE}({left}, '{operator}', {right})")
+        }
         "+" | "-" | "*" | "/" => format!("{}({left}, '{operator}', {right})", arithmetic::FUNCTION),
         "in" | "not in" => format!("(({left}) is {operator}({right}))"),
         _ => format!("({left} {operator} {right})"),

@@ -38,9 +38,16 @@ pub fn add_template(
     name: &str,
     source: &str,
 ) -> Result<BTreeSet<String>, Invalid> {
-    let invalid =
-        |error: Error| Invalid::new(format!("{} (line {} of the template)", cause(&error), error.line().unwrap_or(1)));
-    environment.add_template_owned(name.to_owned(), source.to_owned()).map_err(invalid)?;
+    let invalid = |error: Error| {
+        Invalid::new(format!(
+            "{} (line {} of the template)",
+            cause(&error),
+            error.line().unwrap_or(1)
+        ))
+    };
+    environment
+        .add_template_owned(name.to_owned(), source.to_owned())
+        .map_err(invalid)?;
     let template = environment.get_template(name).map_err(invalid)?;
     let instructions = &get_compiled_template(&template).instructions;
     for instruction in (0..).map_while(|position| instructions.get(position)) {
@@ -51,33 +58,47 @@ pub fn add_template(
         }
     }
     let is_global = |name: &String| environment.globals().any(|(global, _)| global == name);
-    Ok(template.undeclared_variables(false).into_iter().filter(|name| !is_global(name)).collect())
+    Ok(template
+        .undeclared_variables(false)
+        .into_iter()
+        .filter(|name| !is_global(name))
+        .collect())
 }
 
 // minijinja looks a filter or test up only when it runs, so these run it with no arguments.
 fn check_filter(environment: &Environment<'_>, name: &str) -> Result<(), Invalid> {
     match environment.empty_state().apply_filter(name, &[]) {
-        Err(error) if error.kind() == ErrorKind::UnknownFilter => Err(Invalid::new(format!("unknown filter '{name}'"))),
+        Err(error) if error.kind() == ErrorKind::UnknownFilter => {
+            Err(Invalid::new(format!("unknown filter '{name}'")))
+        }
         _ => Ok(()),
     }
 }
 
 fn check_test(environment: &Environment<'_>, name: &str) -> Result<(), Invalid> {
     match environment.empty_state().perform_test(name, &[]) {
-        Err(error) if error.kind() == ErrorKind::UnknownTest => Err(Invalid::new(format!("unknown test '{name}'"))),
+        Err(error) if error.kind() == ErrorKind::UnknownTest => {
+            Err(Invalid::new(format!("unknown test '{name}'")))
+        }
         _ => Ok(()),
     }
 }
 
 /// Refuses a method that no text, list or object has.
 fn check_method(environment: &Environment<'_>, name: &str) -> Result<(), Invalid> {
-    let samples = [minijinja::Value::from(""), Vec::<bool>::new().into(), minijinja::Value::from_pairs([("", 0)])];
+    let samples = [
+        minijinja::Value::from(""),
+        Vec::<bool>::new().into(),
+        minijinja::Value::from_pairs([("", 0)]),
+    ];
     let is_unknown = |sample: &minijinja::Value| {
         let called = sample.call_method(&mut environment.empty_state(), name, &[]);
         called.is_err_and(|error| error.kind() == ErrorKind::UnknownMethod)
     };
     if samples.iter().all(is_unknown) {
-        return Err(Invalid::new(format!("there is no method '{name}'; use a filter or a test")));
+        return Err(Invalid::new(format!(
+            "there is no method '{name}'; use a filter or a test"
+        )));
     }
     Ok(())
 }
@@ -86,7 +107,10 @@ fn check_method(environment: &Environment<'_>, name: &str) -> Result<(), Invalid
 pub fn cause(error: &Error) -> String {
     match (error.kind(), error.detail()) {
         (ErrorKind::InvalidOperation, Some(detail)) => words::clip_to(detail, 200).into(),
-        (ErrorKind::OutOfFuel, _) => format!("it takes more than the limit of {} steps", limits::RULE_FUEL),
+        (ErrorKind::OutOfFuel, _) => format!(
+            "it takes more than the limit of {} steps",
+            limits::RULE_FUEL
+        ),
         (kind, Some(detail)) => format!("{kind}: {}", words::clip_to(detail, 200)),
         (ErrorKind::UndefinedError, None) => "it reads a key or item that is not there".to_owned(),
         (kind, None) => kind.to_string(),
@@ -95,6 +119,13 @@ pub fn cause(error: &Error) -> String {
 
 /// Whether a condition held, and how many steps it took. A result that is undefined is an error, not false.
 pub(crate) fn outcome(evaluated: &minijinja::Value) -> Result<(bool, u64), Error> {
-    let (result, steps) = (evaluated.get_item_by_index(0)?, evaluated.get_item_by_index(1)?.try_into()?);
-    if result.is_undefined() { Err(ErrorKind::UndefinedError.into()) } else { Ok((result.is_true(), steps)) }
+    let (result, steps) = (
+        evaluated.get_item_by_index(0)?,
+        evaluated.get_item_by_index(1)?.try_into()?,
+    );
+    if result.is_undefined() {
+        Err(ErrorKind::UndefinedError.into())
+    } else {
+        Ok((result.is_true(), steps))
+    }
 }

@@ -37,7 +37,11 @@ struct Container(Value);
 
 impl Object for Container {
     fn repr(self: &Arc<Self>) -> ObjectRepr {
-        if self.0.node().kind() == Kind::Array { ObjectRepr::Seq } else { ObjectRepr::Map }
+        if self.0.node().kind() == Kind::Array {
+            ObjectRepr::Seq
+        } else {
+            ObjectRepr::Map
+        }
     }
 
     fn get_value(self: &Arc<Self>, key: &minijinja::Value) -> Option<minijinja::Value> {
@@ -54,7 +58,12 @@ impl Object for Container {
     fn enumerate(self: &Arc<Self>) -> Enumerator {
         match self.0.node() {
             list if list.kind() == Kind::Array => Enumerator::Seq(list.child_count()),
-            object => Enumerator::Values(object.children().map(|member| member.key().into()).collect()),
+            object => Enumerator::Values(
+                object
+                    .children()
+                    .map(|member| member.key().into())
+                    .collect(),
+            ),
         }
     }
 
@@ -72,7 +81,9 @@ struct DocumentMap(Documents);
 
 impl Object for DocumentMap {
     fn get_value(self: &Arc<Self>, key: &minijinja::Value) -> Option<minijinja::Value> {
-        self.0.get(key.as_str()?).map(|document| value(document, document.node()))
+        self.0
+            .get(key.as_str()?)
+            .map(|document| value(document, document.node()))
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
@@ -81,7 +92,11 @@ impl Object for DocumentMap {
 }
 
 /// Writes what `{{ … }}` inserts: a string as it is, and anything else as JSON.
-pub(super) fn format(out: &mut Output<'_>, _: &mut State<'_, '_>, value: &minijinja::Value) -> Result<(), Error> {
+pub(super) fn format(
+    out: &mut Output<'_>,
+    _: &mut State<'_, '_>,
+    value: &minijinja::Value,
+) -> Result<(), Error> {
     match value.as_str() {
         Some(text) => Ok(out.write_str(text)?),
         // An inline `if` with no `else`. Strict mode has already refused every other undefined value.
@@ -99,7 +114,10 @@ pub(super) fn to_json(
     let indent = indent.or(options.get("indent")?);
     options.assert_all_used()?;
     let compact = json(value)?;
-    match indent.filter(minijinja::Value::is_true).and_then(|_| Value::parse_envelope(&compact).ok()) {
+    match indent
+        .filter(minijinja::Value::is_true)
+        .and_then(|_| Value::parse_envelope(&compact).ok())
+    {
         Some(parsed) => Ok(format!("{parsed:#}")),
         None => Ok(compact),
     }
@@ -115,13 +133,29 @@ fn json(value: &minijinja::Value) -> Result<String, Error> {
         ValueKind::Bool => value.is_true().to_string(),
         ValueKind::Number => value.to_string(),
         ValueKind::Seq | ValueKind::Iterable => {
-            format!("[{}]", value.try_iter()?.map(|item| json(&item)).process_results(|mut items| items.join(","))?)
+            format!(
+                "[{}]",
+                value
+                    .try_iter()?
+                    .map(|item| json(&item))
+                    .process_results(|mut items| items.join(","))?
+            )
         }
         ValueKind::Map => {
             let member = |key: minijinja::Value| {
-                Ok::<_, Error>(format!("{}:{}", quote(&key.to_string()), json(&value.get_item(&key)?)?))
+                Ok::<_, Error>(format!(
+                    "{}:{}",
+                    quote(&key.to_string()),
+                    json(&value.get_item(&key)?)?
+                ))
             };
-            format!("{{{}}}", value.try_iter()?.map(member).process_results(|mut members| members.join(","))?)
+            format!(
+                "{{{}}}",
+                value
+                    .try_iter()?
+                    .map(member)
+                    .process_results(|mut members| members.join(","))?
+            )
         }
         _ => quote(&value.to_string()),
     })

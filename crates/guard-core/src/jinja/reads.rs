@@ -19,20 +19,34 @@ impl Read {
     /// The place that this part of an expression names, if it ends in a key.
     pub(super) fn of(expression: &Expr<'_>) -> Option<Self> {
         if let Expr::Filter(filter) = expression {
-            let attribute = filter.args.iter().enumerate().find_map(|(position, argument)| match argument {
-                CallArg::Kwarg("attribute", name) => text(name),
-                CallArg::Pos(name) if position == 0 && BY_ATTRIBUTE.contains(&filter.name) => text(name),
-                _ => None,
-            });
+            let attribute = filter
+                .args
+                .iter()
+                .enumerate()
+                .find_map(|(position, argument)| match argument {
+                    CallArg::Kwarg("attribute", name) => text(name),
+                    CallArg::Pos(name) if position == 0 && BY_ATTRIBUTE.contains(&filter.name) => {
+                        text(name)
+                    }
+                    _ => None,
+                });
             let attribute = attribute.filter(|name| crate::path::is_bare_name(name))?;
-            return Some(Self::place(filter.expr.as_ref()?)?.then("[*]").then(Step::from(attribute)));
+            return Some(
+                Self::place(filter.expr.as_ref()?)?
+                    .then("[*]")
+                    .then(Step::from(attribute)),
+            );
         }
-        Self::place(expression).filter(|read| !read.steps.is_empty() && !read.steps.ends_with("[*]"))
+        Self::place(expression)
+            .filter(|read| !read.steps.is_empty() && !read.steps.ends_with("[*]"))
     }
 
     fn place(expression: &Expr<'_>) -> Option<Self> {
         match expression {
-            Expr::Var(variable) => Some(Self { variable: variable.id.to_owned(), steps: String::new() }),
+            Expr::Var(variable) => Some(Self {
+                variable: variable.id.to_owned(),
+                steps: String::new(),
+            }),
             Expr::GetAttr(read) => Some(Self::place(&read.expr)?.then(Step::from(read.name))),
             Expr::GetItem(read) => match text(&read.subscript_expr) {
                 Some(key) => Some(Self::place(&read.expr)?.then(Step::from(key))),
@@ -55,5 +69,9 @@ impl Read {
 }
 
 fn text<'e>(expression: &'e Expr<'_>) -> Option<&'e str> {
-    if let Expr::Const(constant) = expression { constant.value.as_str() } else { None }
+    if let Expr::Const(constant) = expression {
+        constant.value.as_str()
+    } else {
+        None
+    }
 }

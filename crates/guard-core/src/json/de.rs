@@ -45,8 +45,14 @@ impl<'a> Deserializer<'a> for Reader<'a> {
             Kind::Null => visitor.visit_unit(),
             Kind::Bool => visitor.visit_bool(node.as_bool() == Some(true)),
             Kind::String => visitor.visit_borrowed_str(node.scalar_text()),
-            Kind::Array => visitor.visit_seq(Children { parent: node, next: 0 }),
-            Kind::Object => visitor.visit_map(Children { parent: node, next: 0 }),
+            Kind::Array => visitor.visit_seq(Children {
+                parent: node,
+                next: 0,
+            }),
+            Kind::Object => visitor.visit_map(Children {
+                parent: node,
+                next: 0,
+            }),
             Kind::Number => match node.scalar_text().parse() {
                 Ok(whole) => visit_integer(whole, visitor),
                 Err(_) => visitor.visit_f64(super::Number(node.scalar_text()).as_f64()),
@@ -72,11 +78,23 @@ impl<'a> Deserializer<'a> for Reader<'a> {
     }
 
     fn deserialize_option<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Invalid> {
-        if self.0.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
+        if self.0.is_null() {
+            visitor.visit_none()
+        } else {
+            visitor.visit_some(self)
+        }
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'a>>(self, name: &'static str, visitor: V) -> Result<V::Value, Invalid> {
-        if name == VERBATIM { visitor.visit_str(self.0.source()) } else { visitor.visit_newtype_struct(self) }
+    fn deserialize_newtype_struct<V: Visitor<'a>>(
+        self,
+        name: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, Invalid> {
+        if name == VERBATIM {
+            visitor.visit_str(self.0.source())
+        } else {
+            visitor.visit_newtype_struct(self)
+        }
     }
 
     /// Only from an object: serde would also fill a struct's fields from a list, by position.
@@ -101,7 +119,10 @@ impl<'a> Deserializer<'a> for Reader<'a> {
         match self.0.kind() {
             Kind::String => visitor.visit_enum(BorrowedStrDeserializer::new(self.0.scalar_text())),
             Kind::Object if self.0.child_count() == 1 => {
-                visitor.visit_enum(de::value::MapAccessDeserializer::new(Children { parent: self.0, next: 0 }))
+                visitor.visit_enum(de::value::MapAccessDeserializer::new(Children {
+                    parent: self.0,
+                    next: 0,
+                }))
             }
             _ => Err(de::Error::unknown_variant(&self.0.preview(), variants)),
         }
@@ -124,10 +145,16 @@ struct Children<'a> {
 impl<'a> de::SeqAccess<'a> for Children<'a> {
     type Error = Invalid;
 
-    fn next_element_seed<T: DeserializeSeed<'a>>(&mut self, seed: T) -> Result<Option<T::Value>, Invalid> {
+    fn next_element_seed<T: DeserializeSeed<'a>>(
+        &mut self,
+        seed: T,
+    ) -> Result<Option<T::Value>, Invalid> {
         let position = self.next;
         self.next += 1;
-        let item = self.parent.child(position).map(|item| seed.deserialize(Reader(item)));
+        let item = self
+            .parent
+            .child(position)
+            .map(|item| seed.deserialize(Reader(item)));
         item.transpose().map_err(|error| error.within(position))
     }
 }
@@ -135,15 +162,26 @@ impl<'a> de::SeqAccess<'a> for Children<'a> {
 impl<'a> de::MapAccess<'a> for Children<'a> {
     type Error = Invalid;
 
-    fn next_key_seed<K: DeserializeSeed<'a>>(&mut self, seed: K) -> Result<Option<K::Value>, Invalid> {
-        let Some(key) = self.parent.child(self.next).map(Node::key) else { return Ok(None) };
-        seed.deserialize(KeyReader(key)).map(Some).map_err(|error| error.within(key))
+    fn next_key_seed<K: DeserializeSeed<'a>>(
+        &mut self,
+        seed: K,
+    ) -> Result<Option<K::Value>, Invalid> {
+        let Some(key) = self.parent.child(self.next).map(Node::key) else {
+            return Ok(None);
+        };
+        seed.deserialize(KeyReader(key))
+            .map(Some)
+            .map_err(|error| error.within(key))
     }
 
     fn next_value_seed<V: DeserializeSeed<'a>>(&mut self, seed: V) -> Result<V::Value, Invalid> {
-        let member = self.parent.child(self.next).ok_or_else(|| Invalid::new("a value was read without its key"))?;
+        let member = self
+            .parent
+            .child(self.next)
+            .ok_or_else(|| Invalid::new("a value was read without its key"))?;
         self.next += 1;
-        seed.deserialize(Reader(member)).map_err(|error| error.within(member.key()))
+        seed.deserialize(Reader(member))
+            .map_err(|error| error.within(member.key()))
     }
 }
 
@@ -168,7 +206,11 @@ impl<'a> Deserializer<'a> for KeyReader<'a> {
     read_integer_keys!(deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64 deserialize_i128);
     read_integer_keys!(deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_u128);
 
-    fn deserialize_newtype_struct<V: Visitor<'a>>(self, _: &'static str, visitor: V) -> Result<V::Value, Invalid> {
+    fn deserialize_newtype_struct<V: Visitor<'a>>(
+        self,
+        _: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, Invalid> {
         visitor.visit_newtype_struct(self)
     }
 
@@ -203,7 +245,10 @@ impl<'de> Deserialize<'de> for Value {
                 Value::parse_envelope(json).map_err(E::custom)
             }
 
-            fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<Value, D::Error> {
+            fn visit_newtype_struct<D: Deserializer<'de>>(
+                self,
+                inner: D,
+            ) -> Result<Value, D::Error> {
                 self.visit_str(Box::<serde_json::value::RawValue>::deserialize(inner)?.get())
             }
         }

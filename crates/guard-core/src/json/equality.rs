@@ -11,7 +11,9 @@ impl PartialEq for Node<'_> {
         }
         match self.kind() {
             Kind::Array => self.children().eq(other.children()),
-            Kind::Object => self.children().all(|member| other.get(member.key()) == Some(member)),
+            Kind::Object => self
+                .children()
+                .all(|member| other.get(member.key()) == Some(member)),
             Kind::Number => self.as_number() == other.as_number(),
             _ => self.scalar_text() == other.scalar_text(),
         }
@@ -32,7 +34,10 @@ impl Hash for Node<'_> {
                     hasher.finish()
                 };
                 // A sum, since the order of keys must not count.
-                self.children().map(member_hash).fold(0, u64::wrapping_add).hash(state);
+                self.children()
+                    .map(member_hash)
+                    .fold(0, u64::wrapping_add)
+                    .hash(state);
             }
             Kind::Number => self.as_number().hash(state),
             _ => self.scalar_text().hash(state),
@@ -49,16 +54,25 @@ impl Node<'_> {
             Null => self.is_null(),
             Bool(truth) => self.as_bool() == Some(*truth),
             String(text) => self.as_str() == Some(text),
-            Number(number) => self.as_number().is_some_and(|own| own == self::Number(&number.to_string())),
+            Number(number) => self
+                .as_number()
+                .is_some_and(|own| own == self::Number(&number.to_string())),
             Array(items) => {
                 self.kind() == Kind::Array
                     && self.child_count() == items.len()
-                    && self.children().zip(items).all(|(own, item)| own.equals_serde(item))
+                    && self
+                        .children()
+                        .zip(items)
+                        .all(|(own, item)| own.equals_serde(item))
             }
             Object(members) => {
                 self.kind() == Kind::Object
                     && self.child_count() == members.len()
-                    && self.children().all(|own| members.get(own.key()).is_some_and(|member| own.equals_serde(member)))
+                    && self.children().all(|own| {
+                        members
+                            .get(own.key())
+                            .is_some_and(|member| own.equals_serde(member))
+                    })
             }
         }
     }

@@ -56,13 +56,25 @@ impl Location {
                 Step::Index(_) => write!(key, "{step}"),
             };
         }
-        if self.0.is_empty() { "$".to_owned() } else { key }
+        if self.0.is_empty() {
+            "$".to_owned()
+        } else {
+            key
+        }
     }
 
     /// The path with list positions folded, for counting by field: `$.insights[*].next_step`.
     pub fn folded(&self) -> String {
-        let fold = |step: &Step| if let Step::Index(_) = step { "[*]".to_owned() } else { step.to_string() };
-        std::iter::once("$".to_owned()).chain(self.0.iter().map(fold)).collect()
+        let fold = |step: &Step| {
+            if let Step::Index(_) = step {
+                "[*]".to_owned()
+            } else {
+                step.to_string()
+            }
+        };
+        std::iter::once("$".to_owned())
+            .chain(self.0.iter().map(fold))
+            .collect()
     }
 
     /// Whether `other` is this place or lies inside it.

@@ -94,25 +94,39 @@ impl<'a> Node<'a> {
 
     #[inline]
     fn child_slots(self) -> &'a [Slot] {
-        if self.is_container() { &self.tree.slots[self.slot.content.range()] } else { &[] }
+        if self.is_container() {
+            &self.tree.slots[self.slot.content.range()]
+        } else {
+            &[]
+        }
     }
 
     /// A list's items or an object's members, in order. A scalar has none.
     #[inline]
     pub fn children(self) -> Children<'a> {
-        Children { tree: self.tree, slots: self.child_slots().iter() }
+        Children {
+            tree: self.tree,
+            slots: self.child_slots().iter(),
+        }
     }
 
     /// How many children there are.
     #[inline]
     pub fn child_count(self) -> usize {
-        if self.is_container() { self.slot.content.len as usize } else { 0 }
+        if self.is_container() {
+            self.slot.content.len as usize
+        } else {
+            0
+        }
     }
 
     /// The child at a position, in a list or an object.
     #[inline]
     pub fn child(self, position: usize) -> Option<Node<'a>> {
-        self.child_slots().get(position).map(|slot| Node { tree: self.tree, slot })
+        self.child_slots().get(position).map(|slot| Node {
+            tree: self.tree,
+            slot,
+        })
     }
 
     /// An object's member.
@@ -125,22 +139,33 @@ impl<'a> Node<'a> {
             return self.search(key);
         }
         self.children().find(|member| {
-            member.slot.key.len as usize == key.len() && self.tree.bytes(member.slot.key) == key.as_bytes()
+            member.slot.key.len as usize == key.len()
+                && self.tree.bytes(member.slot.key) == key.as_bytes()
         })
     }
 
     #[inline(never)]
     fn search(self, key: &str) -> Option<Node<'a>> {
         let sorted = &self.tree.by_key[self.slot.content.range()];
-        let found = sorted.binary_search_by(|&index| self.tree.node(index as usize).key().cmp(key)).ok()?;
+        let found = sorted
+            .binary_search_by(|&index| self.tree.node(index as usize).key().cmp(key))
+            .ok()?;
         Some(self.tree.node(sorted[found] as usize))
     }
 
     /// A list's item. A negative index counts from the end.
     #[inline]
     pub fn item(self, index: i64) -> Option<Node<'a>> {
-        let position = if index < 0 { index + self.child_count() as i64 } else { index };
-        self.child(usize::try_from(position).ok().filter(|_| self.kind() == Kind::Array)?)
+        let position = if index < 0 {
+            index + self.child_count() as i64
+        } else {
+            index
+        };
+        self.child(
+            usize::try_from(position)
+                .ok()
+                .filter(|_| self.kind() == Kind::Array)?,
+        )
     }
 
     /// The child that one step leads to.
@@ -183,7 +208,10 @@ impl<'a> Node<'a> {
     pub(crate) fn least_bytes(self) -> usize {
         let mut last = self;
         while let Some(slot) = last.child_slots().last() {
-            last = Node { tree: self.tree, slot };
+            last = Node {
+                tree: self.tree,
+                slot,
+            };
         }
         last.offset() - self.offset() + last.as_text().map_or(0, str::len)
     }
@@ -197,7 +225,11 @@ impl<'a> Node<'a> {
     /// The byte at which this member's key starts; for a key with escapes, where its value does.
     pub fn key_offset(self) -> usize {
         let key_start = self.slot.key.start as usize;
-        if (1..self.offset()).contains(&key_start) { key_start - 1 } else { self.offset() }
+        if (1..self.offset()).contains(&key_start) {
+            key_start - 1
+        } else {
+            self.offset()
+        }
     }
 
     /// The bytes of this value in the parsed text.
@@ -215,7 +247,10 @@ impl<'a> Node<'a> {
     pub(crate) fn descent(self, inner: Node<'_>) -> impl Iterator<Item = (usize, Node<'a>)> {
         let target = inner.slot.offset;
         let toward = move |(_, node): &(usize, Node<'a>)| {
-            let position = node.child_slots().partition_point(|child| child.offset <= target).checked_sub(1)?;
+            let position = node
+                .child_slots()
+                .partition_point(|child| child.offset <= target)
+                .checked_sub(1)?;
             Some((position, node.child(position)?))
         };
         std::iter::successors(Some((0, self)), toward)
@@ -226,14 +261,21 @@ impl<'a> Node<'a> {
         let mut parent = self;
         let steps = self.descent(inner).skip(1).map(|(position, node)| {
             let in_list = std::mem::replace(&mut parent, node).kind() == Kind::Array;
-            if in_list { Step::Index(position) } else { Step::Key(node.key().to_owned()) }
+            if in_list {
+                Step::Index(position)
+            } else {
+                Step::Key(node.key().to_owned())
+            }
         });
         Location(steps.collect())
     }
 
     /// The node at a location, or the deepest one on the way there; and whether it arrived.
     pub fn nearest(self, location: &Location) -> (Node<'a>, bool) {
-        let reached = location.0.iter().try_fold(self, |node, step| node.step(step).ok_or(node));
+        let reached = location
+            .0
+            .iter()
+            .try_fold(self, |node, step| node.step(step).ok_or(node));
         reached.map_or_else(|deepest| (deepest, false), |node| (node, true))
     }
 }
@@ -250,7 +292,10 @@ impl<'a> Iterator for Children<'a> {
 
     #[inline]
     fn next(&mut self) -> Option<Node<'a>> {
-        self.slots.next().map(|slot| Node { tree: self.tree, slot })
+        self.slots.next().map(|slot| Node {
+            tree: self.tree,
+            slot,
+        })
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {

@@ -23,7 +23,10 @@ impl<'a> Number<'a> {
     /// Whether it has neither a fraction nor an exponent.
     #[inline]
     pub fn is_written_as_integer(self) -> bool {
-        !self.0.bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E'))
+        !self
+            .0
+            .bytes()
+            .any(|byte| matches!(byte, b'.' | b'e' | b'E'))
     }
 
     /// Whether its value is whole, as that of `15.0` is.
@@ -36,21 +39,36 @@ impl<'a> Number<'a> {
         if self.is_written_as_integer() {
             return self.0.parse().ok();
         }
-        let Canonical { negative, digits, exponent } = self.canonical();
+        let Canonical {
+            negative,
+            digits,
+            exponent,
+        } = self.canonical();
         let scale = 10i128.checked_pow(exponent.try_into().ok()?)?;
-        let size = if digits.is_empty() { 0 } else { digits.parse::<i128>().ok()?.checked_mul(scale)? };
+        let size = if digits.is_empty() {
+            0
+        } else {
+            digits.parse::<i128>().ok()?.checked_mul(scale)?
+        };
         Some(if negative { -size } else { size })
     }
 
     /// The nearest finite float.
     pub fn as_f64(self) -> f64 {
-        self.0.parse().map_or(0.0, |float: f64| float.clamp(f64::MIN, f64::MAX))
+        self.0
+            .parse()
+            .map_or(0.0, |float: f64| float.clamp(f64::MIN, f64::MAX))
     }
 
     /// The nearest number that serde_json can hold.
     pub(crate) fn to_serde(self) -> serde_json::Number {
-        let whole = self.is_written_as_integer().then(|| serde_json::Number::from_i128(self.as_i128()?)).flatten();
-        whole.or_else(|| serde_json::Number::from_f64(self.as_f64())).unwrap_or_else(|| 0.into())
+        let whole = self
+            .is_written_as_integer()
+            .then(|| serde_json::Number::from_i128(self.as_i128()?))
+            .flatten();
+        whole
+            .or_else(|| serde_json::Number::from_f64(self.as_f64()))
+            .unwrap_or_else(|| 0.into())
     }
 
     fn canonical(self) -> Canonical {

@@ -74,17 +74,18 @@ impl From<JiterError> for Box<SyntaxError> {
             return fail(SyntaxCause::ExpectingValue, error.index);
         };
         let cause = match kind {
-            EofWhileParsingList | EofWhileParsingObject | EofWhileParsingString | EofWhileParsingValue => {
-                SyntaxCause::Truncated
-            }
+            EofWhileParsingList
+            | EofWhileParsingObject
+            | EofWhileParsingString
+            | EofWhileParsingValue => SyntaxCause::Truncated,
             ExpectedColon => SyntaxCause::ExpectingColon,
             ExpectedListCommaOrEnd | ExpectedObjectCommaOrEnd => SyntaxCause::ExpectingComma,
             KeyMustBeAString => SyntaxCause::ExpectingKey,
             TrailingComma => SyntaxCause::TrailingComma,
             InvalidEscape => SyntaxCause::InvalidEscape,
-            InvalidUnicodeCodePoint | LoneLeadingSurrogateInHexEscape | UnexpectedEndOfHexEscape => {
-                SyntaxCause::LoneSurrogate
-            }
+            InvalidUnicodeCodePoint
+            | LoneLeadingSurrogateInHexEscape
+            | UnexpectedEndOfHexEscape => SyntaxCause::LoneSurrogate,
             ControlCharacterWhileParsingString => SyntaxCause::ControlCharacter,
             InvalidNumber => SyntaxCause::InvalidNumber,
             NumberOutOfRange => SyntaxCause::NumberOutOfRange,
@@ -97,24 +98,38 @@ impl From<JiterError> for Box<SyntaxError> {
 
 pub(super) fn parse(source: &str, max_depth: usize) -> Result<Tree, SyntaxError> {
     if source.len() > limits::FILE_BYTES {
-        return Err(SyntaxError { cause: SyntaxCause::TooLong(limits::FILE_BYTES), offset: 0 });
+        return Err(SyntaxError {
+            cause: SyntaxCause::TooLong(limits::FILE_BYTES),
+            offset: 0,
+        });
     }
     let next_backslash = backslash_from(source, 0);
-    let room_for_decoded = if next_backslash < source.len() { source.len() } else { 0 };
+    let room_for_decoded = if next_backslash < source.len() {
+        source.len()
+    } else {
+        0
+    };
     let mut text = String::with_capacity(source.len() + room_for_decoded);
     text.push_str(source);
     let likely_slots = (source.len() / 24).min(1 << 16) + 2;
     let mut builder = Builder {
         source,
         tokens: Jiter::new(source.as_bytes()),
-        tree: Tree { text, slots: Vec::with_capacity(likely_slots), by_key: Vec::new() },
+        tree: Tree {
+            text,
+            slots: Vec::with_capacity(likely_slots),
+            by_key: Vec::new(),
+        },
         open: Vec::with_capacity(likely_slots.min(32)),
         next_backslash,
         decoder: Vec::new(),
     };
     match builder.root(max_depth) {
         Ok(()) => Ok(builder.tree),
-        Err(error) => Err(SyntaxError { offset: source.floor_char_boundary(error.offset), ..*error }),
+        Err(error) => Err(SyntaxError {
+            offset: source.floor_char_boundary(error.offset),
+            ..*error
+        }),
     }
 }
 
@@ -147,12 +162,22 @@ impl Builder<'_> {
         let offset = self.tokens.current_index();
         let (kind, content) = match first {
             Peek::String => (Kind::String, self.string(offset)?),
-            Peek::Object | Peek::Array if depth_left == 0 => return Err(fail(SyntaxCause::TooDeep, offset)),
+            Peek::Object | Peek::Array if depth_left == 0 => {
+                return Err(fail(SyntaxCause::TooDeep, offset));
+            }
             Peek::Object => (Kind::Object, self.object(depth_left - 1)?),
             Peek::Array => (Kind::Array, self.array(depth_left - 1)?),
-            _ => (self.literal(first, offset)?, Extent::new(offset, self.tokens.current_index() - offset)),
+            _ => (
+                self.literal(first, offset)?,
+                Extent::new(offset, self.tokens.current_index() - offset),
+            ),
         };
-        self.open.push(Slot { key, content, offset: offset as u32, kind });
+        self.open.push(Slot {
+            key,
+            content,
+            offset: offset as u32,
+            kind,
+        });
         Ok(())
     }
 
@@ -175,7 +200,9 @@ impl Builder<'_> {
     fn literal_error(&self, error: Box<SyntaxError>, offset: usize) -> Box<SyntaxError> {
         let rest = self.source[offset..].trim_start_matches('-');
         match error.cause {
-            _ if rest.starts_with("NaN") || rest.starts_with("Infinity") => fail(SyntaxCause::NotFinite, offset),
+            _ if rest.starts_with("NaN") || rest.starts_with("Infinity") => {
+                fail(SyntaxCause::NotFinite, offset)
+            }
             SyntaxCause::Truncated => error,
             cause => fail(cause, offset),
         }
@@ -184,7 +211,13 @@ impl Builder<'_> {
     #[inline(always)]
     fn string(&mut self, offset: usize) -> Parsed<Extent> {
         let is_near = self.next_backslash.wrapping_sub(offset + 1) < NEAR_BYTES;
-        if is_near && memchr::memchr(b'"', &self.source.as_bytes()[offset + 1..self.next_backslash]).is_none() {
+        if is_near
+            && memchr::memchr(
+                b'"',
+                &self.source.as_bytes()[offset + 1..self.next_backslash],
+            )
+            .is_none()
+        {
             return self.escaped_string(offset);
         }
         let len = self.tokens.known_bytes()?.len();
@@ -199,8 +232,15 @@ impl Builder<'_> {
             Ok(decoded) => self.tree.text.push_str(decoded),
             // Measuring comes first for any other string, so its error is the one to report.
             Err(error) => {
-                let measured = Jiter::new(&self.source.as_bytes()[offset..]).known_bytes().err();
-                return Err(measured.map_or(error, |first| JiterError { index: offset + first.index, ..first }).into());
+                let measured = Jiter::new(&self.source.as_bytes()[offset..])
+                    .known_bytes()
+                    .err();
+                return Err(measured
+                    .map_or(error, |first| JiterError {
+                        index: offset + first.index,
+                        ..first
+                    })
+                    .into());
             }
         }
         self.next_backslash = backslash_from(self.source, self.tokens.current_index());
@@ -209,15 +249,25 @@ impl Builder<'_> {
 
     #[inline(always)]
     fn decoded(&mut self, raw: Extent) -> Parsed<Extent> {
-        if raw.range().end <= self.next_backslash { Ok(raw) } else { self.decode(raw) }
+        if raw.range().end <= self.next_backslash {
+            Ok(raw)
+        } else {
+            self.decode(raw)
+        }
     }
 
     #[inline(never)]
     fn decode(&mut self, raw: Extent) -> Parsed<Extent> {
         let (open_quote, end) = (raw.range().start - 1, raw.range().end + 1);
-        let mut string = Jiter::with_tape(&self.source.as_bytes()[open_quote..], std::mem::take(&mut self.decoder));
+        let mut string = Jiter::with_tape(
+            &self.source.as_bytes()[open_quote..],
+            std::mem::take(&mut self.decoder),
+        );
         let start = self.tree.text.len();
-        let decoded = string.known_str().map_err(|error| JiterError { index: open_quote + error.index, ..error })?;
+        let decoded = string.known_str().map_err(|error| JiterError {
+            index: open_quote + error.index,
+            ..error
+        })?;
         self.tree.text.push_str(decoded);
         self.decoder = string.into_tape();
         self.next_backslash = backslash_from(self.source, end);
@@ -268,20 +318,33 @@ impl Builder<'_> {
 
     /// Also fills `by_key` for a large object, since sorting its keys is how duplicates are found.
     fn refuse_duplicates(&mut self, members: Extent) -> Parsed<()> {
-        let Tree { text, slots, by_key } = &mut self.tree;
+        let Tree {
+            text,
+            slots,
+            by_key,
+        } = &mut self.tree;
         let key = |index: usize| &text.as_bytes()[slots[index].key.range()];
         let range = members.range();
         let repeated = if range.len() <= SMALL_OBJECT {
-            range.clone().find(|&later| (range.start..later).any(|earlier| key(earlier) == key(later)))
+            range
+                .clone()
+                .find(|&later| (range.start..later).any(|earlier| key(earlier) == key(later)))
         } else {
             by_key.resize(range.start, 0);
             by_key.extend(members.start..members.start + members.len);
             let sorted = &mut by_key[range];
             sorted.sort_by_key(|&index| key(index as usize));
-            let twins = sorted.windows(2).filter(|pair| key(pair[0] as usize) == key(pair[1] as usize));
+            let twins = sorted
+                .windows(2)
+                .filter(|pair| key(pair[0] as usize) == key(pair[1] as usize));
             twins.map(|pair| pair[1] as usize).min()
         };
-        let Some(node) = repeated.map(|index| self.tree.node(index)) else { return Ok(()) };
-        Err(fail(SyntaxCause::DuplicateKey(node.key().to_owned()), node.key_offset()))
+        let Some(node) = repeated.map(|index| self.tree.node(index)) else {
+            return Ok(());
+        };
+        Err(fail(
+            SyntaxCause::DuplicateKey(node.key().to_owned()),
+            node.key_offset(),
+        ))
     }
 }

@@ -17,7 +17,10 @@ impl Extent {
     /// No text is longer than `limits::FILE_BYTES`, so offsets fit.
     #[inline]
     pub(super) fn new(start: usize, len: usize) -> Self {
-        Self { start: start as u32, len: len as u32 }
+        Self {
+            start: start as u32,
+            len: len as u32,
+        }
     }
 
     #[inline]
@@ -55,7 +58,10 @@ impl Tree {
 
     #[inline]
     pub(super) fn node(&self, index: usize) -> Node<'_> {
-        Node { tree: self, slot: &self.slots[index] }
+        Node {
+            tree: self,
+            slot: &self.slots[index],
+        }
     }
 
     /// Makes this the tree of one string.
@@ -63,7 +69,12 @@ impl Tree {
         string.clone_into(&mut self.text);
         let content = Extent::new(0, string.len());
         self.slots.clear();
-        self.slots.push(Slot { key: Extent::default(), content, offset: 0, kind: Kind::String });
+        self.slots.push(Slot {
+            key: Extent::default(),
+            content,
+            offset: 0,
+            kind: Kind::String,
+        });
         self.node(0)
     }
 }

@@ -38,12 +38,16 @@ impl Value {
     }
 
     fn from_tree(tree: Tree) -> Self {
-        Self { id: tree.slots.len() - 1, tree: Arc::new(tree) }
+        Self {
+            id: tree.slots.len() - 1,
+            tree: Arc::new(tree),
+        }
     }
 
     /// The JSON form of any Rust value.
     pub fn of(value: &impl Serialize) -> Result<Self, Invalid> {
-        Self::parse_envelope(&serde_json::to_string(value).map_err(Invalid::new)?).map_err(Invalid::new)
+        Self::parse_envelope(&serde_json::to_string(value).map_err(Invalid::new)?)
+            .map_err(Invalid::new)
     }
 
     /// A string, such as a plain-text document.
@@ -59,8 +63,14 @@ impl Value {
 
     /// A part of this value as a value of its own, without a copy. `inner` must come from [`Value::node`].
     pub fn part(&self, inner: Node<'_>) -> Value {
-        assert!(std::ptr::eq(inner.tree, &*self.tree), "the node belongs to another value");
-        Self { tree: Arc::clone(&self.tree), id: inner.id() }
+        assert!(
+            std::ptr::eq(inner.tree, &*self.tree),
+            "the node belongs to another value"
+        );
+        Self {
+            tree: Arc::clone(&self.tree),
+            id: inner.id(),
+        }
     }
 
     /// An object's member as a value of its own.

@@ -21,12 +21,14 @@ impl Serialize for Node<'_> {
             Kind::Bool => serializer.serialize_bool(self.as_bool() == Some(true)),
             Kind::String => serializer.serialize_str(self.scalar_text()),
             Kind::Array => serializer.collect_seq(self.children()),
-            Kind::Object => serializer.collect_map(self.children().map(|member| (member.key(), member))),
+            Kind::Object => {
+                serializer.collect_map(self.children().map(|member| (member.key(), member)))
+            }
             Kind::Number => match self.scalar_text().parse() {
                 Ok(whole) => serializer.serialize_u64(whole),
-                Err(_) => {
-                    serde_json::from_str::<&RawValue>(self.scalar_text()).map_err(Error::custom)?.serialize(serializer)
-                }
+                Err(_) => serde_json::from_str::<&RawValue>(self.scalar_text())
+                    .map_err(Error::custom)?
+                    .serialize(serializer),
             },
         }
     }
@@ -35,7 +37,11 @@ impl Serialize for Node<'_> {
 /// Compact JSON; `{:#}` indents it.
 impl fmt::Display for Node<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let json = if out.alternate() { serde_json::to_string_pretty(self) } else { serde_json::to_string(self) };
+        let json = if out.alternate() {
+            serde_json::to_string_pretty(self)
+        } else {
+            serde_json::to_string(self)
+        };
         out.write_str(&json.map_err(|_| fmt::Error)?)
     }
 }
@@ -49,7 +55,8 @@ impl fmt::Debug for Node<'_> {
 impl<'a> Node<'a> {
     /// A string without its quotes, and anything else as JSON.
     pub fn to_plain(self) -> Cow<'a, str> {
-        self.as_text().map_or_else(|| self.to_string().into(), Cow::Borrowed)
+        self.as_text()
+            .map_or_else(|| self.to_string().into(), Cow::Borrowed)
     }
 
     /// [`Node::to_plain`], cut short for a message. The work does not grow with the value.
@@ -73,7 +80,10 @@ impl<'a> Node<'a> {
             Kind::Number => self.as_number().map(super::Number::to_serde).into(),
             Kind::String => self.scalar_text().into(),
             Kind::Array => self.children().map(Node::to_serde).collect(),
-            Kind::Object => self.children().map(|member| (member.key(), member.to_serde())).collect(),
+            Kind::Object => self
+                .children()
+                .map(|member| (member.key(), member.to_serde()))
+                .collect(),
         }
     }
 }

@@ -36,9 +36,13 @@ pub(crate) struct Size {
 
 impl Size {
     pub(super) fn of(node: Node<'_>) -> Self {
-        let add =
-            |size: Self, child: Self| Self { nodes: size.nodes + child.nodes, depth: size.depth.max(child.depth + 1) };
-        node.children().map(Self::of).fold(Self { nodes: 1, depth: 1 }, add)
+        let add = |size: Self, child: Self| Self {
+            nodes: size.nodes + child.nodes,
+            depth: size.depth.max(child.depth + 1),
+        };
+        node.children()
+            .map(Self::of)
+            .fold(Self { nodes: 1, depth: 1 }, add)
     }
 }
 
@@ -73,17 +77,31 @@ impl Shape {
             factor = factor.saturating_mul(regex_work(path));
         }
         let selects_many = |query: &&str| {
-            let query = query.split(['=', '<', '>', '&', '|', ')']).next().unwrap_or_default();
+            let query = query
+                .split(['=', '<', '>', '&', '|', ')'])
+                .next()
+                .unwrap_or_default();
             query.contains(['*', '?', ':', ',']) || query.contains("..")
         };
         let rescans = bare.split('$').skip(2).filter(selects_many).count() as u32;
-        Self { nesting, ends_in_string, descendants: bare.matches("..").count() as u32, rescans, factor }
+        Self {
+            nesting,
+            ends_in_string,
+            descendants: bare.matches("..").count() as u32,
+            rescans,
+            factor,
+        }
     }
 
     /// An upper estimate of the nodes that the path visits in a document of this size.
     pub(super) fn most_work(&self, size: Size) -> u64 {
-        let passes = size.depth.saturating_pow(self.descendants.saturating_sub(1));
-        size.nodes.saturating_pow(1 + self.rescans).saturating_mul(passes).saturating_mul(self.factor)
+        let passes = size
+            .depth
+            .saturating_pow(self.descendants.saturating_sub(1));
+        size.nodes
+            .saturating_pow(1 + self.rescans)
+            .saturating_mul(passes)
+            .saturating_mul(self.factor)
     }
 }
 
@@ -95,13 +113,21 @@ fn regex_work(path: &str) -> u64 {
     let lowercase = path.to_ascii_lowercase();
     let count = |braced: &str| {
         let bounds = braced.split('}').next().unwrap_or_default().split(',');
-        bounds.filter_map(|bound| bound.trim().parse::<u64>().ok()).max().unwrap_or(1).max(1)
+        bounds
+            .filter_map(|bound| bound.trim().parse::<u64>().ok())
+            .max()
+            .unwrap_or(1)
+            .max(1)
     };
     if lowercase.contains("\\u007b") {
         MOST
     } else if path.contains('{') {
         let one_copy = if lowercase.contains("\\p") { 200 } else { 20 };
-        path.split('{').skip(1).map(count).fold(one_copy, u64::saturating_mul).clamp(2000, MOST)
+        path.split('{')
+            .skip(1)
+            .map(count)
+            .fold(one_copy, u64::saturating_mul)
+            .clamp(2000, MOST)
     } else {
         20
     }

@@ -67,27 +67,54 @@ pub(crate) struct Twin(OnceLock<(serde_json::Value, Size)>);
 impl Path {
     /// Compiles a path.
     pub fn parse(text: &str) -> Result<Self, PathError> {
-        let fail = |cause: String, meant| PathError { path: clip(text).into_owned(), cause, meant };
+        let fail = |cause: String, meant| PathError {
+            path: clip(text).into_owned(),
+            cause,
+            meant,
+        };
         if text.len() > limits::PATH_BYTES {
-            return Err(fail(format!("it is longer than {} bytes", limits::PATH_BYTES), None));
+            return Err(fail(
+                format!("it is longer than {} bytes", limits::PATH_BYTES),
+                None,
+            ));
         }
         let Some(after_root) = text.strip_prefix('$') else {
-            return Err(fail("it must start with $".to_owned(), syntax::respell(text)));
+            return Err(fail(
+                "it must start with $".to_owned(),
+                syntax::respell(text),
+            ));
         };
         let (segments, rest) = syntax::segments(after_root);
         if rest.is_empty() {
-            return Ok(Self { text: text.to_owned(), segments, library: None });
+            return Ok(Self {
+                text: text.to_owned(),
+                segments,
+                library: None,
+            });
         }
         let shape = Shape::of(text);
         if shape.nesting > limits::PATH_NESTING {
-            return Err(fail(format!("its brackets nest deeper than {} levels", limits::PATH_NESTING), None));
+            return Err(fail(
+                format!(
+                    "its brackets nest deeper than {} levels",
+                    limits::PATH_NESTING
+                ),
+                None,
+            ));
         }
         if shape.ends_in_string {
             return Err(fail("a quote is not closed".to_owned(), None));
         }
         match JsonPath::parse(text) {
-            Ok(compiled) => Ok(Self { text: text.to_owned(), segments, library: Some((compiled, shape)) }),
-            Err(_) => Err(fail(format!("it cannot be read from '{}'", clip(rest)), syntax::respell(text))),
+            Ok(compiled) => Ok(Self {
+                text: text.to_owned(),
+                segments,
+                library: Some((compiled, shape)),
+            }),
+            Err(_) => Err(fail(
+                format!("it cannot be read from '{}'", clip(rest)),
+                syntax::respell(text),
+            )),
         }
     }
 
@@ -109,9 +136,16 @@ impl Path {
                         [only] => only,
                         _ => &Selector::Wildcard,
                     };
-                    Move { selector, descends: segment.descend }
+                    Move {
+                        selector,
+                        descends: segment.descend,
+                    }
                 });
-                let length = if segment.selectors.len() > 1 { branching + 1 } else { usize::MAX };
+                let length = if segment.selectors.len() > 1 {
+                    branching + 1
+                } else {
+                    usize::MAX
+                };
                 routes.push(route.take(length).collect());
             }
         }
@@ -142,9 +176,8 @@ impl Path {
     ) -> Result<(), TooCostly> {
         match &self.library {
             None => walk(&self.segments, root, work, visit),
-            Some((compiled, shape)) => {
-                query(compiled, shape, root, twin, work).map(|found| found.into_iter().for_each(visit))
-            }
+            Some((compiled, shape)) => query(compiled, shape, root, twin, work)
+                .map(|found| found.into_iter().for_each(visit)),
         }
     }
 
@@ -153,10 +186,17 @@ impl Path {
         let mut reached = vec![root];
         for segment in &self.segments {
             let mut next = Vec::new();
-            let step =
-                |node: &Node<'a>| walk(std::slice::from_ref(segment), *node, work, &mut |found| next.push(found));
+            let step = |node: &Node<'a>| {
+                walk(std::slice::from_ref(segment), *node, work, &mut |found| {
+                    next.push(found)
+                })
+            };
             if reached.iter().try_for_each(step).is_err() || next.is_empty() {
-                let name = if let [Selector::Name(name)] = &*segment.selectors { Some(name.as_str()) } else { None };
+                let name = if let [Selector::Name(name)] = &*segment.selectors {
+                    Some(name.as_str())
+                } else {
+                    None
+                };
                 return (reached[0], name);
             }
             reached = next;
@@ -169,7 +209,11 @@ impl Path {
 /// `None` means only that the slow way must decide.
 #[inline]
 pub(crate) fn follow<'a>(path: &str, root: Node<'a>) -> Option<Node<'a>> {
-    let (mut rest, mut node) = (path.strip_prefix('$').filter(|_| path.len() <= limits::PATH_BYTES)?, root);
+    let (mut rest, mut node) = (
+        path.strip_prefix('$')
+            .filter(|_| path.len() <= limits::PATH_BYTES)?,
+        root,
+    );
     while !rest.is_empty() {
         let (step, after) = syntax::single(rest)?;
         node = match step {
@@ -189,7 +233,12 @@ pub(crate) fn location(path: &str) -> Option<Location> {
         (false, [Selector::Index(index)]) => usize::try_from(*index).ok().map(Step::Index),
         _ => None,
     };
-    segments.into_iter().map(step).collect::<Option<_>>().filter(|_| rest.is_empty()).map(Location)
+    segments
+        .into_iter()
+        .map(step)
+        .collect::<Option<_>>()
+        .filter(|_| rest.is_empty())
+        .map(Location)
 }
 
 fn walk<'a>(
@@ -208,14 +257,16 @@ fn walk<'a>(
             Selector::Name(name) => node.get(name),
             Selector::Index(index) => node.item(*index),
             Selector::Wildcard => {
-                node.children().try_for_each(|child| walk(rest, child, work, visit))?;
+                node.children()
+                    .try_for_each(|child| walk(rest, child, work, visit))?;
                 None
             }
         };
         child.map_or(Ok(()), |child| walk(rest, child, work, visit))?;
     }
     if segment.descend {
-        node.children().try_for_each(|child| walk(segments, child, work, visit))?;
+        node.children()
+            .try_for_each(|child| walk(segments, child, work, visit))?;
     }
     Ok(())
 }
@@ -234,5 +285,9 @@ fn query<'a>(
         PathElement::Name(name) => node.get(name),
         PathElement::Index(index) => node.child(*index),
     };
-    Ok(path.query_located(value).locations().filter_map(|location| location.iter().try_fold(root, step)).collect())
+    Ok(path
+        .query_located(value)
+        .locations()
+        .filter_map(|location| location.iter().try_fold(root, step))
+        .collect())
 }

@@ -39,16 +39,25 @@ fn bare_name(text: &str) -> Option<(&str, &str)> {
         }
         table
     };
-    let end = text.bytes().position(|byte| !IN_NAME[usize::from(byte)]).unwrap_or(text.len());
+    let end = text
+        .bytes()
+        .position(|byte| !IN_NAME[usize::from(byte)])
+        .unwrap_or(text.len());
     (end > 0 && !text.as_bytes()[0].is_ascii_digit()).then(|| text.split_at(end))
 }
 
 #[inline]
 fn index(text: &str) -> Option<(i64, &str)> {
-    let (sign, unsigned) = text.strip_prefix('-').map_or((1, text), |unsigned| (-1, unsigned));
+    let (sign, unsigned) = text
+        .strip_prefix('-')
+        .map_or((1, text), |unsigned| (-1, unsigned));
     let (digits, rest) = unsigned.split_at(unsigned.bytes().take_while(u8::is_ascii_digit).count());
     let padded = digits.starts_with('0') && (digits.len() > 1 || sign < 0);
-    let value = || digits.bytes().fold(0, |value, digit| value * 10 + i64::from(digit - b'0'));
+    let value = || {
+        digits
+            .bytes()
+            .fold(0, |value, digit| value * 10 + i64::from(digit - b'0'))
+    };
     (!padded && (1..=LONGEST_INDEX_DIGITS).contains(&digits.len())).then(|| (sign * value(), rest))
 }
 
@@ -64,7 +73,10 @@ pub(super) fn single(text: &str) -> Option<(Single<'_>, &str)> {
 
 /// A name in single or double quotes. Its escapes are JSON's, but for the quote.
 fn quoted_name(text: &str) -> Option<(String, &str)> {
-    let quote = text.chars().next().filter(|quote| matches!(quote, '\'' | '"'))?;
+    let quote = text
+        .chars()
+        .next()
+        .filter(|quote| matches!(quote, '\'' | '"'))?;
     let mut characters = text[1..].chars();
     let mut json = String::from('"');
     loop {
@@ -80,7 +92,11 @@ fn quoted_name(text: &str) -> Option<(String, &str)> {
         }
     }
     let name = if json.contains(|character| character == '\\' || character < ' ') {
-        Value::parse(&(json + "\"")).ok()?.node().as_str()?.to_owned()
+        Value::parse(&(json + "\""))
+            .ok()?
+            .node()
+            .as_str()?
+            .to_owned()
     } else {
         json.split_off(1)
     };
@@ -112,7 +128,9 @@ fn segment(text: &str) -> Option<(Segment, &str)> {
         None => bracketed(text)?,
         Some(after) if descend && after.starts_with('[') => bracketed(after)?,
         Some(after) if after.starts_with('*') => (vec![Selector::Wildcard], &after[1..]),
-        Some(after) => bare_name(after).map(|(name, rest)| (vec![Selector::Name(name.to_owned())], rest))?,
+        Some(after) => {
+            bare_name(after).map(|(name, rest)| (vec![Selector::Name(name.to_owned())], rest))?
+        }
     };
     Some((Segment { descend, selectors }, rest))
 }
@@ -133,9 +151,17 @@ pub(super) fn respell(text: &str) -> Option<String> {
     if text.contains(['?', '(', '@']) || text.matches('[').count() != text.matches(']').count() {
         return None;
     }
-    let separators: &[char] = if text.starts_with('/') { &['/'] } else { &['.', '[', ']'] };
+    let separators: &[char] = if text.starts_with('/') {
+        &['/']
+    } else {
+        &['.', '[', ']']
+    };
     let mut path = Location::default().to_string();
-    for part in text.trim_start_matches('$').split(separators).filter(|part| !part.is_empty()) {
+    for part in text
+        .trim_start_matches('$')
+        .split(separators)
+        .filter(|part| !part.is_empty())
+    {
         path += &match (part, part.parse::<i64>()) {
             ("*", _) => "[*]".to_owned(),
             (_, Ok(index)) => format!("[{index}]"),

@@ -39,13 +39,24 @@ pub(crate) struct RowMap {
 impl RowMap {
     fn new(rows: &[Row], document: &Document) -> Self {
         let root = document.value.node();
-        let mut map = Self { first_id: root.inner_ids().start, rows: vec![None; root.inner_ids().len() + 1] };
-        let applies =
-            |(_, row): &(usize, &Row)| row.definition.document.as_ref().is_none_or(|name| *name == document.name);
+        let mut map = Self {
+            first_id: root.inner_ids().start,
+            rows: vec![None; root.inner_ids().len() + 1],
+        };
+        let applies = |(_, row): &(usize, &Row)| {
+            row.definition
+                .document
+                .as_ref()
+                .is_none_or(|name| *name == document.name)
+        };
         // Backwards, so that the first matching row is written last.
         for (number, row) in rows.iter().enumerate().rev().filter(applies) {
             row.places.for_each(root, |place| {
-                let inside = if row.definition.under.is_some() { place.inner_ids() } else { 0..0 };
+                let inside = if row.definition.under.is_some() {
+                    place.inner_ids()
+                } else {
+                    0..0
+                };
                 for id in inside.chain([place.id()]) {
                     let slot = map.slot(id);
                     map.rows[slot] = Some(number as u16);
@@ -69,7 +80,10 @@ impl RowMap {
 impl CitedTable {
     pub(super) fn compile(definition: &CitedDefinition) -> Result<Self, Invalid> {
         if !(1..=usize::from(u16::MAX)).contains(&definition.table.len()) {
-            return Err(Invalid::at("table", format!("a table has from 1 to {} rows", u16::MAX)));
+            return Err(Invalid::at(
+                "table",
+                format!("a table has from 1 to {} rows", u16::MAX),
+            ));
         }
         let compile = |row: &RowDefinition| {
             let places = match (&row.at, &row.under) {
@@ -77,15 +91,30 @@ impl CitedTable {
                 (None, Some(under)) => Path::parse(under).map_err(Invalid::from).within("under")?,
                 _ => return Err(Invalid::new("a row needs exactly one of 'at' and 'under'")),
             };
-            Ok(Row { definition: row.clone(), places })
+            Ok(Row {
+                definition: row.clone(),
+                places,
+            })
         };
-        let rows = definition.table.iter().enumerate().map(|(position, row)| compile(row).within(position));
+        let rows = definition
+            .table
+            .iter()
+            .enumerate()
+            .map(|(position, row)| compile(row).within(position));
         let mut hasher = DefaultHasher::new();
-        definition.table.iter().for_each(|row| (&row.document, &row.at, &row.under).hash(&mut hasher));
+        definition
+            .table
+            .iter()
+            .for_each(|row| (&row.document, &row.at, &row.under).hash(&mut hasher));
         Ok(Self {
             field: definition.field.clone(),
             rows: rows.collect::<Result<_, _>>().within("table")?,
-            named_documents: definition.table.iter().filter_map(|row| row.document.clone()).unique().collect(),
+            named_documents: definition
+                .table
+                .iter()
+                .filter_map(|row| row.document.clone())
+                .unique()
+                .collect(),
             key: hasher.finish(),
         })
     }
@@ -116,13 +145,25 @@ impl CitedTable {
     /// One map for each document.
     #[inline]
     pub(crate) fn maps<'d>(&self, documents: &'d Documents) -> &'d [RowMap] {
-        let derive = || documents.list().iter().map(|document| RowMap::new(&self.rows, document)).collect_vec();
-        documents.derived(self.key, derive).map_or(&[], Vec::as_slice)
+        let derive = || {
+            documents
+                .list()
+                .iter()
+                .map(|document| RowMap::new(&self.rows, document))
+                .collect_vec()
+        };
+        documents
+            .derived(self.key, derive)
+            .map_or(&[], Vec::as_slice)
     }
 
     #[inline]
     fn demand(&self, maps: &[RowMap], landing: &Landing<'_>) -> Option<Node<'_>> {
-        self.rows[maps[landing.document].row_of(landing.place)?].definition.must_be.as_ref().map(Value::node)
+        self.rows[maps[landing.document].row_of(landing.place)?]
+            .definition
+            .must_be
+            .as_ref()
+            .map(Value::node)
     }
 }
 
@@ -147,12 +188,18 @@ impl RealDocuments {
 /// Names that differ in a number or in a lone letter, as `q1` and `q2` or `plan_a` and `plan_b` do, are meant to differ.
 fn is_slip(name: &str, other: &str) -> bool {
     let stem = |text: &str| {
-        let words = text.split(|character: char| !character.is_alphabetic()).filter(|word| word.len() > 1);
+        let words = text
+            .split(|character: char| !character.is_alphabetic())
+            .filter(|word| word.len() > 1);
         words.collect::<String>()
     };
     // Most differ at once, and this runs for each reply.
     let may_be_close = name.len().abs_diff(other.len()) <= 2
-        && name.bytes().filter(|byte| !other.as_bytes().contains(byte)).count() <= 2;
+        && name
+            .bytes()
+            .filter(|byte| !other.as_bytes().contains(byte))
+            .count()
+            <= 2;
     name.eq_ignore_ascii_case(other)
         || (may_be_close && stem(name) != stem(other) && words::slip_for(name, [other]).is_some())
 }
@@ -160,21 +207,32 @@ fn is_slip(name: &str, other: &str) -> bool {
 impl Rule for CitedTable {
     fn check(&self, subject: &Subject<'_>, found: &mut Findings<'_>) {
         let maps = self.maps(subject.documents);
-        for landings in subject.landings.chunk_by(|one, next| one.citation.offset() == next.citation.offset()) {
+        for landings in subject
+            .landings
+            .chunk_by(|one, next| one.citation.offset() == next.citation.offset())
+        {
             let citation = landings[0].citation;
             let said = citation.get(&self.field);
-            let mut demands = landings.iter().filter_map(|landing| Some((landing, self.demand(maps, landing)?)));
-            let Some((landing, wanted)) = demands.clone().find(|(_, wanted)| Some(*wanted) != said) else { continue };
+            let mut demands = landings
+                .iter()
+                .filter_map(|landing| Some((landing, self.demand(maps, landing)?)));
+            let Some((landing, wanted)) = demands.clone().find(|(_, wanted)| Some(*wanted) != said)
+            else {
+                continue;
+            };
             let mixed = demands.any(|(_, other)| other != wanted);
             let place = landing.describe(subject.reply(), subject.documents);
-            found.push(&field_location(found.root, citation, &self.field), |key, rule| Fault::WrongLabel {
-                key,
-                rule,
-                wanted: wanted.preview(),
-                found: said.map_or_else(|| "(absent)".to_owned(), Node::preview),
-                cited: format!("{} {}", place.document, place.path),
-                mixed,
-            });
+            found.push(
+                &field_location(found.root, citation, &self.field),
+                |key, rule| Fault::WrongLabel {
+                    key,
+                    rule,
+                    wanted: wanted.preview(),
+                    found: said.map_or_else(|| "(absent)".to_owned(), Node::preview),
+                    cited: format!("{} {}", place.document, place.path),
+                    mixed,
+                },
+            );
         }
     }
 }

@@ -22,7 +22,11 @@ pub(super) struct Expression {
 }
 
 impl Expression {
-    pub(super) fn compile(requirement: &str, each: Option<&str>, message: Option<&str>) -> Result<Self, Invalid> {
+    pub(super) fn compile(
+        requirement: &str,
+        each: Option<&str>,
+        message: Option<&str>,
+    ) -> Result<Self, Invalid> {
         let compiled = jinja::compile_condition(requirement, &VARIABLES).within("require")?;
         let with_message = |message| {
             let mut templates = jinja::environment();
@@ -33,7 +37,9 @@ impl Expression {
             }
         };
         Ok(Self {
-            each: Path::parse(each.unwrap_or("$")).map_err(Invalid::from).within("each")?,
+            each: Path::parse(each.unwrap_or("$"))
+                .map_err(Invalid::from)
+                .within("each")?,
             requirement: requirement.trim().to_owned(),
             reads_documents: compiled.undeclared_variables(false).contains("documents"),
             compiled,
@@ -48,34 +54,57 @@ impl Expression {
             reply => jinja::value(subject.reply, subject.reply()),
             documents => jinja::documents(subject.documents),
         };
-        match self.compiled.eval(&variables).and_then(|evaluated| jinja::outcome(&evaluated)) {
+        match self
+            .compiled
+            .eval(&variables)
+            .and_then(|evaluated| jinja::outcome(&evaluated))
+        {
             Ok((true, steps)) => steps,
             Ok((false, steps)) => {
-                let rendered = self
-                    .templates
-                    .as_ref()
-                    .and_then(|templates| templates.get_template("message").ok()?.render(&variables).ok());
+                let rendered = self.templates.as_ref().and_then(|templates| {
+                    templates
+                        .get_template("message")
+                        .ok()?
+                        .render(&variables)
+                        .ok()
+                });
                 found.push(&found.root.locate(this), |key, rule| {
-                    let place = if key == "$" { String::new() } else { format!(" for {key}") };
+                    let place = if key == "$" {
+                        String::new()
+                    } else {
+                        format!(" for {key}")
+                    };
                     let hint = Some(format!("This must hold{place}: {}", self.requirement));
                     let message = rendered.map_or_else(
                         || format!("Rule '{rule}' does not hold{place}"),
                         |text| words::clip_to(&text, 500).into(),
                     );
-                    Fault::BrokenRule { rule, message, hint }
+                    Fault::BrokenRule {
+                        rule,
+                        message,
+                        hint,
+                    }
                 });
                 steps
             }
             Err(error) => {
                 self.give_up(this, &error, found);
-                if error.kind() == ErrorKind::OutOfFuel { RULE_FUEL } else { STEPS_FOR_AN_ERROR }
+                if error.kind() == ErrorKind::OutOfFuel {
+                    RULE_FUEL
+                } else {
+                    STEPS_FOR_AN_ERROR
+                }
             }
         }
     }
 
     fn give_up(&self, this: Node<'_>, error: &Error, found: &mut Findings<'_>) {
         let (cause, requirement) = (jinja::cause(error), self.requirement.clone());
-        found.push(&found.root.locate(this), |_, rule| Fault::UnevaluatedRule { rule, cause, requirement });
+        found.push(&found.root.locate(this), |_, rule| Fault::UnevaluatedRule {
+            rule,
+            cause,
+            requirement,
+        });
     }
 }
 

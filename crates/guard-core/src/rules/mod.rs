@@ -59,7 +59,12 @@ pub struct RuleOptions {
 impl RuleOptions {
     /// A rule that blocks, and may be repaired.
     pub fn new(id: impl Into<String>, revision: u32) -> Self {
-        Self { id: id.into(), revision, on_fail: OnFail::Block, repair: true }
+        Self {
+            id: id.into(),
+            revision,
+            on_fail: OnFail::Block,
+            repair: true,
+        }
     }
 }
 
@@ -84,7 +89,13 @@ impl<'a> Subject<'a> {
     /// Each citation in the reply, with the name of its document and a place that it selects there.
     pub fn citations(&self) -> impl Iterator<Item = (Node<'a>, &'a str, Node<'a>)> + use<'a> {
         let documents = self.documents.list();
-        self.landings.iter().map(|landing| (landing.citation, documents[landing.document].name.as_str(), landing.place))
+        self.landings.iter().map(|landing| {
+            (
+                landing.citation,
+                documents[landing.document].name.as_str(),
+                landing.place,
+            )
+        })
     }
 }
 
@@ -100,7 +111,11 @@ impl Findings<'_> {
     /// Reports a fault at a node of the reply. The message and the hint go to the model in a repair.
     pub fn report(&mut self, at: Node<'_>, message: impl Into<String>, hint: impl Into<String>) {
         let hint = Some(hint.into()).filter(|hint| !hint.is_empty());
-        self.push(&self.root.locate(at), |_, rule| Fault::BrokenRule { rule, message: message.into(), hint });
+        self.push(&self.root.locate(at), |_, rule| Fault::BrokenRule {
+            rule,
+            message: message.into(),
+            hint,
+        });
     }
 
     /// `fault` gets the place as a key, and the rule's id.
@@ -108,7 +123,11 @@ impl Findings<'_> {
     fn push(&mut self, location: &Location, fault: impl FnOnce(String, String) -> Fault) {
         let violation = fault(location.as_key(), self.rule.options.id.clone()).at(location);
         let message = self.rule.message.clone().unwrap_or(violation.message);
-        self.list.add(Violation { repair: self.rule.options.repair, message, ..violation });
+        self.list.add(Violation {
+            repair: self.rule.options.repair,
+            message,
+            ..violation
+        });
     }
 }
 
@@ -126,51 +145,117 @@ pub(crate) struct Entry {
 
 impl Entry {
     pub(crate) fn custom(options: RuleOptions, rule: impl Rule) -> Self {
-        Self { options, message: None, rule: Arc::new(rule), table: None, reads_documents: false }
+        Self {
+            options,
+            message: None,
+            rule: Arc::new(rule),
+            table: None,
+            reads_documents: false,
+        }
     }
 
-    pub(crate) fn compile_all(definitions: &[RuleDefinition], has_evidence: bool) -> Result<Vec<Self>, Invalid> {
+    pub(crate) fn compile_all(
+        definitions: &[RuleDefinition],
+        has_evidence: bool,
+    ) -> Result<Vec<Self>, Invalid> {
         let compile = |(position, definition): (usize, &RuleDefinition)| {
-            if definitions[..position].iter().any(|earlier| earlier.id == definition.id) {
-                return Err(
-                    Invalid::at("id", format!("an earlier rule has the id '{}' too", definition.id)).within(position)
-                );
+            if definitions[..position]
+                .iter()
+                .any(|earlier| earlier.id == definition.id)
+            {
+                return Err(Invalid::at(
+                    "id",
+                    format!("an earlier rule has the id '{}' too", definition.id),
+                )
+                .within(position));
             }
             Self::compile(definition, has_evidence).within(position)
         };
-        definitions.iter().enumerate().map(compile).collect::<Result<_, _>>().within("rules")
+        definitions
+            .iter()
+            .enumerate()
+            .map(compile)
+            .collect::<Result<_, _>>()
+            .within("rules")
     }
 
     fn compile(definition: &RuleDefinition, has_evidence: bool) -> Result<Self, Invalid> {
-        let RuleDefinition { id, on_fail, repair, message, .. } = definition.clone();
-        let options = RuleOptions { id, revision: 0, on_fail, repair };
-        match (&definition.non_empty, &definition.cited, &definition.require) {
-            (_, _, None) if definition.each.is_some() => {
-                Err(Invalid::at("each", "only a rule with 'require' takes 'each'"))
-            }
-            (Some(places), None, None) => {
-                Ok(Self { message, ..Self::custom(options, non_empty::NonEmpty::compile(places).within("non_empty")?) })
-            }
-            (None, Some(_), None) if !has_evidence => {
-                Err(Invalid::at("cited", "this rule reads citations, so the guard needs 'evidence'"))
-            }
+        let RuleDefinition {
+            id,
+            on_fail,
+            repair,
+            message,
+            ..
+        } = definition.clone();
+        let options = RuleOptions {
+            id,
+            revision: 0,
+            on_fail,
+            repair,
+        };
+        match (
+            &definition.non_empty,
+            &definition.cited,
+            &definition.require,
+        ) {
+            (_, _, None) if definition.each.is_some() => Err(Invalid::at(
+                "each",
+                "only a rule with 'require' takes 'each'",
+            )),
+            (Some(places), None, None) => Ok(Self {
+                message,
+                ..Self::custom(
+                    options,
+                    non_empty::NonEmpty::compile(places).within("non_empty")?,
+                )
+            }),
+            (None, Some(_), None) if !has_evidence => Err(Invalid::at(
+                "cited",
+                "this rule reads citations, so the guard needs 'evidence'",
+            )),
             (None, Some(table), None) => {
                 let table = Arc::new(CitedTable::compile(table).within("cited")?);
-                Ok(Self { options, message, rule: table.clone(), table: Some(table), reads_documents: true })
+                Ok(Self {
+                    options,
+                    message,
+                    rule: table.clone(),
+                    table: Some(table),
+                    reads_documents: true,
+                })
             }
             (None, None, Some(requirement)) => {
-                let rule =
-                    expression::Expression::compile(requirement, definition.each.as_deref(), message.as_deref())?;
-                Ok(Self { reads_documents: rule.reads_documents, ..Self::custom(options, rule) })
+                let rule = expression::Expression::compile(
+                    requirement,
+                    definition.each.as_deref(),
+                    message.as_deref(),
+                )?;
+                Ok(Self {
+                    reads_documents: rule.reads_documents,
+                    ..Self::custom(options, rule)
+                })
             }
-            _ => Err(Invalid::new("a rule needs exactly one of 'non_empty', 'cited' and 'require'")),
+            _ => Err(Invalid::new(
+                "a rule needs exactly one of 'non_empty', 'cited' and 'require'",
+            )),
         }
     }
 
     /// `root` is what places are reported from: the subject's reply, or something that holds it.
     #[inline]
-    pub(crate) fn check(&self, root: Node<'_>, subject: &Subject<'_>, verdict: &mut GuardrailResult) {
+    pub(crate) fn check(
+        &self,
+        root: Node<'_>,
+        subject: &Subject<'_>,
+        verdict: &mut GuardrailResult,
+    ) {
         let list = verdict.listing(self.options.on_fail);
-        self.rule.check(subject, &mut Findings { rule: self, root, list });
+        self.rule.check(
+            subject,
+            &mut Findings {
+                rule: self,
+                root,
+                list,
+            },
+        );
     }
 }

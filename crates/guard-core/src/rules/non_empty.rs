@@ -14,7 +14,9 @@ pub(super) struct NonEmpty {
 
 impl NonEmpty {
     pub(super) fn compile(places: &str) -> Result<Self, Invalid> {
-        Ok(Self { places: Path::parse(places)? })
+        Ok(Self {
+            places: Path::parse(places)?,
+        })
     }
 }
 
@@ -22,7 +24,10 @@ impl Rule for NonEmpty {
     fn check(&self, subject: &Subject<'_>, found: &mut Findings<'_>) {
         self.places.for_each(subject.reply(), |place| {
             if is_empty(place) {
-                found.push(&found.root.locate(place), |key, rule| Fault::Empty { key, rule });
+                found.push(&found.root.locate(place), |key, rule| Fault::Empty {
+                    key,
+                    rule,
+                });
             }
         });
     }

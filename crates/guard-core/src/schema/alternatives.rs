@@ -22,23 +22,49 @@ pub(super) enum Meant<'e> {
 pub(super) fn meant<'e>(branches: &'e [Branch], pointer: &str) -> Meant<'e> {
     let wanted_types = |branch: &Branch| {
         branch.iter().find_map(|error| match error.kind() {
-            Keyword::Type { kind } if error.instance_path().as_str() == pointer => Some(type_names(kind)),
+            Keyword::Type { kind } if error.instance_path().as_str() == pointer => {
+                Some(type_names(kind))
+            }
             _ => None,
         })
     };
-    let of_its_type = branches.iter().filter(|branch| wanted_types(branch).is_none()).collect_vec();
+    let of_its_type = branches
+        .iter()
+        .filter(|branch| wanted_types(branch).is_none())
+        .collect_vec();
     match of_its_type[..] {
-        [] => return Meant::WrongType(branches.iter().filter_map(wanted_types).flatten().unique().collect()),
+        [] => {
+            return Meant::WrongType(
+                branches
+                    .iter()
+                    .filter_map(wanted_types)
+                    .flatten()
+                    .unique()
+                    .collect(),
+            );
+        }
         [only] => return Meant::One(only),
         _ => {}
     }
-    let tags = of_its_type.iter().map(|branch| wrong_tag(branch, pointer)).collect_vec();
+    let tags = of_its_type
+        .iter()
+        .map(|branch| wrong_tag(branch, pointer))
+        .collect_vec();
     if let Some(tags) = tags.iter().cloned().collect::<Option<Vec<_>>>()
         && let Ok(place) = tags.iter().map(|(place, _)| *place).all_equal_value()
     {
-        return Meant::WrongTag(place, tags.into_iter().flat_map(|(_, allowed)| allowed).unique().collect());
+        return Meant::WrongTag(
+            place,
+            tags.into_iter()
+                .flat_map(|(_, allowed)| allowed)
+                .unique()
+                .collect(),
+        );
     }
-    let closest = of_its_type.into_iter().zip(tags).min_set_by_key(|(branch, tag)| (tag.is_some(), branch.len()));
+    let closest = of_its_type
+        .into_iter()
+        .zip(tags)
+        .min_set_by_key(|(branch, tag)| (tag.is_some(), branch.len()));
     match closest[..] {
         [(only, _)] => Meant::One(only),
         _ => Meant::Unclear(closest.into_iter().map(|(branch, _)| branch).collect()),
@@ -66,6 +92,10 @@ pub(super) fn allowed_values(keyword: &Keyword) -> Option<&[serde_json::Value]> 
 pub(super) fn type_names(kind: &TypeKind) -> Vec<&'static str> {
     match kind {
         TypeKind::Single(only) => vec![only.as_str()],
-        TypeKind::Multiple(set) => set.iter().map(|each| each.as_str()).sorted_by_key(|name| *name == "null").collect(),
+        TypeKind::Multiple(set) => set
+            .iter()
+            .map(|each| each.as_str())
+            .sorted_by_key(|name| *name == "null")
+            .collect(),
     }
 }

@@ -56,7 +56,9 @@ pub(super) fn spend(steps: usize) {
 pub(super) fn leave_engine() {
     BUDGET.with(|budget| {
         budget.steps.set(-1);
-        budget.errors.set(budget.errors.get().max(limits::SCHEMA_ERRORS + 1));
+        budget
+            .errors
+            .set(budget.errors.get().max(limits::SCHEMA_ERRORS + 1));
     });
     if cfg!(panic = "unwind") {
         resume_unwind(Box::new(Spent));

@@ -8,7 +8,9 @@ use crate::Invalid;
 use crate::json::{Kind, Node, Value};
 
 /// Keywords that may refuse `null` whatever `type` says.
-const FOR_EVERY_TYPE: [&str; 9] = ["$ref", "allOf", "anyOf", "oneOf", "not", "const", "if", "then", "else"];
+const FOR_EVERY_TYPE: [&str; 9] = [
+    "$ref", "allOf", "anyOf", "oneOf", "not", "const", "if", "then", "else",
+];
 
 /// pydantic writes these where a bound stands on a union, or after a validator.
 pub(super) const PYDANTIC_BOUNDS: [(&str, &str); 5] = [
@@ -39,14 +41,23 @@ pub(super) fn standardise(schema: &Value) -> Result<Value, Invalid> {
 
 fn respell_bounds(keywords: &mut Keywords) -> Result<(), Invalid> {
     for (word, keyword) in PYDANTIC_BOUNDS {
-        let Some((position, _, bound)) = keywords.get_full(word) else { continue };
+        let Some((position, _, bound)) = keywords.get_full(word) else {
+            continue;
+        };
         if bound.node().kind() != Kind::Number {
             continue;
         }
         let apart = Value::of(&Keywords::from([(keyword.to_owned(), bound.clone())]))?;
-        if keywords.replace_index(position, keyword.to_owned()).is_err() {
+        if keywords
+            .replace_index(position, keyword.to_owned())
+            .is_err()
+        {
             // The schema has the keyword itself too, and both must hold.
-            let mut all: Vec<_> = keywords.get("allOf").iter().flat_map(|all| all.node().children()).collect();
+            let mut all: Vec<_> = keywords
+                .get("allOf")
+                .iter()
+                .flat_map(|all| all.node().children())
+                .collect();
             all.push(apart.node());
             let all = Value::of(&all)?;
             keywords.insert("allOf".to_owned(), all);
@@ -56,12 +67,18 @@ fn respell_bounds(keywords: &mut Keywords) -> Result<(), Invalid> {
 }
 
 fn allow_null(keywords: &mut Keywords) -> Result<(), Invalid> {
-    if keywords.get("nullable").and_then(|nullable| nullable.node().as_bool()) != Some(true) {
+    if keywords
+        .get("nullable")
+        .and_then(|nullable| nullable.node().as_bool())
+        != Some(true)
+    {
         return Ok(());
     }
     keywords.shift_remove("nullable");
     for (keyword, null) in [("type", Value::string("null")?), ("enum", Value::of(&())?)] {
-        let Some(allowed) = keywords.get_mut(keyword) else { continue };
+        let Some(allowed) = keywords.get_mut(keyword) else {
+            continue;
+        };
         let mut listed = match allowed.node().kind() {
             Kind::Array => allowed.node().children().collect(),
             _ => vec![allowed.node()],
@@ -102,8 +119,11 @@ fn respell_patterns(keywords: &mut Keywords) -> Result<(), Invalid> {
 
 /// In `[\w-.]` the dash cannot make a range, so JavaScript takes it for itself (ECMA-262, annex B).
 fn escape_loose_dashes(pattern: &str) -> Cow<'_, str> {
-    let starts_with_set =
-        |text: &str| ["\\w", "\\W", "\\d", "\\D", "\\s", "\\S"].iter().any(|set| text.starts_with(set));
+    let starts_with_set = |text: &str| {
+        ["\\w", "\\W", "\\d", "\\D", "\\s", "\\S"]
+            .iter()
+            .any(|set| text.starts_with(set))
+    };
     let mut respelled = Cow::Borrowed(pattern);
     let mut characters = pattern.char_indices();
     let mut class_start = None;

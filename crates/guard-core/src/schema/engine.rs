@@ -120,7 +120,10 @@ impl<'a> json::Node<'a, OurTree> for Node<'a> {
     #[inline]
     fn identity(&self) -> Option<NodeIdentity> {
         spend(1);
-        Some(NodeIdentity::tagged(std::ptr::from_ref(self.tree()).addr(), self.offset() as u32))
+        Some(NodeIdentity::tagged(
+            std::ptr::from_ref(self.tree()).addr(),
+            self.offset() as u32,
+        ))
     }
 }
 
@@ -161,7 +164,11 @@ impl<'a> Iterator for Items<'a> {
 
     #[inline]
     fn next(&mut self) -> Option<Node<'a>> {
-        if budget::has_enough_errors() { None } else { self.0.next() }
+        if budget::has_enough_errors() {
+            None
+        } else {
+            self.0.next()
+        }
     }
 }
 

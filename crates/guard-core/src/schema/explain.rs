@@ -39,7 +39,9 @@ pub(super) struct Explainer<'a> {
 impl<'a> Explainer<'a> {
     pub(super) fn explain(&self, validator: &jsonschema::Validator<OurTree>) -> Explanation {
         let mut found = Explanation::default();
-        let Ok(errors) = budget::within(self.value, || validator.iter_errors(self.value).collect_vec()) else {
+        let Ok(errors) = budget::within(self.value, || {
+            validator.iter_errors(self.value).collect_vec()
+        }) else {
             return found;
         };
         found.is_whole = !budget::has_enough_errors();
@@ -55,7 +57,11 @@ impl<'a> Explainer<'a> {
 
     fn at(&self, node: Node<'_>, fault: impl FnOnce(String) -> Fault) -> Found {
         let location = self.root.locate(node);
-        Found { fault: fault(location.as_key()), location, offset: node.offset() }
+        Found {
+            fault: fault(location.as_key()),
+            location,
+            offset: node.offset(),
+        }
     }
 
     fn add(&self, error: &ValidationError<'_>, found: &mut Explanation) {
@@ -69,22 +75,39 @@ impl<'a> Explainer<'a> {
             return found.push(self.not_allowed(node, keyword, allowed));
         }
         match error.kind() {
-            Keyword::Type { kind } => found.push(self.wrong_type(node, &alternatives::type_names(kind))),
+            Keyword::Type { kind } => {
+                found.push(self.wrong_type(node, &alternatives::type_names(kind)))
+            }
             Keyword::Required { property } => {
                 found.push(self.missing_key(error, node, property.as_str().unwrap_or_default()))
             }
-            Keyword::AdditionalProperties { unexpected } | Keyword::UnevaluatedProperties { unexpected } => {
-                let declared = self.declared(error).into_iter().flat_map(Node::children).map(Node::key);
+            Keyword::AdditionalProperties { unexpected }
+            | Keyword::UnevaluatedProperties { unexpected } => {
+                let declared = self
+                    .declared(error)
+                    .into_iter()
+                    .flat_map(Node::children)
+                    .map(Node::key);
                 let absent = declared.filter(|key| node.get(key).is_none()).collect_vec();
                 found.unworded += unexpected.len().saturating_sub(limits::LISTED_VIOLATIONS);
-                found.faults.extend(unexpected.iter().take(limits::LISTED_VIOLATIONS).map(|name| {
-                    let meant = words::nearest(name, absent.iter().copied()).map(str::to_owned);
-                    self.at(node.get(name).unwrap_or(node), |key| Fault::UnexpectedKey {
-                        key,
-                        keyword: keyword.into(),
-                        meant,
-                    })
-                }));
+                found
+                    .faults
+                    .extend(
+                        unexpected
+                            .iter()
+                            .take(limits::LISTED_VIOLATIONS)
+                            .map(|name| {
+                                let meant =
+                                    words::nearest(name, absent.iter().copied()).map(str::to_owned);
+                                self.at(node.get(name).unwrap_or(node), |key| {
+                                    Fault::UnexpectedKey {
+                                        key,
+                                        keyword: keyword.into(),
+                                        meant,
+                                    }
+                                })
+                            }),
+                    );
             }
             Keyword::AnyOf { context } | Keyword::OneOfNotValid { context } => {
                 match alternatives::meant(context, pointer) {
@@ -99,33 +122,59 @@ impl<'a> Explainer<'a> {
                             self.add(errors.first()?, &mut inner);
                             Some(inner.faults.first()?.fault.to_string())
                         };
-                        let mut reasons = branches.iter().copied().take(5).filter_map(reason).unique().join("; or ");
+                        let mut reasons = branches
+                            .iter()
+                            .copied()
+                            .take(5)
+                            .filter_map(reason)
+                            .unique()
+                            .join("; or ");
                         if branches.len() > 5 {
                             reasons += &format!("; and {} more", branches.len() - 5);
                         }
                         let (keyword, count) = (keyword.into(), context.len());
-                        found.push(self.at(node, |key| Fault::NoAlternative { key, keyword, count, reasons }));
+                        found.push(self.at(node, |key| Fault::NoAlternative {
+                            key,
+                            keyword,
+                            count,
+                            reasons,
+                        }));
                     }
                 }
             }
-            Keyword::BacktrackLimitExceeded { .. } => found.push(self.at(node, |key| Fault::TooCostly { key })),
+            Keyword::BacktrackLimitExceeded { .. } => {
+                found.push(self.at(node, |key| Fault::TooCostly { key }))
+            }
             other => {
                 let (demand, what) = demand(other, node);
-                found.push(self.at(node, |key| Fault::Keyword { key, keyword: keyword.into(), demand, found: what }));
+                found.push(self.at(node, |key| Fault::Keyword {
+                    key,
+                    keyword: keyword.into(),
+                    demand,
+                    found: what,
+                }));
             }
         }
     }
 
     /// The `properties` beside the keyword that failed.
     fn declared(&self, error: &ValidationError<'_>) -> Option<Node<'a>> {
-        follow_pointer(self.schema, error.schema_path().as_str().rsplit_once('/')?.0)?.get("properties")
+        follow_pointer(
+            self.schema,
+            error.schema_path().as_str().rsplit_once('/')?.0,
+        )?
+        .get("properties")
     }
 
     fn wrong_type(&self, node: Node<'_>, wanted: &[&str]) -> Found {
         let found = node.type_name();
         self.at(node, |key| match wanted {
             ["object"] if node.id() == self.root.id() => Fault::RootNotObject { found },
-            _ => Fault::WrongType { key, wanted: wanted.join(" or "), found },
+            _ => Fault::WrongType {
+                key,
+                wanted: wanted.join(" or "),
+                found,
+            },
         })
     }
 
@@ -138,24 +187,49 @@ impl<'a> Explainer<'a> {
             .filter(|key| declared.and_then(|known| known.get(key)).is_none());
         let misspelt_as = words::nearest(name, strangers).map(|key| clip(key).into_owned());
         let location = self.root.locate(object).join(name);
-        Found { fault: Fault::MissingKey { key: location.as_key(), misspelt_as }, location, offset: object.offset() }
+        Found {
+            fault: Fault::MissingKey {
+                key: location.as_key(),
+                misspelt_as,
+            },
+            location,
+            offset: object.offset(),
+        }
     }
 
     fn not_allowed(&self, node: Node<'_>, keyword: &str, values: &[serde_json::Value]) -> Found {
-        let plain = |value: &serde_json::Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let plain = |value: &serde_json::Value| {
+            value
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned)
+        };
         // "must be '1', but got '1'" would hide that one of the two is a string.
-        let other_type = |value: &serde_json::Value| value.is_string() != (node.kind() == Kind::String);
-        if let Some(twin) =
-            values.iter().take(100).find(|value| other_type(value) && Some(&*plain(value)) == node.as_text())
+        let other_type =
+            |value: &serde_json::Value| value.is_string() != (node.kind() == Kind::String);
+        if let Some(twin) = values
+            .iter()
+            .take(100)
+            .find(|value| other_type(value) && Some(&*plain(value)) == node.as_text())
         {
             return self.wrong_type(node, &[jsonschema::JsonType::from(twin).as_str()]);
         }
         let listed = words::listed(values.iter().map(plain));
-        let allowed = if values.len() == 1 { listed } else { format!("one of {listed}") };
-        let meant =
-            node.as_str().and_then(|text| words::nearest(text, values.iter().filter_map(|value| value.as_str())));
+        let allowed = if values.len() == 1 {
+            listed
+        } else {
+            format!("one of {listed}")
+        };
+        let meant = node.as_str().and_then(|text| {
+            words::nearest(text, values.iter().filter_map(|value| value.as_str()))
+        });
         let (keyword, found, meant) = (keyword.into(), node.preview(), meant.map(str::to_owned));
-        self.at(node, |key| Fault::NotAllowed { key, keyword, allowed, found, meant })
+        self.at(node, |key| Fault::NotAllowed {
+            key,
+            keyword,
+            allowed,
+            found,
+            meant,
+        })
     }
 }
 
@@ -175,25 +249,43 @@ fn demand(keyword: &Keyword, node: Node<'_>) -> (String, String) {
         Keyword::MinProperties { limit } => format!("have at least {}", count(*limit, "key")),
         Keyword::MaxProperties { limit } => format!("have at most {}", count(*limit, "key")),
         Keyword::Contains => "contain an item of the form that the schema describes".to_owned(),
-        Keyword::MinContains { limit } => format!("contain at least {}", count(*limit, "matching item")),
-        Keyword::MaxContains { limit } => format!("contain at most {}", count(*limit, "matching item")),
+        Keyword::MinContains { limit } => {
+            format!("contain at least {}", count(*limit, "matching item"))
+        }
+        Keyword::MaxContains { limit } => {
+            format!("contain at most {}", count(*limit, "matching item"))
+        }
         Keyword::UniqueItems => "not hold the same item twice".to_owned(),
-        Keyword::UnevaluatedItems { .. } => "have no items beyond those that the schema describes".to_owned(),
-        Keyword::Pattern { pattern } | Keyword::Custom { message: pattern, .. } => {
+        Keyword::UnevaluatedItems { .. } => {
+            "have no items beyond those that the schema describes".to_owned()
+        }
+        Keyword::Pattern { pattern }
+        | Keyword::Custom {
+            message: pattern, ..
+        } => {
             format!("match the pattern {}", words::clip_to(pattern, 200))
         }
 
         Keyword::Format { format } => format!("be a valid {format}{}", format_example(format)),
-        Keyword::ContentEncoding { content_encoding: form }
-        | Keyword::ContentMediaType { content_media_type: form } => {
+        Keyword::ContentEncoding {
+            content_encoding: form,
+        }
+        | Keyword::ContentMediaType {
+            content_media_type: form,
+        } => {
             format!("be valid {form}")
         }
         Keyword::Not { schema } => format!("not match {}", clip(&schema.to_string())),
-        Keyword::OneOfMultipleValid { .. } => "fit exactly one of its allowed forms, but fits several".to_owned(),
+        Keyword::OneOfMultipleValid { .. } => {
+            "fit exactly one of its allowed forms, but fits several".to_owned()
+        }
         Keyword::PropertyNames { error } => {
             return (
                 "have only keys of the allowed form".to_owned(),
-                format!("a key that is not: {}", words::clip_to(&error.to_string(), 200)),
+                format!(
+                    "a key that is not: {}",
+                    words::clip_to(&error.to_string(), 200)
+                ),
             );
         }
         Keyword::FalseSchema => "be left out".to_owned(),

@@ -25,15 +25,22 @@ pub(super) const LATER: [(&str, Check); 13] = [
 ];
 
 /// What pydantic and .NET call a UUID.
-pub(super) const UUID_NAMES: [&str; 8] = ["guid", "uuid1", "uuid3", "uuid4", "uuid5", "uuid6", "uuid7", "uuid8"];
+pub(super) const UUID_NAMES: [&str; 8] = [
+    "guid", "uuid1", "uuid3", "uuid4", "uuid5", "uuid6", "uuid7", "uuid8",
+];
 
 /// Formats of schema generators that are a letter away from a known one, and no slip.
 const OF_OTHER_TOOLS: [&str; 4] = ["ulid", "cuid", "mime", "data"];
 
 /// The known format that an unknown one is a slip for.
 pub(super) fn meant_by(format: &str) -> Option<&'static str> {
-    let known = IN_EVERY_DRAFT.into_iter().chain(LATER.map(|(name, _)| name));
-    if OF_OTHER_TOOLS.contains(&format) || UUID_NAMES.contains(&format) || known.clone().any(|name| name == format) {
+    let known = IN_EVERY_DRAFT
+        .into_iter()
+        .chain(LATER.map(|(name, _)| name));
+    if OF_OTHER_TOOLS.contains(&format)
+        || UUID_NAMES.contains(&format)
+        || known.clone().any(|name| name == format)
+    {
         return None;
     }
     match format {

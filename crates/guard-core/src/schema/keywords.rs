@@ -114,7 +114,10 @@ pub(super) const OTHERS: [(&str, Takes); 26] = [
 
 /// Each keyword with what it takes.
 pub(super) fn all() -> impl Iterator<Item = (&'static str, Takes)> + Clone {
-    CHECKING.into_iter().map(|(name, takes, _)| (name, takes)).chain(OTHERS)
+    CHECKING
+        .into_iter()
+        .map(|(name, takes, _)| (name, takes))
+        .chain(OTHERS)
 }
 
 pub(super) fn is_known(key: &str) -> bool {
@@ -122,7 +125,8 @@ pub(super) fn is_known(key: &str) -> bool {
 }
 
 pub(super) fn checks_anything(schema: Node<'_>) -> bool {
-    CHECKING.iter().any(|(name, ..)| schema.get(name).is_some()) || schema.get("$recursiveRef").is_some()
+    CHECKING.iter().any(|(name, ..)| schema.get(name).is_some())
+        || schema.get("$recursiveRef").is_some()
 }
 
 /// The draft that a schema declares, or else that of the schema round it.

@@ -63,11 +63,15 @@ impl Lint<'_> {
     pub(super) fn whole_schema(&self) -> Result<(), Invalid> {
         let root = self.root;
         let is_tool = root.get("type").and_then(Node::as_str) == Some("function");
-        let wrapped = WRAPPER_KEYS.into_iter().find(|key| root.get(key).is_some_and(Node::is_container));
+        let wrapped = WRAPPER_KEYS
+            .into_iter()
+            .find(|key| root.get(key).is_some_and(Node::is_container));
         if let Some(key) = wrapped
             && (is_tool || !keywords::checks_anything(root))
         {
-            let cause = format!("as a schema this checks nothing; give the schema that is under its key '{key}'");
+            let cause = format!(
+                "as a schema this checks nothing; give the schema that is under its key '{key}'"
+            );
             return Err(Invalid::new(cause));
         }
         self.keywords()?;
@@ -88,7 +92,10 @@ impl Lint<'_> {
     }
 
     fn at(&self, node: Node<'_>, cause: impl Into<String>) -> Invalid {
-        Invalid { location: self.root.locate(node), cause: cause.into() }
+        Invalid {
+            location: self.root.locate(node),
+            cause: cause.into(),
+        }
     }
 
     fn schema(&self, schema: Node<'_>, outer_draft: Draft) -> Result<(), Invalid> {
@@ -126,7 +133,10 @@ impl Lint<'_> {
         match format.as_str().and_then(formats::meant_by) {
             Some(meant) if self.asserts_formats => Err(self.at(
                 format,
-                format!("unknown format '{}', which would check nothing; did you mean '{meant}'?", format.preview()),
+                format!(
+                    "unknown format '{}', which would check nothing; did you mean '{meant}'?",
+                    format.preview()
+                ),
             )),
             _ => Ok(()),
         }
@@ -134,24 +144,40 @@ impl Lint<'_> {
 
     fn stranger(&self, schema: Node<'_>, member: Node<'_>) -> Result<(), Invalid> {
         let key = member.key();
-        if member.kind() == Kind::Number && dialects::PYDANTIC_BOUNDS.iter().any(|(word, _)| *word == key) {
+        if member.kind() == Kind::Number
+            && dialects::PYDANTIC_BOUNDS
+                .iter()
+                .any(|(word, _)| *word == key)
+        {
             return Ok(());
         }
-        let fitting = keywords::all().filter(|(_, takes)| takes.fits(member)).map(|(name, _)| name);
+        let fitting = keywords::all()
+            .filter(|(_, takes)| takes.fits(member))
+            .map(|(name, _)| name);
         let synonym = SYNONYMS.into_iter().find(|(word, meant)| {
-            *word == key && schema.get(meant).is_none() && fitting.clone().any(|name| name == *meant)
+            *word == key
+                && schema.get(meant).is_none()
+                && fitting.clone().any(|name| name == *meant)
         });
-        if let Some(meant) = synonym.map(|(_, meant)| meant).or_else(|| words::slip_for(key, fitting)) {
+        if let Some(meant) = synonym
+            .map(|(_, meant)| meant)
+            .or_else(|| words::slip_for(key, fitting))
+        {
             let cause = format!(
                 "unknown keyword '{key}', which would be ignored; did you mean '{meant}'? A keyword of your own may start with 'x-'"
             );
             return Err(self.at(member, cause));
         }
-        let may_be_object = schema.get("type").is_none_or(|kind| kind.as_str() == Some("object"));
-        let lists_keys = schema.get("properties").is_some() || shorthand::listed_keys(schema).is_some();
+        let may_be_object = schema
+            .get("type")
+            .is_none_or(|kind| kind.as_str() == Some("object"));
+        let lists_keys =
+            schema.get("properties").is_some() || shorthand::listed_keys(schema).is_some();
         // A group of definitions may have some that nothing uses.
         let is_a_group = || {
-            schema.children().any(|sibling| !keywords::is_known(sibling.key()) && self.is_referred_to(sibling.key()))
+            schema.children().any(|sibling| {
+                !keywords::is_known(sibling.key()) && self.is_referred_to(sibling.key())
+            })
         };
         if may_be_object && !lists_keys && describes_a_value(member) && !is_a_group() {
             let cause = format!(
@@ -163,9 +189,17 @@ impl Lint<'_> {
     }
 
     fn is_referred_to(&self, key: &str) -> bool {
-        let is_key = |step: &str| references::decoded(step).replace("~1", "/").replace("~0", "~") == key;
+        let is_key = |step: &str| {
+            references::decoded(step)
+                .replace("~1", "/")
+                .replace("~0", "~")
+                == key
+        };
         subschemas::holds(self.root, &|node| {
-            node.key() == "$ref" && node.as_str().is_some_and(|target| target.split('/').any(is_key))
+            node.key() == "$ref"
+                && node
+                    .as_str()
+                    .is_some_and(|target| target.split('/').any(is_key))
         })
     }
 }
@@ -176,13 +210,20 @@ fn why_idle(schema: Node<'_>, keyword: Node<'_>) -> Option<String> {
     if matches!(key, "then" | "else") && schema.get("if").is_none() {
         return Some(format!("'{key}' checks nothing without 'if'"));
     }
-    if key == "properties" && keyword.get("additionalProperties").and_then(Node::as_bool) == Some(false) {
+    if key == "properties"
+        && keyword.get("additionalProperties").and_then(Node::as_bool) == Some(false)
+    {
         return Some(
             "'additionalProperties' stands inside 'properties', where it is only a key's name; move it out".to_owned(),
         );
     }
-    let (_, checked_types) = FOR_ONE_TYPE.iter().find(|(keywords, _)| keywords.contains(&key))?;
-    let own_type = schema.get("type")?.as_str().filter(|name| TYPES.contains(name))?;
+    let (_, checked_types) = FOR_ONE_TYPE
+        .iter()
+        .find(|(keywords, _)| keywords.contains(&key))?;
+    let own_type = schema
+        .get("type")?
+        .as_str()
+        .filter(|name| TYPES.contains(name))?;
     let is_empty = keyword.is_container() && keyword.child_count() == 0;
     // The shorthand has a message of its own for this.
     let is_shorthand = key == "required" && keyword.kind() == Kind::Object;
@@ -203,6 +244,10 @@ fn is_extension(key: &str) -> bool {
 fn describes_a_value(node: Node<'_>) -> bool {
     let is_type = |name: Node<'_>| name.as_str().is_some_and(|name| TYPES.contains(&name));
     is_type(node)
-        || node.get("type").is_some_and(|kind| is_type(kind) || kind.children().any(is_type))
-        || ["properties", "enum", "$ref", "anyOf"].iter().any(|keyword| node.get(keyword).is_some())
+        || node
+            .get("type")
+            .is_some_and(|kind| is_type(kind) || kind.children().any(is_type))
+        || ["properties", "enum", "$ref", "anyOf"]
+            .iter()
+            .any(|keyword| node.get(keyword).is_some())
 }

@@ -71,23 +71,37 @@ pub(crate) struct Schema {
 impl Schema {
     /// Compiles a schema, or the file that a string names. `$ref` finds other files beside the one that it stands in.
     pub(crate) fn resolve(given: &Value, setting: Setting<'_>) -> Result<Self, Invalid> {
-        let Some(name) = given.node().as_str() else { return Self::compile(given, setting) };
+        let Some(name) = given.node().as_str() else {
+            return Self::compile(given, setting);
+        };
         let source = setting.folder.source(name)?;
-        let beside_file = Setting { folder: &setting.folder.holding(name), ..setting };
+        let beside_file = Setting {
+            folder: &setting.folder.holding(name),
+            ..setting
+        };
         Ok(Self::compile(source.value(), beside_file).map_err(|error| source.explain(error))?)
     }
 
     pub(crate) fn compile(given: &Value, setting: Setting<'_>) -> Result<Self, Invalid> {
         if !matches!(given.node().kind(), Kind::Object | Kind::Bool) {
-            return Err(Invalid::new(format!("a schema must be an object, not a {}", given.node().type_name())));
+            return Err(Invalid::new(format!(
+                "a schema must be an object, not a {}",
+                given.node().type_name()
+            )));
         }
         refuse_oversize(given)?;
         let (given, own_files) = take_own_files(given)?;
         lookalike::refuse(given.node())?;
         if setting.author == Author::User {
-            lint::Lint { root: given.node(), asserts_formats: setting.formats }.whole_schema()?;
+            lint::Lint {
+                root: given.node(),
+                asserts_formats: setting.formats,
+            }
+            .whole_schema()?;
         }
-        let standard = dialects::standardise(&shorthand::translate(given.node())?.unwrap_or_else(|| given.clone()))?;
+        let standard = dialects::standardise(
+            &shorthand::translate(given.node())?.unwrap_or_else(|| given.clone()),
+        )?;
         let library = Arc::new(Library::new(&setting, own_files, standard.node()));
         let mut validator = build(&standard, &library, setting.formats, None)?;
         let referenced = library.used();
@@ -95,15 +109,32 @@ impl Schema {
         for (uri, schema) in &referenced {
             standard_referenced.insert(uri.clone(), dialects::standardise(schema)?);
         }
-        if standard_referenced.values().chain([&standard]).any(|schema| patterns::has_costly_keys(schema.node())) {
-            validator = build(&standard, &library, setting.formats, Some(patterns::KEY_BACKTRACK_LIMIT))?;
+        if standard_referenced
+            .values()
+            .chain([&standard])
+            .any(|schema| patterns::has_costly_keys(schema.node()))
+        {
+            validator = build(
+                &standard,
+                &library,
+                setting.formats,
+                Some(patterns::KEY_BACKTRACK_LIMIT),
+            )?;
         }
-        Ok(Self { given, referenced, standard, standard_referenced, standalone: OnceLock::new(), validator })
+        Ok(Self {
+            given,
+            referenced,
+            standard,
+            standard_referenced,
+            standalone: OnceLock::new(),
+            validator,
+        })
     }
 
     /// The schema as one standard document, for a prompt or a provider.
     pub(crate) fn standalone(&self) -> &Value {
-        self.standalone.get_or_init(|| references::embed(&self.standard, &self.standard_referenced))
+        self.standalone
+            .get_or_init(|| references::embed(&self.standard, &self.standard_referenced))
     }
 
     /// The schema as one value that compiles to the same thing with no file at hand.
@@ -134,7 +165,12 @@ impl Schema {
             Ok(_) => self.explain(root, value, found),
             Err(budget::Spent) => {
                 let location = root.locate(value);
-                found.add(Fault::TooCostly { key: location.as_key() }.at(&location));
+                found.add(
+                    Fault::TooCostly {
+                        key: location.as_key(),
+                    }
+                    .at(&location),
+                );
             }
         }
     }
@@ -142,32 +178,53 @@ impl Schema {
     /// Adds at least one violation.
     #[cold]
     fn explain(&self, root: Node<'_>, value: Node<'_>, found: &mut Listing<'_>) {
-        let explainer = explain::Explainer { root, value, schema: self.standard.node() };
-        let explain::Explanation { mut faults, unworded, is_whole } = explainer.explain(&self.validator);
+        let explainer = explain::Explainer {
+            root,
+            value,
+            schema: self.standard.node(),
+        };
+        let explain::Explanation {
+            mut faults,
+            unworded,
+            is_whole,
+        } = explainer.explain(&self.validator);
         // The engine's order is not fixed. Ours is that of the reply, or of the shorthand's list.
         match shorthand::listed_keys(self.given.node()) {
-            Some(keys) => {
-                faults.sort_by_key(|found| keys.get(&found.top_key(root, value)).map_or(usize::MAX, Node::offset))
-            }
+            Some(keys) => faults.sort_by_key(|found| {
+                keys.get(&found.top_key(root, value))
+                    .map_or(usize::MAX, Node::offset)
+            }),
             None => faults.sort_by_key(|found| found.offset),
         }
         let is_explained = is_whole && !faults.is_empty();
-        let violations = faults.into_iter().map(|found| found.fault.at(&found.location));
+        let violations = faults
+            .into_iter()
+            .map(|found| found.fault.at(&found.location));
         if violations.len() == 1 {
             found.extend(violations);
         } else {
-            found.extend(violations.unique_by(|violation| (violation.path.clone(), violation.message.clone())));
+            found.extend(
+                violations
+                    .unique_by(|violation| (violation.path.clone(), violation.message.clone())),
+            );
         }
         found.count_more(unworded);
         if !is_explained {
             let location = root.locate(value);
-            found.add(Fault::Unexplained { key: location.as_key() }.at(&location));
+            found.add(
+                Fault::Unexplained {
+                    key: location.as_key(),
+                }
+                .at(&location),
+            );
         }
     }
 }
 
 fn take_own_files(schema: &Value) -> Result<(Value, Named), Invalid> {
-    let Some(files) = schema.get(OWN_FILES) else { return Ok((schema.clone(), Named::new())) };
+    let Some(files) = schema.get(OWN_FILES) else {
+        return Ok((schema.clone(), Named::new()));
+    };
     let mut keywords = subschemas::members(schema);
     keywords.shift_remove(OWN_FILES);
     Ok((Value::of(&keywords)?, files.to().within(OWN_FILES)?))
@@ -191,16 +248,24 @@ fn build(
         options = options.with_format(name, jsonschema::formats::is_valid_uuid);
     }
     if let Some(limit) = backtrack_limit {
-        options = options.with_pattern_options(jsonschema::PatternOptions::fancy_regex().backtrack_limit(limit));
+        options = options
+            .with_pattern_options(jsonschema::PatternOptions::fancy_regex().backtrack_limit(limit));
     }
     options
         .build(&for_engine(&patterns::set_apart(standard)?)?)
-        .map_err(|error| library.failure().unwrap_or_else(|| explain_schema_error(&error, standard.node())))
+        .map_err(|error| {
+            library
+                .failure()
+                .unwrap_or_else(|| explain_schema_error(&error, standard.node()))
+        })
 }
 
 fn refuse_oversize(schema: &Value) -> Result<(), Invalid> {
     if schema.node().span().len() > limits::SCHEMA_BYTES {
-        return Err(Invalid::new(format!("the schema is larger than the limit of {} MiB", limits::SCHEMA_BYTES >> 20)));
+        return Err(Invalid::new(format!(
+            "the schema is larger than the limit of {} MiB",
+            limits::SCHEMA_BYTES >> 20
+        )));
     }
     Ok(())
 }
@@ -213,7 +278,9 @@ fn for_engine(schema: &Value) -> Result<serde_json::Value, Invalid> {
     schema.walk(&mut |keyword| {
         if matches!(keyword.key(), "const" | "enum") {
             keyword.walk(&mut |node| {
-                if node.as_number().is_some_and(|number| number.is_integer()) && !node.equals_serde(&node.to_serde()) {
+                if node.as_number().is_some_and(|number| number.is_integer())
+                    && !node.equals_serde(&node.to_serde())
+                {
                     rounded.get_or_insert(node);
                 }
             });
@@ -223,46 +290,71 @@ fn for_engine(schema: &Value) -> Result<serde_json::Value, Invalid> {
         None => Ok(schema.to_serde()),
         Some(number) => Err(Invalid {
             location: schema.locate(number),
-            cause: format!("the integer {} is too long to compare exactly; make it a string", number.preview()),
+            cause: format!(
+                "the integer {} is too long to compare exactly; make it a string",
+                number.preview()
+            ),
         }),
     }
 }
 
 fn explain_schema_error(error: &jsonschema::ValidationError<'_>, schema: Node<'_>) -> Invalid {
     let Some(node) = follow_pointer(schema, error.instance_path().as_str()) else {
-        return Invalid::new(format!("not a valid schema: {}", words::clip_to(&error.to_string(), 300)));
+        return Invalid::new(format!(
+            "not a valid schema: {}",
+            words::clip_to(&error.to_string(), 300)
+        ));
     };
     let cause = match (error.kind(), node.as_str()) {
-        (ValidationErrorKind::Referencing(error), _) => error.to_string().replace(references::ROOT_URI, ""),
+        (ValidationErrorKind::Referencing(error), _) => {
+            error.to_string().replace(references::ROOT_URI, "")
+        }
         (_, Some(name)) if node.key() == "type" => words::unknown("type", name, shorthand::TYPES),
         _ => words::clip_to(&error.to_string(), 300).into_owned(),
     };
-    Invalid { location: schema.locate(node), cause: format!("not a valid schema: {cause}") }
+    Invalid {
+        location: schema.locate(node),
+        cause: format!("not a valid schema: {cause}"),
+    }
 }
 
 /// The node at a JSON Pointer.
 fn follow_pointer<'a>(root: Node<'a>, pointer: &str) -> Option<Node<'a>> {
-    pointer.split('/').skip(1).try_fold(root, |node, token| match node.kind() {
-        Kind::Array => node.child(token.parse().ok()?),
-        _ => node.get(&token.replace("~1", "/").replace("~0", "~")),
-    })
+    pointer
+        .split('/')
+        .skip(1)
+        .try_fold(root, |node, token| match node.kind() {
+            Kind::Array => node.child(token.parse().ok()?),
+            _ => node.get(&token.replace("~1", "/").replace("~0", "~")),
+        })
 }
 
 /// The JSON Schema of a Rust type, with its properties in the order of its fields, which is the order in which a model
 /// then writes them. Optional fields come last.
 pub fn schema_of<T: schemars::JsonSchema>() -> Result<Value, Invalid> {
     fn write(node: Node<'_>, required: Option<Node<'_>>) -> String {
-        let position = |member: &Node<'_>| required?.children().position(|name| name.as_str() == Some(member.key()));
+        let position = |member: &Node<'_>| {
+            required?
+                .children()
+                .position(|name| name.as_str() == Some(member.key()))
+        };
         match node.kind() {
             Kind::Object => {
                 let member = |member: Node<'_>| {
-                    let order = node.get("required").filter(|_| member.key() == "properties");
+                    let order = node
+                        .get("required")
+                        .filter(|_| member.key() == "properties");
                     format!("{}:{}", quote(member.key()), write(member, order))
                 };
-                let members = node.children().sorted_by_key(|member| position(member).unwrap_or(usize::MAX));
+                let members = node
+                    .children()
+                    .sorted_by_key(|member| position(member).unwrap_or(usize::MAX));
                 format!("{{{}}}", members.map(member).join(","))
             }
-            Kind::Array => format!("[{}]", node.children().map(|item| write(item, None)).join(",")),
+            Kind::Array => format!(
+                "[{}]",
+                node.children().map(|item| write(item, None)).join(",")
+            ),
             _ => node.to_string(),
         }
     }

@@ -28,12 +28,17 @@ const STATES_PER_STEP: usize = 16;
 
 /// The schema with each costly `pattern` under [`KEYWORD`].
 pub(super) fn set_apart(schema: &Value) -> Result<Value, Invalid> {
-    let is_costly = |node: Node<'_>| node.key() == "pattern" && node.as_str().and_then(Costly::new).is_some();
+    let is_costly =
+        |node: Node<'_>| node.key() == "pattern" && node.as_str().and_then(Costly::new).is_some();
     if !subschemas::holds(schema.node(), &is_costly) {
         return Ok(schema.clone());
     }
     subschemas::rewrite(schema, &mut |keywords| {
-        if let Some(pattern) = keywords.get("pattern").filter(|pattern| is_costly(pattern.node())).cloned() {
+        if let Some(pattern) = keywords
+            .get("pattern")
+            .filter(|pattern| is_costly(pattern.node()))
+            .cloned()
+        {
             keywords.shift_remove("pattern");
             keywords.insert(KEYWORD.to_owned(), pattern);
         }
@@ -44,7 +49,10 @@ pub(super) fn set_apart(schema: &Value) -> Result<Value, Invalid> {
 /// Whether a `patternProperties` needs backtracking.
 pub(super) fn has_costly_keys(schema: Node<'_>) -> bool {
     subschemas::holds(schema, &|node| {
-        node.key() == "patternProperties" && node.children().any(|member| Costly::new(member.key()).is_some())
+        node.key() == "patternProperties"
+            && node
+                .children()
+                .any(|member| Costly::new(member.key()).is_some())
     })
 }
 
@@ -55,7 +63,9 @@ pub(super) fn compile<'a>(
 ) -> Result<Box<dyn for<'i> jsonschema::Keyword<'i, OurTree>>, ValidationError<'a>> {
     match pattern.as_str().and_then(Costly::new) {
         Some(costly) if costly.matcher(0).is_some() => Ok(Box::new(costly)),
-        _ => Err(ValidationError::custom(format!("{pattern} is not a pattern that can be matched"))),
+        _ => Err(ValidationError::custom(format!(
+            "{pattern} is not a pattern that can be matched"
+        ))),
     }
 }
 
@@ -79,16 +89,28 @@ impl Costly {
         if !backtracks && (states <= FREE_STATES || has_shortcut()) {
             return None;
         }
-        Some(Self { written: pattern.to_owned(), translated, backtracks, states, matchers: Default::default() })
+        Some(Self {
+            written: pattern.to_owned(),
+            translated,
+            backtracks,
+            states,
+            matchers: Default::default(),
+        })
     }
 
     fn matcher(&self, level: usize) -> Option<&Regex> {
-        let build = || RegexBuilder::new(&self.translated).backtrack_limit(BACKTRACK_LIMITS[level]).build().ok();
+        let build = || {
+            RegexBuilder::new(&self.translated)
+                .backtrack_limit(BACKTRACK_LIMITS[level])
+                .build()
+                .ok()
+        };
         self.matchers[level].get_or_init(build).as_ref()
     }
 
     fn matches(&self, text: &str) -> bool {
-        let states_steps = self.states.saturating_sub(FREE_STATES).min(text.len()) / STATES_PER_STEP;
+        let states_steps =
+            self.states.saturating_sub(FREE_STATES).min(text.len()) / STATES_PER_STEP;
         budget::spend(text.len() * (1 + states_steps));
         for (level, limit) in BACKTRACK_LIMITS.into_iter().enumerate() {
             if self.backtracks {
@@ -136,9 +158,15 @@ fn needs_backtracking(part: &Expr) -> bool {
 
 /// About how many states the pattern has, with its counted repeats written out.
 fn states(part: &Expr) -> usize {
-    let inside = part.children_iter().map(states).fold(0, usize::saturating_add).max(1);
+    let inside = part
+        .children_iter()
+        .map(states)
+        .fold(0, usize::saturating_add)
+        .max(1);
     match part {
-        Expr::Repeat { lo, hi: usize::MAX, .. } => inside.saturating_mul((*lo).max(1)),
+        Expr::Repeat {
+            lo, hi: usize::MAX, ..
+        } => inside.saturating_mul((*lo).max(1)),
         Expr::Repeat { hi, .. } => inside.saturating_mul(*hi),
         _ => inside,
     }

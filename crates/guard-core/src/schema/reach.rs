@@ -17,9 +17,19 @@ const DEEPEST: usize = 200;
 pub(super) fn why_never(schema: &Schema, moves: &[Move<'_>]) -> Option<String> {
     let root = schema.standard.node();
     let base = root.get("$id").and_then(Node::as_str).unwrap_or(ROOT_URI);
-    let document = Document { root, base, draft: keywords::draft_of(root, Draft::Draft202012) };
+    let document = Document {
+        root,
+        base,
+        draft: keywords::draft_of(root, Draft::Draft202012),
+    };
     for length in 1..=moves.len() {
-        let mut search = Search { schema, home: document, known: HashMap::new(), listed_keys: Vec::new(), depth: 0 };
+        let mut search = Search {
+            schema,
+            home: document,
+            known: HashMap::new(),
+            listed_keys: Vec::new(),
+            depth: 0,
+        };
         if search.reaches(document, root, &moves[..length]) {
             continue;
         }
@@ -28,7 +38,9 @@ pub(super) fn why_never(schema: &Schema, moves: &[Move<'_>]) -> Option<String> {
                 words::unknown("key", name, search.listed_keys.iter().copied())
             }
             Selector::Name(name) => format!("there is no object that could have the key '{name}'"),
-            Selector::Index(_) | Selector::Wildcard => "there is no list with such an item".to_owned(),
+            Selector::Index(_) | Selector::Wildcard => {
+                "there is no list with such an item".to_owned()
+            }
         });
     }
     None
@@ -58,8 +70,13 @@ impl<'s> Search<'s> {
             return allows;
         }
         // A schema with an address of its own changes what the references inside it mean.
-        let has_own_address = schema.id() != document.root.id() && schema.get("$id").or(schema.get("id")).is_some();
-        if moves.is_empty() || schema.kind() != Kind::Object || has_own_address || self.depth > DEEPEST {
+        let has_own_address =
+            schema.id() != document.root.id() && schema.get("$id").or(schema.get("id")).is_some();
+        if moves.is_empty()
+            || schema.kind() != Kind::Object
+            || has_own_address
+            || self.depth > DEEPEST
+        {
             return true;
         }
         let key = (document.base, schema.id(), moves.len());
@@ -74,7 +91,12 @@ impl<'s> Search<'s> {
         reaches
     }
 
-    fn every_keyword_allows(&mut self, document: Document<'s>, schema: Node<'s>, moves: &[Move<'_>]) -> bool {
+    fn every_keyword_allows(
+        &mut self,
+        document: Document<'s>,
+        schema: Node<'s>,
+        moves: &[Move<'_>],
+    ) -> bool {
         if let Some(reference) = schema.get("$ref").and_then(Node::as_str) {
             if let Some((inner, target)) = self.follow(document, reference)
                 && !self.reaches(inner, target, moves)
@@ -87,12 +109,20 @@ impl<'s> Search<'s> {
             }
         }
         if let Some(all) = schema.get("allOf")
-            && !all.children().all(|part| self.reaches(document, part, moves))
+            && !all
+                .children()
+                .all(|part| self.reaches(document, part, moves))
         {
             return false;
         }
-        for union in [schema.get("anyOf"), schema.get("oneOf")].into_iter().flatten() {
-            if !union.children().any(|branch| self.reaches(document, branch, moves)) {
+        for union in [schema.get("anyOf"), schema.get("oneOf")]
+            .into_iter()
+            .flatten()
+        {
+            if !union
+                .children()
+                .any(|branch| self.reaches(document, branch, moves))
+            {
                 return false;
             }
         }
@@ -112,7 +142,8 @@ impl<'s> Search<'s> {
             Selector::Name(name) => self.through_member(document, schema, Some(name), rest),
             Selector::Index(_) => self.through_item(document, schema, rest),
             Selector::Wildcard => {
-                self.through_member(document, schema, None, rest) || self.through_item(document, schema, rest)
+                self.through_member(document, schema, None, rest)
+                    || self.through_item(document, schema, rest)
             }
         }
     }
@@ -147,25 +178,41 @@ impl<'s> Search<'s> {
                 }
             }
         }
-        let mut by_pattern = schema.get("patternProperties").into_iter().flat_map(Node::children);
+        let mut by_pattern = schema
+            .get("patternProperties")
+            .into_iter()
+            .flat_map(Node::children);
         if by_pattern.any(|property| self.reaches(document, property, rest)) {
             return true;
         }
-        match schema.get("additionalProperties").or_else(|| unevaluated_keys(document, schema)) {
+        match schema
+            .get("additionalProperties")
+            .or_else(|| unevaluated_keys(document, schema))
+        {
             Some(others) => self.reaches(document, others, rest),
             None => true,
         }
     }
 
-    fn through_item(&mut self, document: Document<'s>, schema: Node<'s>, rest: &[Move<'_>]) -> bool {
+    fn through_item(
+        &mut self,
+        document: Document<'s>,
+        schema: Node<'s>,
+        rest: &[Move<'_>],
+    ) -> bool {
         if !allows_type(schema, "array", Kind::Array) {
             return false;
         }
-        let mut leading = schema.get("prefixItems").into_iter().flat_map(Node::children);
+        let mut leading = schema
+            .get("prefixItems")
+            .into_iter()
+            .flat_map(Node::children);
         if leading.any(|item| self.reaches(document, item, rest)) {
             return true;
         }
-        schema.get("items").is_none_or(|items| self.reaches(document, items, rest))
+        schema
+            .get("items")
+            .is_none_or(|items| self.reaches(document, items, rest))
     }
 
     /// `None` for a reference that is more than a file and a pointer.
@@ -174,14 +221,20 @@ impl<'s> Search<'s> {
         let document = if file.is_empty() {
             from
         } else {
-            let (uri, schema) =
-                self.schema.standard_referenced.get_key_value(&references::resolve(from.base, file)?)?;
+            let (uri, schema) = self
+                .schema
+                .standard_referenced
+                .get_key_value(&references::resolve(from.base, file)?)?;
             let root = schema.node();
             if root.get("$id").is_some_and(|id| id.as_str() != Some(uri)) {
                 return None;
             }
             // Without a draft of its own, the oldest one in play proves the least.
-            Document { root, base: uri, draft: keywords::draft_of(root, from.draft.min(self.home.draft)) }
+            Document {
+                root,
+                base: uri,
+                draft: keywords::draft_of(root, from.draft.min(self.home.draft)),
+            }
         };
         if !pointer.is_empty() && !pointer.starts_with('/') {
             return None;
@@ -192,9 +245,20 @@ impl<'s> Search<'s> {
 
 /// `unevaluatedProperties`, where no other keyword could evaluate a key.
 fn unevaluated_keys<'s>(document: Document<'s>, schema: Node<'s>) -> Option<Node<'s>> {
-    let in_place =
-        ["$ref", "$dynamicRef", "$recursiveRef", "allOf", "anyOf", "oneOf", "if", "dependentSchemas", "dependencies"];
-    if document.draft < Draft::Draft201909 || in_place.iter().any(|keyword| schema.get(keyword).is_some()) {
+    let in_place = [
+        "$ref",
+        "$dynamicRef",
+        "$recursiveRef",
+        "allOf",
+        "anyOf",
+        "oneOf",
+        "if",
+        "dependentSchemas",
+        "dependencies",
+    ];
+    if document.draft < Draft::Draft201909
+        || in_place.iter().any(|keyword| schema.get(keyword).is_some())
+    {
         return None;
     }
     schema.get("unevaluatedProperties")
@@ -202,6 +266,10 @@ fn unevaluated_keys<'s>(document: Document<'s>, schema: Node<'s>) -> Option<Node
 
 fn allows_type(schema: Node<'_>, name: &str, kind: Kind) -> bool {
     let is_named = |node: Node<'_>| node.as_str() == Some(name);
-    schema.get("type").is_none_or(|types| is_named(types) || types.children().any(is_named))
-        && schema.get("enum").is_none_or(|values| values.children().any(|value| value.kind() == kind))
+    schema
+        .get("type")
+        .is_none_or(|types| is_named(types) || types.children().any(is_named))
+        && schema
+            .get("enum")
+            .is_none_or(|values| values.children().any(|value| value.kind() == kind))
 }

@@ -32,8 +32,13 @@ pub(super) struct Shared(pub Arc<Library>);
 impl Library {
     /// `own_files` are those that the schema brings along.
     pub(super) fn new(setting: &Setting<'_>, own_files: Named, root: Node<'_>) -> Self {
-        let home = root.get("$id").and_then(Node::as_str).and_then(|id| Some(id[..=id.rfind('/')?].to_owned()));
-        let by_uri = |(name, schema): (&String, &Value)| (resolve(ROOT_URI, name).unwrap_or_default(), schema.clone());
+        let home = root
+            .get("$id")
+            .and_then(Node::as_str)
+            .and_then(|id| Some(id[..=id.rfind('/')?].to_owned()));
+        let by_uri = |(name, schema): (&String, &Value)| {
+            (resolve(ROOT_URI, name).unwrap_or_default(), schema.clone())
+        };
         let mut named: Named = setting.named.iter().map(by_uri).collect();
         // A guard holds the files that its own schema read. They are not the files beside another schema.
         named.retain(|uri, _| !setting.named.contains_key(uri) || !is_file_in(setting.folder, uri));
@@ -63,36 +68,62 @@ impl Library {
 
     fn find(&self, uri: &str) -> Result<Value, Invalid> {
         if let Some(schema) = self.named.get(uri) {
-            self.lint(schema)
-                .map_err(|slip| Invalid::new(format!("in '{}': {slip}", file_name(uri).as_deref().unwrap_or(uri))))?;
+            self.lint(schema).map_err(|slip| {
+                Invalid::new(format!(
+                    "in '{}': {slip}",
+                    file_name(uri).as_deref().unwrap_or(uri)
+                ))
+            })?;
             return Ok(schema.clone());
         }
-        let beside_root = self.home.as_ref().and_then(|home| uri.strip_prefix(home)).map(decoded);
+        let beside_root = self
+            .home
+            .as_ref()
+            .and_then(|home| uri.strip_prefix(home))
+            .map(decoded);
         let Some(name) = file_name(uri).or(beside_root) else {
             return Err(Invalid::new(format!(
                 "'{uri}' is not fetched: a schema may refer to a file, never to the network"
             )));
         };
         let source = self.folder.source(&name)?;
-        self.lint(source.value()).map_err(|slip| source.explain(slip))?;
+        self.lint(source.value())
+            .map_err(|slip| source.explain(slip))?;
         Ok(source.value().clone())
     }
 
     fn lint(&self, schema: &Value) -> Result<(), Invalid> {
         match self.author {
-            Author::User => Lint { root: schema.node(), asserts_formats: self.asserts_formats }.keywords(),
+            Author::User => Lint {
+                root: schema.node(),
+                asserts_formats: self.asserts_formats,
+            }
+            .keywords(),
             Author::Data => Ok(()),
         }
     }
 }
 
 impl jsonschema::Retrieve for Shared {
-    fn retrieve(&self, uri: &Uri<String>) -> Result<serde_json::Value, Box<dyn std::error::Error + Send + Sync>> {
+    fn retrieve(
+        &self,
+        uri: &Uri<String>,
+    ) -> Result<serde_json::Value, Box<dyn std::error::Error + Send + Sync>> {
         let found = self.0.find(uri.as_str()).and_then(|schema| {
-            self.0.state().0.insert(uri.as_str().to_owned(), schema.clone());
+            self.0
+                .state()
+                .0
+                .insert(uri.as_str().to_owned(), schema.clone());
             for_engine(&patterns::set_apart(&dialects::standardise(&schema)?)?)
         });
-        found.map_err(|error| self.0.state().1.insert(Invalid::at("$ref", error)).clone().into())
+        found.map_err(|error| {
+            self.0
+                .state()
+                .1
+                .insert(Invalid::at("$ref", error))
+                .clone()
+                .into()
+        })
     }
 }
 
@@ -108,7 +139,9 @@ fn file_name(uri: &str) -> Option<String> {
 }
 
 pub(super) fn decoded(name: &str) -> String {
-    percent_encoding::percent_decode_str(name).decode_utf8_lossy().into_owned()
+    percent_encoding::percent_decode_str(name)
+        .decode_utf8_lossy()
+        .into_owned()
 }
 
 fn is_file_in(folder: &Folder, uri: &str) -> bool {
@@ -117,7 +150,12 @@ fn is_file_in(folder: &Folder, uri: &str) -> bool {
 
 pub(super) fn resolve(base: &str, reference: &str) -> Option<String> {
     let base = jsonschema::uri::from_str(base).ok()?;
-    Some(jsonschema::uri::resolve_against(&base.borrow(), reference).ok()?.as_str().to_owned())
+    Some(
+        jsonschema::uri::resolve_against(&base.borrow(), reference)
+            .ok()?
+            .as_str()
+            .to_owned(),
+    )
 }
 
 /// One document with the referenced schemas under `$defs`, for a prompt or a provider. Nothing is judged by it, since
@@ -127,42 +165,77 @@ pub(super) fn embed(root: &Value, referenced: &Named) -> Value {
         return root.clone();
     }
     let name = |position: usize| format!("external_{}", position + 1);
-    let root_uri = root.node().get("$id").and_then(Node::as_str).unwrap_or(ROOT_URI);
-    let mut homes: HashMap<_, _> =
-        referenced.keys().enumerate().map(|(at, uri)| (uri.as_str(), format!("#/$defs/{}", name(at)))).collect();
-    homes.insert(root_uri, "#".to_owned());
-    let own = root.node().get("$defs").into_iter().flat_map(Node::children).map(|def| member(def, root_uri, &homes));
-    let others = referenced
-        .iter()
+    let root_uri = root
+        .node()
+        .get("$id")
+        .and_then(Node::as_str)
+        .unwrap_or(ROOT_URI);
+    let mut homes: HashMap<_, _> = referenced
+        .keys()
         .enumerate()
-        .map(|(at, (uri, schema))| format!("\"{}\":{}", name(at), rewrite(schema.node(), uri, &homes)));
+        .map(|(at, uri)| (uri.as_str(), format!("#/$defs/{}", name(at))))
+        .collect();
+    homes.insert(root_uri, "#".to_owned());
+    let own = root
+        .node()
+        .get("$defs")
+        .into_iter()
+        .flat_map(Node::children)
+        .map(|def| member(def, root_uri, &homes));
+    let others = referenced.iter().enumerate().map(|(at, (uri, schema))| {
+        format!("\"{}\":{}", name(at), rewrite(schema.node(), uri, &homes))
+    });
     let definitions = format!("\"$defs\":{{{}}}", own.chain(others).join(","));
-    let keywords = root.node().children().filter(|keyword| keyword.key() != "$defs");
-    let members = keywords.map(|keyword| member(keyword, root_uri, &homes)).chain([definitions]).join(",");
+    let keywords = root
+        .node()
+        .children()
+        .filter(|keyword| keyword.key() != "$defs");
+    let members = keywords
+        .map(|keyword| member(keyword, root_uri, &homes))
+        .chain([definitions])
+        .join(",");
     Value::parse_envelope(&format!("{{{members}}}")).unwrap_or_else(|_| root.clone())
 }
 
 fn member(node: Node<'_>, base: &str, homes: &HashMap<&str, String>) -> String {
-    let local = node.as_str().filter(|_| node.key() == "$ref").and_then(|reference| {
-        let (document, fragment) = reference.split_once('#').unwrap_or((reference, ""));
-        let home = homes.get(resolve(base, document)?.as_str())?;
-        Some(quote(&if fragment.is_empty() || fragment.starts_with('/') {
-            format!("{home}{fragment}")
-        } else {
-            format!("#{fragment}")
-        }))
-    });
-    format!("{}:{}", quote(node.key()), local.unwrap_or_else(|| rewrite(node, base, homes)))
+    let local = node
+        .as_str()
+        .filter(|_| node.key() == "$ref")
+        .and_then(|reference| {
+            let (document, fragment) = reference.split_once('#').unwrap_or((reference, ""));
+            let home = homes.get(resolve(base, document)?.as_str())?;
+            Some(quote(
+                &if fragment.is_empty() || fragment.starts_with('/') {
+                    format!("{home}{fragment}")
+                } else {
+                    format!("#{fragment}")
+                },
+            ))
+        });
+    format!(
+        "{}:{}",
+        quote(node.key()),
+        local.unwrap_or_else(|| rewrite(node, base, homes))
+    )
 }
 
 fn rewrite(node: Node<'_>, base: &str, homes: &HashMap<&str, String>) -> String {
-    let is_address = |child: &Node<'_>| matches!(child.key(), "$id" | "$schema") && child.kind() == Kind::String;
+    let is_address =
+        |child: &Node<'_>| matches!(child.key(), "$id" | "$schema") && child.kind() == Kind::String;
     match node.kind() {
         Kind::Object => format!(
             "{{{}}}",
-            node.children().filter(|child| !is_address(child)).map(|child| member(child, base, homes)).join(",")
+            node.children()
+                .filter(|child| !is_address(child))
+                .map(|child| member(child, base, homes))
+                .join(",")
         ),
-        Kind::Array => format!("[{}]", node.children().map(|item| rewrite(item, base, homes)).join(",")),
+        Kind::Array => format!(
+            "[{}]",
+            node.children()
+                .map(|item| rewrite(item, base, homes))
+                .join(",")
+        ),
         _ => node.to_string(),
     }
 }

@@ -9,8 +9,14 @@ use crate::json::{Kind, Node, Value};
 pub(super) type Keywords = IndexMap<String, Value>;
 
 /// Keywords whose keys are names, each with a schema.
-pub(super) const MAPS_OF_SCHEMAS: [&str; 6] =
-    ["properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies"];
+pub(super) const MAPS_OF_SCHEMAS: [&str; 6] = [
+    "properties",
+    "patternProperties",
+    "$defs",
+    "definitions",
+    "dependentSchemas",
+    "dependencies",
+];
 /// Keywords that hold values which only look like schemas.
 const DATA: [&str; 5] = ["const", "enum", "default", "examples", "example"];
 
@@ -47,7 +53,11 @@ pub(super) fn rewrite(
 }
 
 pub(super) fn members(object: &Value) -> Keywords {
-    object.node().children().map(|member| (member.key().to_owned(), object.part(member))).collect()
+    object
+        .node()
+        .children()
+        .map(|member| (member.key().to_owned(), object.part(member)))
+        .collect()
 }
 
 /// Whether any value at any depth passes the test. It spares most schemas a rewrite.

@@ -20,13 +20,21 @@ fn findings(guard: &Guard, documents: &Documents, sentence: &str) -> Vec<Violati
 }
 
 fn flagged(sentence: &str) -> Vec<String> {
-    let guard =
-        guard("claims: {text: [$], aliases: {resting_hr: [resting heart rate, 靜息心率], sleep_duration: [睡眠]}}");
+    let guard = guard(
+        "claims: {text: [$], aliases: {resting_hr: [resting heart rate, 靜息心率], sleep_duration: [睡眠]}}",
+    );
     let describe = |found: Violation| {
         let [start, end] = found.span.unwrap();
-        format!("{} {}", found.code, sentence.chars().take(end).skip(start).collect::<String>())
+        format!(
+            "{} {}",
+            found.code,
+            sentence.chars().take(end).skip(start).collect::<String>()
+        )
     };
-    findings(&guard, &documents(WEEK), sentence).into_iter().map(describe).collect()
+    findings(&guard, &documents(WEEK), sentence)
+        .into_iter()
+        .map(describe)
+        .collect()
 }
 
 #[test]
@@ -63,39 +71,87 @@ fn what_is_true_passes() {
         "Hours are 9-6 on Monday, so it is open for 9 hours.",
         "Resting heart rate rose from 58 bpm on September 21 to 61 bpm on the 22nd.",
     ];
-    let wrongly: Vec<_> =
-        sentences.iter().map(|sentence| (sentence, flagged(sentence))).filter(|(_, found)| !found.is_empty()).collect();
+    let wrongly: Vec<_> = sentences
+        .iter()
+        .map(|sentence| (sentence, flagged(sentence)))
+        .filter(|(_, found)| !found.is_empty())
+        .collect();
     assert!(wrongly.is_empty(), "{wrongly:#?}");
 }
 
 #[test]
 fn what_is_false_is_marked_at_its_span() {
     let sentences = [
-        ("😀 Resting heart rate was 83 bpm.", "unsupported_number 83 bpm"),
-        ("Resting heart rate was eighty-three.", "unsupported_number eighty-three"),
+        (
+            "😀 Resting heart rate was 83 bpm.",
+            "unsupported_number 83 bpm",
+        ),
+        (
+            "Resting heart rate was eighty-three.",
+            "unsupported_number eighty-three",
+        ),
         ("靜息心率為八十三。", "unsupported_number 八十三"),
         ("Coverage was 55%.", "unsupported_number 55%"),
-        ("She walked about 15,000 steps.", "unsupported_number 15,000 steps"),
-        ("She walked over 30,000 steps.", "unsupported_number 30,000 steps"),
-        ("On 2026-09-21 resting_hr was 61 bpm.", "unsupported_number 61 bpm"),
+        (
+            "She walked about 15,000 steps.",
+            "unsupported_number 15,000 steps",
+        ),
+        (
+            "She walked over 30,000 steps.",
+            "unsupported_number 30,000 steps",
+        ),
+        (
+            "On 2026-09-21 resting_hr was 61 bpm.",
+            "unsupported_number 61 bpm",
+        ),
         ("On Monday resting_hr was 64.", "unsupported_number 64"),
         ("9月21日的靜息心率為 ６１。", "unsupported_number ６１"),
-        ("Sleep on September 21 was 7 h 30 min.", "unsupported_number 7 h 30 min"),
+        (
+            "Sleep on September 21 was 7 h 30 min.",
+            "unsupported_number 7 h 30 min",
+        ),
         ("resting_hr was 425.", "unsupported_number 425"),
-        ("resting_hr was 58 on September 21 and 70 on September 22.", "unsupported_number 70"),
+        (
+            "resting_hr was 58 on September 21 and 70 on September 22.",
+            "unsupported_number 70",
+        ),
         ("resting_hr averaged 66 bpm.", "unsupported_number 66 bpm"),
-        ("On October 2 resting_hr was 58 bpm.", "unsupported_date October 2"),
-        ("The data starts on 2025-09-21.", "unsupported_date 2025-09-21"),
+        (
+            "On October 2 resting_hr was 58 bpm.",
+            "unsupported_date October 2",
+        ),
+        (
+            "The data starts on 2025-09-21.",
+            "unsupported_date 2025-09-21",
+        ),
         ("resting_hr was 58 bpm on the 3rd.", "unsupported_date 3rd"),
         ("10/2 靜息心率為 58。", "unsupported_date 10/2"),
         ("Revenue was $1.5M.", "unsupported_number 1.5M"),
-        ("resting_hr went from 61 bpm on Sep 21 to 70 bpm on Sep 23.", "unsupported_number 61 bpm"),
-        ("靜息心率從9月21日的61變為9月23日的70。", "unsupported_number 61"),
-        ("She slept 6 hours and 12 minutes on 9/21.", "unsupported_number 6 hours and 12 minutes"),
-        ("9月21日的睡眠為七小時二十分鐘。", "unsupported_number 七小時二十分鐘"),
+        (
+            "resting_hr went from 61 bpm on Sep 21 to 70 bpm on Sep 23.",
+            "unsupported_number 61 bpm",
+        ),
+        (
+            "靜息心率從9月21日的61變為9月23日的70。",
+            "unsupported_number 61",
+        ),
+        (
+            "She slept 6 hours and 12 minutes on 9/21.",
+            "unsupported_number 6 hours and 12 minutes",
+        ),
+        (
+            "9月21日的睡眠為七小時二十分鐘。",
+            "unsupported_number 七小時二十分鐘",
+        ),
         ("It synced at 4 PM.", "unsupported_date 4 PM"),
-        ("It is open Monday to Wednesday from 9 AM to 6 PM.", "unsupported_date 6 PM"),
-        ("The baseline needs at least 14 valid days.", "wrong_unit 14 valid days"),
+        (
+            "It is open Monday to Wednesday from 9 AM to 6 PM.",
+            "unsupported_date 6 PM",
+        ),
+        (
+            "The baseline needs at least 14 valid days.",
+            "wrong_unit 14 valid days",
+        ),
         ("基線需要十四天的資料。", "wrong_unit 十四天"),
         ("It lacks a 14-day baseline.", "wrong_unit 14-day"),
         ("resting_hr was 58 ms.", "wrong_unit 58 ms"),
@@ -136,11 +192,24 @@ fn against_cited_holds_each_part_to_its_own_records() {
     let guard = guard(
         "evidence: {each: '$[*].cites[*]'}\nclaims: {each: '$[*]', text: [$.text], against: cited, on_fail: block}",
     );
-    let part = |text, day| format!(r#"{{"text": "{text}", "cites": ["$.metrics[0].daily[{day}].value"]}}"#);
+    let part = |text, day| {
+        format!(r#"{{"text": "{text}", "cites": ["$.metrics[0].daily[{day}].value"]}}"#)
+    };
     let verdict = guard
-        .check(&*format!("[{}, {}]", part("It was 58 bpm.", 0), part("It was 58 bpm.", 1)), &documents(WEEK))
+        .check(
+            &*format!(
+                "[{}, {}]",
+                part("It was 58 bpm.", 0),
+                part("It was 58 bpm.", 1)
+            ),
+            &documents(WEEK),
+        )
         .unwrap();
-    let messages: Vec<_> = verdict.violations.iter().map(|found| &*found.message).collect();
+    let messages: Vec<_> = verdict
+        .violations
+        .iter()
+        .map(|found| &*found.message)
+        .collect();
     assert_eq!(
         messages,
         [
@@ -152,27 +221,44 @@ fn against_cited_holds_each_part_to_its_own_records() {
 #[test]
 fn a_long_text_against_a_long_document_is_judged_whole() {
     let rows: Vec<_> = (0..20_000)
-        .map(|row| format!(r#"{{"name": "item {}", "count": {}, "same": 77777.5}}"#, row * 2, row * 2 + 100_000))
+        .map(|row| {
+            format!(
+                r#"{{"name": "item {}", "count": {}, "same": 77777.5}}"#,
+                row * 2,
+                row * 2 + 100_000
+            )
+        })
         .collect();
-    let text: String = (0..2000).map(|row| format!("One had {} and 77777.5, ", row * 2 + 100_001)).collect();
+    let text: String = (0..2000)
+        .map(|row| format!("One had {} and 77777.5, ", row * 2 + 100_001))
+        .collect();
     let documents = documents(&format!(r#"{{"rows": [{}]}}"#, rows.join(",")));
-    let verdict = guard("claims: {text: [$]}").check(&*format!("\"{text}\""), &documents).unwrap();
+    let verdict = guard("claims: {text: [$]}")
+        .check(&*format!("\"{text}\""), &documents)
+        .unwrap();
     assert_eq!((verdict.warnings.len(), verdict.more_warnings), (100, 1900));
 }
 
 #[test]
 fn no_text_makes_it_panic_and_every_span_lies_inside_its_text() {
     let pieces = [
-        "1", "２", "0", "2026", "9", "-", "/", ".", ":", ",", " ", " ", "月", "日", "年", "十", "萬", "點", "半", "h",
-        "May", "th", "to", "and", "PM", "%", "é", "\n", "one", "Monday", "the",
+        "1", "２", "0", "2026", "9", "-", "/", ".", ":", ",", " ", " ", "月", "日", "年", "十",
+        "萬", "點", "半", "h", "May", "th", "to", "and", "PM", "%", "é", "\n", "one", "Monday",
+        "the",
     ];
-    let (mut random, guard, documents) = (fastrand::Rng::with_seed(6), guard("claims: {text: [$]}"), documents(WEEK));
+    let (mut random, guard, documents) = (
+        fastrand::Rng::with_seed(6),
+        guard("claims: {text: [$]}"),
+        documents(WEEK),
+    );
     for _ in 0..20_000 {
-        let text: String = (0..random.usize(..12)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+        let text: String = (0..random.usize(..12))
+            .map(|_| pieces[random.usize(..pieces.len())])
+            .collect();
         assert!(
-            findings(&guard, &documents, &text)
-                .iter()
-                .all(|found| found.span.is_some_and(|[start, end]| start < end && end <= text.chars().count())),
+            findings(&guard, &documents, &text).iter().all(|found| found
+                .span
+                .is_some_and(|[start, end]| start < end && end <= text.chars().count())),
             "{text}"
         );
     }

@@ -21,7 +21,8 @@ use guard_core::{Documents, Guard, GuardrailResult, LoadError};
 /// A guard from the text of a guard file, less its name and version.
 fn try_guard(yaml: &str) -> Result<Guard, LoadError> {
     let source = Source::parse("guard.yaml", format!("name: test\nversion: 1\n{yaml}"))?;
-    Guard::from_definition(source.to()?, &Folder::Nowhere).map_err(|invalid| source.explain(invalid))
+    Guard::from_definition(source.to()?, &Folder::Nowhere)
+        .map_err(|invalid| source.explain(invalid))
 }
 
 fn guard(yaml: &str) -> Guard {
@@ -37,5 +38,9 @@ fn check(guard: &Guard, reply: &str) -> GuardrailResult {
 }
 
 fn codes(verdict: &GuardrailResult) -> Vec<&str> {
-    verdict.violations.iter().map(|violation| violation.code.as_str()).collect()
+    verdict
+        .violations
+        .iter()
+        .map(|violation| violation.code.as_str())
+        .collect()
 }

@@ -77,13 +77,23 @@ fn pick<T: Copy>(random: &mut Rng, options: &[T]) -> T {
 }
 
 fn chinese_number(value: u32) -> String {
-    let digit = |place: u32| ["零", "一", "二", "三", "四", "五", "六", "七", "八", "九"][place as usize % 10];
-    let ones = if value.is_multiple_of(10) { "" } else { digit(value) };
+    let digit = |place: u32| {
+        ["零", "一", "二", "三", "四", "五", "六", "七", "八", "九"][place as usize % 10]
+    };
+    let ones = if value.is_multiple_of(10) {
+        ""
+    } else {
+        digit(value)
+    };
     match (value / 100, value / 10 % 10) {
         (0, 0) => ones.to_owned(),
         (0, 1) => format!("十{ones}"),
         (0, tens) => format!("{}十{ones}", digit(tens)),
-        (hundreds, 0) => format!("{}百{}{ones}", digit(hundreds), if ones.is_empty() { "" } else { "零" }),
+        (hundreds, 0) => format!(
+            "{}百{}{ones}",
+            digit(hundreds),
+            if ones.is_empty() { "" } else { "零" }
+        ),
         (hundreds, tens) => format!("{}百{}十{ones}", digit(hundreds), digit(tens)),
     }
 }
@@ -104,9 +114,11 @@ fn date(random: &mut Rng, day: u32, is_chinese: bool) -> String {
 fn number(random: &mut Rng, value: u32, is_chinese: bool) -> String {
     match random.u8(..4) {
         0 if is_chinese => chinese_number(value),
-        1 if is_chinese => {
-            value.to_string().chars().map(|digit| char::from_u32(u32::from(digit) + 0xFEE0).unwrap()).collect()
-        }
+        1 if is_chinese => value
+            .to_string()
+            .chars()
+            .map(|digit| char::from_u32(u32::from(digit) + 0xFEE0).unwrap())
+            .collect(),
         _ => value.to_string(),
     }
 }
@@ -115,10 +127,15 @@ fn number(random: &mut Rng, value: u32, is_chinese: bool) -> String {
 fn planted_errors_are_caught_and_true_sentences_pass() {
     let mut definition = Guard::load("insight@3").unwrap().definition();
     definition.claims.as_mut().unwrap().against = Against::Cited;
-    let (guard, mut random) = (Guard::from_definition(definition, &Folder::Nowhere).unwrap(), Rng::with_seed(7));
+    let (guard, mut random) = (
+        Guard::from_definition(definition, &Folder::Nowhere).unwrap(),
+        Rng::with_seed(7),
+    );
     let mut tally = BTreeMap::<&str, (u32, u32)>::new();
     for _ in 0..100 {
-        let values = METRICS.each_ref().map(|metric| random.choose_multiple(metric.values.clone(), 7));
+        let values = METRICS
+            .each_ref()
+            .map(|metric| random.choose_multiple(metric.values.clone(), 7));
         let metric = |(metric, values): (&Metric, &Vec<u32>)| {
             let daily: Vec<_> = values
                 .iter()
@@ -129,7 +146,10 @@ fn planted_errors_are_caught_and_true_sentences_pass() {
         };
         let documents = Documents::from_iter([(
             "summary",
-            Value::of(&json!({"metrics": METRICS.iter().zip(&values).map(metric).collect::<Vec<_>>()})).unwrap(),
+            Value::of(
+                &json!({"metrics": METRICS.iter().zip(&values).map(metric).collect::<Vec<_>>()}),
+            )
+            .unwrap(),
         )]);
         for kind in [
             "true",
@@ -151,9 +171,19 @@ fn planted_errors_are_caught_and_true_sentences_pass() {
                 "wrong metric" => values[other][day],
                 _ => values[own][day],
             };
-            let written_day =
-                if kind == "date outside the data" { pick(&mut random, &[3, 14, 20, 28, 30]) } else { 21 + day as u32 };
-            let name = pick(&mut random, if is_chinese { &METRICS[own].chinese } else { &METRICS[own].english });
+            let written_day = if kind == "date outside the data" {
+                pick(&mut random, &[3, 14, 20, 28, 30])
+            } else {
+                21 + day as u32
+            };
+            let name = pick(
+                &mut random,
+                if is_chinese {
+                    &METRICS[own].chinese
+                } else {
+                    &METRICS[own].english
+                },
+            );
             let sentence = pick(&mut random, if is_chinese { &CHINESE } else { &ENGLISH })
                 .replace("{name}", name)
                 .replace("{date}", &date(&mut random, written_day, is_chinese))
@@ -171,7 +201,11 @@ fn planted_errors_are_caught_and_true_sentences_pass() {
             ];
             let evidence = json!([{"document": "summary", "path": paths[random.usize(..3)], "kind": "observation"}]);
             let reply = json!({"insights": [{"observation": sentence, "evidence": evidence, "interpretation": "", "uncertainty": "", "next_step": null}]});
-            let is_flagged = !guard.check(&*reply.to_string(), &documents).unwrap().warnings.is_empty();
+            let is_flagged = !guard
+                .check(&*reply.to_string(), &documents)
+                .unwrap()
+                .warnings
+                .is_empty();
             if is_flagged == (kind == "true") {
                 println!("{kind}: {sentence}");
             }
@@ -182,7 +216,11 @@ fn planted_errors_are_caught_and_true_sentences_pass() {
     for (kind, (flagged, all)) in tally {
         println!("{kind}: {flagged} of {all} flagged");
         assert!(
-            if kind == "true" { flagged * 100 <= all } else { flagged * 10 >= all * 9 },
+            if kind == "true" {
+                flagged * 100 <= all
+            } else {
+                flagged * 10 >= all * 9
+            },
             "{kind}: {flagged} of {all}"
         );
     }

@@ -17,8 +17,12 @@ fn value(random: &mut Rng, depth: usize) -> Plain {
         1 => json!(random.i64(-3..4)),
         2 => json!(f64::from(random.i32(-6..7)) / 2.0),
         3 => json!(pick(random, &["", "a", "ab", "😀\t", "2026-01-02"])),
-        4 | 5 => (0..random.usize(..4)).map(|_| value(random, depth - 1)).collect(),
-        _ => (0..random.usize(..5)).map(|_| (pick(random, &KEYS), value(random, depth - 1))).collect(),
+        4 | 5 => (0..random.usize(..4))
+            .map(|_| value(random, depth - 1))
+            .collect(),
+        _ => (0..random.usize(..5))
+            .map(|_| (pick(random, &KEYS), value(random, depth - 1)))
+            .collect(),
     }
 }
 
@@ -33,8 +37,8 @@ fn our_parse_agrees_with_serde_json() {
             let insert = pick(
                 &mut random,
                 &[
-                    "", ",", "\"", "\\", "}", "[", "e9", "e999", "-", "0", ".", "\\ud83d", "\\u0061", "\"a\":1,",
-                    "\u{a0}", "\0",
+                    "", ",", "\"", "\\", "}", "[", "e9", "e999", "-", "0", ".", "\\ud83d",
+                    "\\u0061", "\"a\":1,", "\u{a0}", "\0",
                 ],
             );
             text.splice(at..(at + random.usize(..2)).min(text.len()), insert.chars());
@@ -43,11 +47,18 @@ fn our_parse_agrees_with_serde_json() {
         match (Value::parse(&text), serde_json::from_str::<Plain>(&text)) {
             (Ok(ours), Ok(theirs)) => {
                 accepted += 1;
-                assert_eq!(serde_json::from_str::<Plain>(&ours.to_string()).unwrap(), theirs, "{text}");
+                assert_eq!(
+                    serde_json::from_str::<Plain>(&ours.to_string()).unwrap(),
+                    theirs,
+                    "{text}"
+                );
             }
             (Err(_), Err(_)) => refused += 1,
             // serde_json lets the last of two equal keys win.
-            (Err(error), Ok(_)) => assert!(matches!(error.cause, SyntaxCause::DuplicateKey(_)), "{text}: {error}"),
+            (Err(error), Ok(_)) => assert!(
+                matches!(error.cause, SyntaxCause::DuplicateKey(_)),
+                "{text}: {error}"
+            ),
             (Ok(_), Err(error)) => panic!("{text}: {error}"),
         }
     }
@@ -56,9 +67,24 @@ fn our_parse_agrees_with_serde_json() {
 
 fn schema(random: &mut Rng, depth: usize) -> Plain {
     let keyword = |random: &mut Rng| match random.u8(..if depth == 0 { 8 } else { 14 }) {
-        0 | 1 => ("type", json!(pick(random, &["object", "array", "string", "integer", "number", "null"]))),
+        0 | 1 => (
+            "type",
+            json!(pick(
+                random,
+                &["object", "array", "string", "integer", "number", "null"]
+            )),
+        ),
         2 => (
-            pick(random, &["minimum", "exclusiveMaximum", "minLength", "maxItems", "minProperties"]),
+            pick(
+                random,
+                &[
+                    "minimum",
+                    "exclusiveMaximum",
+                    "minLength",
+                    "maxItems",
+                    "minProperties",
+                ],
+            ),
             json!(random.u8(..3)),
         ),
         3 => ("enum", json!([value(random, 1), value(random, 0)])),
@@ -67,16 +93,33 @@ fn schema(random: &mut Rng, depth: usize) -> Plain {
         6 => ("uniqueItems", json!(true)),
         7 => pick(
             random,
-            &[("multipleOf", json!(1.5)), ("format", json!("date")), ("additionalProperties", json!(false))],
+            &[
+                ("multipleOf", json!(1.5)),
+                ("format", json!("date")),
+                ("additionalProperties", json!(false)),
+            ],
         ),
-        8 | 9 => ("properties", json!({pick(random, &KEYS): schema(random, depth - 1)})),
+        8 | 9 => (
+            "properties",
+            json!({pick(random, &KEYS): schema(random, depth - 1)}),
+        ),
         10 | 11 => (
-            pick(random, &["items", "not", "contains", "propertyNames", "unevaluatedProperties"]),
+            pick(
+                random,
+                &[
+                    "items",
+                    "not",
+                    "contains",
+                    "propertyNames",
+                    "unevaluatedProperties",
+                ],
+            ),
             schema(random, depth - 1),
         ),
-        _ => {
-            (pick(random, &["anyOf", "oneOf", "allOf"]), json!([schema(random, depth - 1), schema(random, depth - 1)]))
-        }
+        _ => (
+            pick(random, &["anyOf", "oneOf", "allOf"]),
+            json!([schema(random, depth - 1), schema(random, depth - 1)]),
+        ),
     };
     (0..random.usize(1..3)).map(|_| keyword(random)).collect()
 }
@@ -86,13 +129,26 @@ fn our_schema_verdict_agrees_with_jsonschema_on_a_plain_value() {
     let mut random = Rng::with_seed(2);
     for _ in 0..600 {
         let schema = schema(&mut random, 3);
-        let ours = Guard::none().with_schema(&Value::of(&schema).unwrap()).unwrap();
-        let theirs = jsonschema::options().should_validate_formats(true).build(&schema).unwrap();
+        let ours = Guard::none()
+            .with_schema(&Value::of(&schema).unwrap())
+            .unwrap();
+        let theirs = jsonschema::options()
+            .should_validate_formats(true)
+            .build(&schema)
+            .unwrap();
         for _ in 0..20 {
             let (reply, documents) = (value(&mut random, 3), Documents::new());
             let verdict = ours.check(&*reply.to_string(), &documents).unwrap();
-            assert_eq!(verdict.passed, theirs.is_valid(&reply), "{schema} on {reply}");
-            assert!(verdict.marks(&reply.to_string()).all(|(_, bytes)| !bytes.is_empty()));
+            assert_eq!(
+                verdict.passed,
+                theirs.is_valid(&reply),
+                "{schema} on {reply}"
+            );
+            assert!(
+                verdict
+                    .marks(&reply.to_string())
+                    .all(|(_, bytes)| !bytes.is_empty())
+            );
         }
     }
 }
@@ -127,8 +183,9 @@ fn our_path_walk_agrees_with_the_rfc_9535_library() {
     ];
     let (mut random, mut selected) = (Rng::with_seed(3), 0);
     for _ in 0..10_000 {
-        let path: String =
-            std::iter::once("$").chain((0..random.usize(..4)).map(|_| pick(&mut random, &segments))).collect();
+        let path: String = std::iter::once("$")
+            .chain((0..random.usize(..4)).map(|_| pick(&mut random, &segments)))
+            .collect();
         let document = value(&mut random, 4);
         let (ours, theirs) = (Path::parse(&path), serde_json_path::JsonPath::parse(&path));
         assert_eq!(ours.is_ok(), theirs.is_ok(), "{path}");
@@ -146,7 +203,11 @@ fn our_path_walk_agrees_with_the_rfc_9535_library() {
             for node in found {
                 let spelled = Path::parse(&parsed.node().locate(node).to_string()).unwrap();
                 assert_eq!(
-                    spelled.select(parsed.node()).iter().map(|again| again.id()).collect::<Vec<_>>(),
+                    spelled
+                        .select(parsed.node())
+                        .iter()
+                        .map(|again| again.id())
+                        .collect::<Vec<_>>(),
                     [node.id()]
                 );
             }

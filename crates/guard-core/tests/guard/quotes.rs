@@ -8,7 +8,10 @@ use crate::guard;
 fn is_found(source: &str, quoted: &str) -> bool {
     let documents = Documents::from_iter([("source", Value::string(source).unwrap())]);
     let reply = format!(r#"{{"quote": {}}}"#, quote(quoted));
-    guard("evidence: {each: $, quote: quote}").check(&*reply, &documents).unwrap().passed
+    guard("evidence: {each: $, quote: quote}")
+        .check(&*reply, &documents)
+        .unwrap()
+        .passed
 }
 
 #[test]
@@ -19,10 +22,16 @@ fn typography_does_not_count() {
         ("the tenant's day", "tenant’s day"),
         ("pages 10–20 — all of them", "10-20 - all"),
         ("rent—not fees", "rent--not fees"),
-        ("Rent is re-\nviewed for well-\r\n  known reasons", "reviewed for well-known reasons"),
+        (
+            "Rent is re-\nviewed for well-\r\n  known reasons",
+            "reviewed for well-known reasons",
+        ),
         ("Rent is re-\nviewed", "Rent is re- viewed"),
         ("Rent is re- viewed", "is reviewed"),
-        ("Rent is re\u{ad}viewed and ad\u{ad}\njusted", "reviewed and adjusted"),
+        (
+            "Rent is re\u{ad}viewed and ad\u{ad}\njusted",
+            "reviewed and adjusted",
+        ),
         ("from 10-\n20 days", "10-20 days"),
         ("a cafe\u{301} in Hanoi", "café"),
         ("a café in Hanoi", "cafe\u{301} in"),
@@ -83,7 +92,9 @@ fn a_quote_starts_and_ends_at_the_edge_of_a_word_or_a_number() {
         assert!(is_found(source, whole), "{source:?} {whole:?}");
     }
     assert!(
-        is_found("ภาษาไทยง่าย", "ไทย") && is_found("서울은 크다", "서울") && is_found("the tenant's day", "the tenant")
+        is_found("ภาษาไทยง่าย", "ไทย")
+            && is_found("서울은 크다", "서울")
+            && is_found("the tenant's day", "the tenant")
     );
 }
 
@@ -107,13 +118,19 @@ fn any_run_of_whole_words_is_found_as_it_stands() {
     let mut random = fastrand::Rng::with_seed(11);
     for _ in 0..2000 {
         // A dash at a word's end joins it to the next, so those words are not whole.
-        let picked: Vec<_> = (0..random.usize(1..8)).map(|_| words[random.usize(..words.len())]).collect();
+        let picked: Vec<_> = (0..random.usize(1..8))
+            .map(|_| words[random.usize(..words.len())])
+            .collect();
         let start = random.usize(..picked.len());
         let end = random.usize(start..picked.len());
         if picked[end] == "co-" || (start > 0 && picked[start - 1] == "co-") {
             continue;
         }
         let source = picked.join([" ", "\n", "  "][random.usize(..3)]);
-        assert!(is_found(&source, &picked[start..=end].join(" ")), "{source:?} {:?}", &picked[start..=end]);
+        assert!(
+            is_found(&source, &picked[start..=end].join(" ")),
+            "{source:?} {:?}",
+            &picked[start..=end]
+        );
     }
 }

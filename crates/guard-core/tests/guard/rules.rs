@@ -7,7 +7,13 @@ use crate::{check, guard, try_guard};
 
 /// `Some(true)` if the rule holds, `Some(false)` if it does not, and `None` if it cannot be evaluated.
 fn holds(requirement: &str, reply: &str) -> Option<bool> {
-    let verdict = check(&guard(&format!("rules: [{{id: rule, require: {}}}]", quote(requirement))), reply);
+    let verdict = check(
+        &guard(&format!(
+            "rules: [{{id: rule, require: {}}}]",
+            quote(requirement)
+        )),
+        reply,
+    );
     match verdict.violations.first().and_then(|found| found.kind) {
         Some(FaultKind::UnevaluatedRule) => None,
         kind => Some(kind.is_none()),
@@ -53,28 +59,58 @@ fn a_rule_that_cannot_be_evaluated_never_passes() {
 
 #[test]
 fn correct_invoices_add_up_and_a_cent_off_does_not() {
-    let (mut random, guard) =
-        (fastrand::Rng::with_seed(3), guard("rules: [{id: sum, require: 'this.total == this.lines | sum'}]"));
+    let (mut random, guard) = (
+        fastrand::Rng::with_seed(3),
+        guard("rules: [{id: sum, require: 'this.total == this.lines | sum'}]"),
+    );
     let money = |cents: u64| format!("{}.{:02}", cents / 100, cents % 100);
     for _ in 0..2000 {
         let cents: Vec<_> = (0..5).map(|_| random.u64(..10_000_000)).collect();
-        let lines = cents.iter().map(|line| money(*line)).collect::<Vec<_>>().join(",");
-        let passes = |total| check(&guard, &format!(r#"{{"total": {}, "lines": [{lines}]}}"#, money(total))).passed;
-        assert!(passes(cents.iter().sum()) && !passes(cents.iter().sum::<u64>() + 1), "{lines}");
+        let lines = cents
+            .iter()
+            .map(|line| money(*line))
+            .collect::<Vec<_>>()
+            .join(",");
+        let passes = |total| {
+            check(
+                &guard,
+                &format!(r#"{{"total": {}, "lines": [{lines}]}}"#, money(total)),
+            )
+            .passed
+        };
+        assert!(
+            passes(cents.iter().sum()) && !passes(cents.iter().sum::<u64>() + 1),
+            "{lines}"
+        );
     }
 }
 
 #[test]
 fn long_integers_stay_apart() {
-    assert_eq!(holds("this[0] != this[1]", "[12345678901234567890123, 12345678901234567890124]"), Some(true));
+    assert_eq!(
+        holds(
+            "this[0] != this[1]",
+            "[12345678901234567890123, 12345678901234567890124]"
+        ),
+        Some(true)
+    );
 }
 
 #[test]
 fn a_rule_may_warn_or_forbid_repair() {
-    let warned = check(&guard("rules: [{id: tidy, non_empty: $, on_fail: warn, message: Say more}]"), "[]");
+    let warned = check(
+        &guard("rules: [{id: tidy, non_empty: $, on_fail: warn, message: Say more}]"),
+        "[]",
+    );
     assert!(warned.passed && warned.warnings[0].message == "Say more");
-    let blocked = check(&guard("rules: [{id: a, non_empty: $}, {id: b, require: 'false', repair: false}]"), "[]");
-    assert_eq!((blocked.violations.len(), blocked.repair_prompt()), (2, None));
+    let blocked = check(
+        &guard("rules: [{id: a, non_empty: $}, {id: b, require: 'false', repair: false}]"),
+        "[]",
+    );
+    assert_eq!(
+        (blocked.violations.len(), blocked.repair_prompt()),
+        (2, None)
+    );
 }
 
 #[test]
@@ -87,16 +123,28 @@ fn every_way_to_compare_is_as_strict_as_the_operators() {
             "this.flags == [{'on': true}] and [1.0] == [1] and 2.0 in [2] and 'yes' in this and '3' in this.text",
             Some(true),
         ),
-        ("1 < 2 not in [3] and 'no' not in this and null in this.some", Some(true)),
-        ("this.all | map(attribute='n') | max == 2 and (this.all | min(attribute='n')).n == 1.5", Some(true)),
-        ("this.all | selectattr('n', 'gt', 1.5) | list | length == 1", Some(true)),
+        (
+            "1 < 2 not in [3] and 'no' not in this and null in this.some",
+            Some(true),
+        ),
+        (
+            "this.all | map(attribute='n') | max == 2 and (this.all | min(attribute='n')).n == 1.5",
+            Some(true),
+        ),
+        (
+            "this.all | selectattr('n', 'gt', 1.5) | list | length == 1",
+            Some(true),
+        ),
         ("3 in this.text", None),
         ("this.absent not in [1]", None),
         ("1 not in this.absent", None),
         ("this.text is gt 5", None),
         ("this.absent is not none", None),
         ("this.some | select('lt', 5) | list | length == 2", None),
-        ("this.lines | selectattr('n', '>', 5) | list | length == 0", None),
+        (
+            "this.lines | selectattr('n', '>', 5) | list | length == 0",
+            None,
+        ),
         ("this.some | max < 5", None),
         ("(this.lines | max(attribute='n')).n < 5", None),
     ] {
@@ -111,7 +159,10 @@ fn a_misspelled_name_in_a_filters_argument_stops_the_load() {
         ("rejectattr('n', 'equal', 1)", "unknown test 'equal'"),
         ("map('uper')", "unknown filter 'uper'"),
     ] {
-        let error = try_guard(&format!(r#"rules: [{{id: rule, require: "this | {filter}"}}]"#)).unwrap_err();
+        let error = try_guard(&format!(
+            r#"rules: [{{id: rule, require: "this | {filter}"}}]"#
+        ))
+        .unwrap_err();
         assert!(error.to_string().ends_with(cause), "{error}");
     }
 }

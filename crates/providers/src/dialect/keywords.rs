@@ -15,11 +15,29 @@ const EVERYWHERE: [&str; 10] = [
     "$ref",
     "$defs",
 ];
-const FORMATS: [&str; 9] = ["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
+const FORMATS: [&str; 9] = [
+    "date-time",
+    "time",
+    "date",
+    "duration",
+    "email",
+    "hostname",
+    "ipv4",
+    "ipv6",
+    "uuid",
+];
 
 /// Keywords that constrain nothing, so that dropping them is not worth a note.
-pub(super) const ANNOTATIONS: [&str; 8] =
-    ["$schema", "$id", "$comment", "examples", "default", "deprecated", "readOnly", "writeOnly"];
+pub(super) const ANNOTATIONS: [&str; 8] = [
+    "$schema",
+    "$id",
+    "$comment",
+    "examples",
+    "default",
+    "deprecated",
+    "readOnly",
+    "writeOnly",
+];
 
 /// Keywords that an API which closes every object would contradict, or that change what a sibling means.
 pub(super) const AGAINST_CLOSING: [&str; 11] = [
@@ -38,9 +56,14 @@ pub(super) const AGAINST_CLOSING: [&str; 11] = [
 
 pub(super) fn accepts(api: Api, keyword: &str, value: &Ordered) -> bool {
     let text = value.as_str().unwrap_or_default();
-    let has_lookaround = ["(?=", "(?!", "(?<=", "(?<!"].iter().any(|mark| text.contains(mark));
+    let has_lookaround = ["(?=", "(?!", "(?<=", "(?<!"]
+        .iter()
+        .any(|mark| text.contains(mark));
     let all = |test: fn(&serde_json::Value) -> bool| {
-        value.items().iter().all(|item| matches!(item, Ordered::Scalar(scalar) if test(scalar)))
+        value
+            .items()
+            .iter()
+            .all(|item| matches!(item, Ordered::Scalar(scalar) if test(scalar)))
     };
     match (api, keyword) {
         _ if EVERYWHERE.contains(&keyword) => true,
@@ -55,7 +78,10 @@ pub(super) fn accepts(api: Api, keyword: &str, value: &Ordered) -> bool {
         (Api::Anthropic, "const") => matches!(value, Ordered::Scalar(_)),
         (Api::Anthropic, "minItems") => all(|count| *count == 0 || *count == 1),
         (Api::Anthropic, "pattern") => {
-            !has_lookaround && !["\\b", "\\B", "\\1", "\\2", "\\3"].iter().any(|mark| text.contains(mark))
+            !has_lookaround
+                && !["\\b", "\\B", "\\1", "\\2", "\\3"]
+                    .iter()
+                    .any(|mark| text.contains(mark))
         }
         (Api::Anthropic, "format") => text == "uri" || FORMATS.contains(&text),
         _ => false,

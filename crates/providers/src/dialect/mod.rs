@@ -28,14 +28,32 @@ pub(crate) fn adapt(api: Api, original: &RawValue) -> (Option<ApiSchema>, Vec<St
         .map_err(|error| error.to_string())
         .and_then(|schema| rewrite::for_api(api, schema));
     match rewritten {
-        Ok((schema, notes)) => {
-            (serde_json::value::to_raw_value(&schema).ok().map(|schema| ApiSchema { schema, strict: true }), notes)
-        }
+        Ok((schema, notes)) => (
+            serde_json::value::to_raw_value(&schema)
+                .ok()
+                .map(|schema| ApiSchema {
+                    schema,
+                    strict: true,
+                }),
+            notes,
+        ),
         Err(reason) if api == Api::OpenAi => {
-            let note =
-                format!("sent unchanged with strict: false, which OpenAI does not promise to follow, because {reason}");
-            (Some(ApiSchema { schema: original.to_owned(), strict: false }), vec![note])
+            let note = format!(
+                "sent unchanged with strict: false, which OpenAI does not promise to follow, because {reason}"
+            );
+            (
+                Some(ApiSchema {
+                    schema: original.to_owned(),
+                    strict: false,
+                }),
+                vec![note],
+            )
         }
-        Err(reason) => (None, vec![format!("not sent, so only the prompt describes the reply, because {reason}")]),
+        Err(reason) => (
+            None,
+            vec![format!(
+                "not sent, so only the prompt describes the reply, because {reason}"
+            )],
+        ),
     }
 }

@@ -19,24 +19,38 @@ impl Ordered {
     }
 
     pub(crate) fn get(&self, key: &str) -> Option<&Self> {
-        if let Self::Object(members) = self { members.get(key) } else { None }
+        if let Self::Object(members) = self {
+            members.get(key)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn as_str(&self) -> Option<&str> {
-        if let Self::Scalar(value) = self { value.as_str() } else { None }
+        if let Self::Scalar(value) = self {
+            value.as_str()
+        } else {
+            None
+        }
     }
 
     /// A list's items, or any other value alone.
     pub(crate) fn items(&self) -> &[Self] {
-        if let Self::Array(items) = self { items } else { std::slice::from_ref(self) }
+        if let Self::Array(items) = self {
+            items
+        } else {
+            std::slice::from_ref(self)
+        }
     }
 
     /// Every `$ref` at or inside this value.
     pub(crate) fn references(&self) -> Vec<&str> {
         match self {
-            Self::Object(members) => {
-                members.values().flat_map(Self::references).chain(members.get("$ref").and_then(Self::as_str)).collect()
-            }
+            Self::Object(members) => members
+                .values()
+                .flat_map(Self::references)
+                .chain(members.get("$ref").and_then(Self::as_str))
+                .collect(),
             Self::Array(items) => items.iter().flat_map(Self::references).collect(),
             Self::Scalar(_) => Vec::new(),
         }
@@ -45,7 +59,11 @@ impl Ordered {
     /// The keys that lead to the first value that [`Ordered::merge`] would change.
     pub(crate) fn first_changed_by<'o>(&self, other: &'o Self) -> Option<Vec<&'o str>> {
         let (Self::Object(members), Self::Object(others)) = (self, other) else {
-            return if self == other { None } else { Some(Vec::new()) };
+            return if self == other {
+                None
+            } else {
+                Some(Vec::new())
+            };
         };
         for (key, value) in others {
             if let Some(mut steps) = members.get(key).and_then(|own| own.first_changed_by(value)) {
@@ -61,7 +79,10 @@ impl Ordered {
         match (self, other) {
             (Self::Object(members), Self::Object(others)) => {
                 for (key, value) in others {
-                    members.entry(key).or_insert_with(|| Self::scalar(())).merge(value);
+                    members
+                        .entry(key)
+                        .or_insert_with(|| Self::scalar(()))
+                        .merge(value);
                 }
             }
             (this, other) => *this = other,

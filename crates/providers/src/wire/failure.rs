@@ -22,19 +22,30 @@ const SPENT: [&str; 11] = [
 
 pub(crate) fn from_response(response: &Response) -> CallError {
     let body: Value = serde_json::from_str(&response.body).unwrap_or_default();
-    let error = [&body["error"], &body["choices"][0]["error"], &body[0]["error"]]
-        .into_iter()
-        .find(|error| !error.is_null())
-        .unwrap_or(&body);
-    let codes =
-        [&error["code"], &error["type"], &error["details"]["error_code"]].map(|code| code.as_str().unwrap_or_default());
+    let error = [
+        &body["error"],
+        &body["choices"][0]["error"],
+        &body[0]["error"],
+    ]
+    .into_iter()
+    .find(|error| !error.is_null())
+    .unwrap_or(&body);
+    let codes = [
+        &error["code"],
+        &error["type"],
+        &error["details"]["error_code"],
+    ]
+    .map(|code| code.as_str().unwrap_or_default());
     let in_body = error["code"]
         .as_u64()
         .filter(|code| (400..600).contains(code))
         .map(|code| code as u16)
         .or_else(|| status_of(&codes));
-    let status =
-        if (200..300).contains(&response.status) { in_body.unwrap_or(response.status) } else { response.status };
+    let status = if (200..300).contains(&response.status) {
+        in_body.unwrap_or(response.status)
+    } else {
+        response.status
+    };
     let message = match error["message"].as_str().or(error.as_str()) {
         Some(message) => message.to_owned(),
         None if (300..400).contains(&status) => {
@@ -46,15 +57,23 @@ pub(crate) fn from_response(response: &Response) -> CallError {
     };
     let mut failure = CallError::from_status(status, message);
     let details = || error["details"].as_array().into_iter().flatten();
-    let quotas = details().filter_map(|detail| detail["violations"].as_array()).flatten();
+    let quotas = details()
+        .filter_map(|detail| detail["violations"].as_array())
+        .flatten();
     // Gemini's message speaks of billing for a per-minute limit too, so only the quota's id can tell.
-    let per_day = quotas.filter_map(|quota| quota["quotaId"].as_str()).any(|id| id.contains("PerDay"));
-    if per_day || codes.iter().any(|code| SPENT.contains(code)) || failure.message.contains("credit balance is too low")
+    let per_day = quotas
+        .filter_map(|quota| quota["quotaId"].as_str())
+        .any(|id| id.contains("PerDay"));
+    if per_day
+        || codes.iter().any(|code| SPENT.contains(code))
+        || failure.message.contains("credit balance is too low")
     {
         failure.kind = ErrorKind::Quota;
     } else if details().any(|detail| detail["reason"] == "API_KEY_INVALID") {
         failure.kind = ErrorKind::Auth;
-    } else if codes.contains(&"model_not_found") || failure.message.contains("is not a valid model ID") {
+    } else if codes.contains(&"model_not_found")
+        || failure.message.contains("is not a valid model ID")
+    {
         failure.kind = ErrorKind::NotFound;
     } else if error["metadata"].get("flagged_input").is_some()
         || (response.header("x-should-retry") == Some("false") && failure.is_retryable())
@@ -63,9 +82,20 @@ pub(crate) fn from_response(response: &Response) -> CallError {
         failure.kind = ErrorKind::BadRequest;
     }
     // Gemini rounds its delay down.
-    let delay = details()
-        .find_map(|detail| seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?.parse::<f64>().ok()? + 1.0));
-    CallError { retry_after: response.retry_after().or(delay), ..failure }
+    let delay = details().find_map(|detail| {
+        seconds(
+            detail["retryDelay"]
+                .as_str()?
+                .strip_suffix('s')?
+                .parse::<f64>()
+                .ok()?
+                + 1.0,
+        )
+    });
+    CallError {
+        retry_after: response.retry_after().or(delay),
+        ..failure
+    }
 }
 
 /// The status that an error's name stands for, where it came inside an HTTP 200.

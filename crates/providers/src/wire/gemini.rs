@@ -22,10 +22,19 @@ pub(super) fn body(settings: &Settings, request: &Request<'_>) -> serde_json::Re
         .with("temperature", settings.temperature)?
         .with("seed", settings.seed)?
         .with("maxOutputTokens", settings.max_tokens)?
-        .with("responseMimeType", request.schema.map(|_| "application/json"))?
-        .with("responseJsonSchema", request.schema.map(|schema| &schema.schema))?;
+        .with(
+            "responseMimeType",
+            request.schema.map(|_| "application/json"),
+        )?
+        .with(
+            "responseJsonSchema",
+            request.schema.map(|schema| &schema.schema),
+        )?;
     let body = Body::default()
-        .with("systemInstruction", system.map(|text| json!({"parts": [{"text": text}]})))?
+        .with(
+            "systemInstruction",
+            system.map(|text| json!({"parts": [{"text": text}]})),
+        )?
         .with("contents", turns.map(turn).collect::<Vec<_>>())?
         .with("generationConfig", generation.unless_empty())?;
     serde_json::to_vec(&body)
@@ -87,7 +96,11 @@ struct Counts {
 pub(super) fn read(body: &str) -> serde_json::Result<Option<Reply>> {
     let answer: Answer<'_> = serde_json::from_str(body)?;
     let usage = answer.usage_metadata.and_then(usage);
-    let Some(Candidate { content: Content { parts }, finish_reason }) = answer.candidates.into_iter().next() else {
+    let Some(Candidate {
+        content: Content { parts },
+        finish_reason,
+    }) = answer.candidates.into_iter().next()
+    else {
         let blocked = |reason: &str| Reply {
             text: Some(String::new()),
             finish: Finish::Blocked,
@@ -98,10 +111,18 @@ pub(super) fn read(body: &str) -> serde_json::Result<Option<Reply>> {
         return Ok(answer.prompt_feedback["blockReason"].as_str().map(blocked));
     };
     let text_of = |thought| {
-        joined(parts.iter().filter(|part| part.thought == thought).filter_map(|part| part.text.as_deref()), "")
+        joined(
+            parts
+                .iter()
+                .filter(|part| part.thought == thought)
+                .filter_map(|part| part.text.as_deref()),
+            "",
+        )
     };
     let functions = parts.iter().filter_map(|part| part.function_call.as_ref());
-    let tool_calls: Vec<_> = functions.map(|call| ToolCall::new(Some(&call.name), call.args)).collect();
+    let tool_calls: Vec<_> = functions
+        .map(|call| ToolCall::new(Some(&call.name), call.args))
+        .collect();
     let finish = match Finish::from_word(finish_reason.as_deref().unwrap_or_default()) {
         Finish::Stop if !tool_calls.is_empty() => Finish::ToolCalls,
         // `MALFORMED_RESPONSE` and its like, with nothing said: the call failed.
@@ -123,7 +144,9 @@ pub(super) fn read(body: &str) -> serde_json::Result<Option<Reply>> {
 
 fn usage(counts: Counts) -> Option<Usage> {
     Some(Usage {
-        input_tokens: counts.prompt_token_count?.saturating_add(counts.tool_use_prompt_token_count.unwrap_or(0)),
+        input_tokens: counts
+            .prompt_token_count?
+            .saturating_add(counts.tool_use_prompt_token_count.unwrap_or(0)),
         output_tokens: counts
             .candidates_token_count
             .unwrap_or(0)

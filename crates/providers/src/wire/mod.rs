@@ -51,7 +51,8 @@ impl Api {
     /// Whether this variable holds the key of one of the other APIs.
     pub(crate) fn is_foreign_key(self, variable: &str) -> bool {
         let all = [Self::OpenAi, Self::Gemini, Self::Anthropic];
-        all.into_iter().any(|api| api != self && api.facts().key_variables.contains(&variable))
+        all.into_iter()
+            .any(|api| api != self && api.facts().key_variables.contains(&variable))
     }
 
     pub(crate) fn body(
@@ -66,7 +67,9 @@ impl Api {
             Self::Gemini => gemini::body(settings, request),
             Self::Anthropic => anthropic::body(model, settings, request),
         }?;
-        let Some(extra) = &settings.extra_body else { return Ok(body) };
+        let Some(extra) = &settings.extra_body else {
+            return Ok(body);
+        };
         let mut merged: Ordered = serde_json::from_slice(&body)?;
         merged.merge(serde_json::from_str(extra)?);
         serde_json::to_vec(&merged)
@@ -80,22 +83,52 @@ impl Api {
         settings: &Settings,
         uses_schema_mode: bool,
     ) -> Option<String> {
-        const MESSAGE_FIELDS: [&str; 7] =
-            ["messages", "contents", "system", "systemInstruction", "system_instruction", "instructions", "prompt"];
+        const MESSAGE_FIELDS: [&str; 7] = [
+            "messages",
+            "contents",
+            "system",
+            "systemInstruction",
+            "system_instruction",
+            "instructions",
+            "prompt",
+        ];
         let extra: Ordered = serde_json::from_str(settings.extra_body.as_deref()?).ok()?;
-        if let Some(field) = MESSAGE_FIELDS.into_iter().find(|field| extra.get(field).is_some()) {
+        if let Some(field) = MESSAGE_FIELDS
+            .into_iter()
+            .find(|field| extra.get(field).is_some())
+        {
             return Some(field.to_owned());
         }
-        let schema = ApiSchema { schema: RawValue::from_string("true".to_owned()).ok()?, strict: true };
-        let request = Request { schema: uses_schema_mode.then_some(&schema), ..Request::new(&[]) };
-        let own = self.body(model, host, &Settings { extra_body: None, ..settings.clone() }, &request).ok()?;
-        let Ok(Ordered::Object(mut own)) = serde_json::from_slice(&own) else { return None };
+        let schema = ApiSchema {
+            schema: RawValue::from_string("true".to_owned()).ok()?,
+            strict: true,
+        };
+        let request = Request {
+            schema: uses_schema_mode.then_some(&schema),
+            ..Request::new(&[])
+        };
+        let own = self
+            .body(
+                model,
+                host,
+                &Settings {
+                    extra_body: None,
+                    ..settings.clone()
+                },
+                &request,
+            )
+            .ok()?;
+        let Ok(Ordered::Object(mut own)) = serde_json::from_slice(&own) else {
+            return None;
+        };
         // Anthropic's default is ours, and not a setting of the user's.
         if settings.max_tokens.is_none() {
             own.shift_remove("max_tokens");
         }
         own.insert("n".to_owned(), Ordered::scalar(1));
-        Ordered::Object(own).first_changed_by(&extra).map(|steps| steps.join("."))
+        Ordered::Object(own)
+            .first_changed_by(&extra)
+            .map(|steps| steps.join("."))
     }
 
     /// Reads an answer. An error inside an HTTP 200 is an error too.
@@ -117,7 +150,10 @@ impl Api {
             Ok(choices) if !choices.is_empty() => Ok(choices),
             Err(error) if !response.body.contains("\"error\"") => Err(CallError::new(
                 ErrorKind::BadResponse,
-                format!("the answer is not in the API's form ({error}): {}", response.body),
+                format!(
+                    "the answer is not in the API's form ({error}): {}",
+                    response.body
+                ),
             )),
             _ => Err(failure(response)),
         }
@@ -137,7 +173,11 @@ pub fn spell_out_lone_surrogates(json: &str) -> String {
             (Some(0xD800..=0xDFFF), _) => (true, 6),
             _ => (false, escape.ceil_char_boundary(2)),
         };
-        spelled.extend([&rest[..backslash], if is_lone { "\\" } else { "" }, &escape[..length]]);
+        spelled.extend([
+            &rest[..backslash],
+            if is_lone { "\\" } else { "" },
+            &escape[..length],
+        ]);
         rest = &escape[length..];
     }
     spelled + rest
@@ -164,11 +204,25 @@ impl<'a> Body<'a> {
 /// The system text apart from the turns, for the APIs that want it so. They refuse an empty turn, which a blocked
 /// reply can be.
 fn split_system(messages: &[Message]) -> (Option<String>, impl Iterator<Item = (Role, &str)>) {
-    let system = messages.iter().filter(|message| message.role == Role::System).map(|message| message.content.as_str());
-    let turns = messages.iter().filter(|message| message.role != Role::System);
+    let system = messages
+        .iter()
+        .filter(|message| message.role == Role::System)
+        .map(|message| message.content.as_str());
+    let turns = messages
+        .iter()
+        .filter(|message| message.role != Role::System);
     (
         joined(system, "\n\n"),
-        turns.map(|turn| (turn.role, if turn.content.trim().is_empty() { "(empty)" } else { &turn.content })),
+        turns.map(|turn| {
+            (
+                turn.role,
+                if turn.content.trim().is_empty() {
+                    "(empty)"
+                } else {
+                    &turn.content
+                },
+            )
+        }),
     )
 }
 
@@ -177,11 +231,15 @@ fn joined<'a>(parts: impl Iterator<Item = &'a str>, separator: &str) -> Option<S
 }
 
 /// Reads `null` as the type's default.
-fn or_default<'de, D: serde::Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+fn or_default<'de, D: serde::Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }
 
 /// Reads a value of the wrong form as `None`. Odd token counts must not cost a reply that is paid for.
-fn or_none<'de, D: serde::Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> Result<Option<T>, D::Error> {
+fn or_none<'de, D: serde::Deserializer<'de>, T: DeserializeOwned>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
     Ok(T::deserialize(serde_json::Value::deserialize(deserializer)?).ok())
 }

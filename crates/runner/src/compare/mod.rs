@@ -121,11 +121,21 @@ pub fn compare(a: Side, b: Side) -> Result<Comparison, Error> {
     for (ids, what) in [
         (&only_in_a, "Only in A, and left out"),
         (&only_in_b, "Only in B, and left out"),
-        (&cases.without_reply, "With no reply on one side, and left out"),
-        (&cases.expected_differs, "With another expected value or grading in B"),
+        (
+            &cases.without_reply,
+            "With no reply on one side, and left out",
+        ),
+        (
+            &cases.expected_differs,
+            "With another expected value or grading in B",
+        ),
     ] {
         if !ids.is_empty() {
-            all_notes.push(format!("{what}: {} ({}).", count(ids.len(), "case"), words::listed(ids)));
+            all_notes.push(format!(
+                "{what}: {} ({}).",
+                count(ids.len(), "case"),
+                words::listed(ids)
+            ));
         }
     }
     all_notes.extend(notes(&a, &b));
@@ -137,12 +147,22 @@ pub fn compare(a: Side, b: Side) -> Result<Comparison, Error> {
     }
     // Repair can hide a change that the first replies show.
     if first_reply.p_value < SIGNIFICANCE && after_repair.p_value >= SIGNIFICANCE {
-        all_notes.push(format!("Before any repair, {}", conclusion(cases.after_repair.cases(), &first_reply)));
+        all_notes.push(format!(
+            "Before any repair, {}",
+            conclusion(cases.after_repair.cases(), &first_reply)
+        ));
     }
 
-    let worse = conditions.iter().filter(|paired| paired.regression).collect_vec();
+    let worse = conditions
+        .iter()
+        .filter(|paired| paired.regression)
+        .collect_vec();
     let under = |paired: &&ConditionComparison| {
-        format!("Under '{}', {}", paired.condition, conclusion(paired.cases, &paired.after_repair))
+        format!(
+            "Under '{}', {}",
+            paired.condition,
+            conclusion(paired.cases, &paired.after_repair)
+        )
     };
     Ok(Comparison {
         cases: cases.after_repair.cases(),
@@ -163,18 +183,35 @@ pub fn compare(a: Side, b: Side) -> Result<Comparison, Error> {
         without_reply: cases.without_reply,
         expected_differs: cases.expected_differs,
         notes: all_notes,
-        a: SideFigures { name: a.name, guard: a.summary.guard, figures: a.figures },
-        b: SideFigures { name: b.name, guard: b.summary.guard, figures: b.figures },
+        a: SideFigures {
+            name: a.name,
+            guard: a.summary.guard,
+            figures: a.figures,
+        },
+        b: SideFigures {
+            name: b.name,
+            guard: b.summary.guard,
+            figures: b.figures,
+        },
     })
 }
 
 /// The positions of the conditions to hold against each other. Two lone ones pair whatever their names.
 fn paired_conditions(a: &Side, b: &Side) -> Result<Vec<(usize, usize)>, Error> {
     let Some(many) = [a, b].into_iter().find(|side| side.conditions.len() > 1) else {
-        return Ok(if a.conditions.is_empty() || b.conditions.is_empty() { Vec::new() } else { vec![(0, 0)] });
+        return Ok(if a.conditions.is_empty() || b.conditions.is_empty() {
+            Vec::new()
+        } else {
+            vec![(0, 0)]
+        });
     };
     let in_both = |(in_a, name)| Some((in_a, b.conditions.binary_search(name).ok()?));
-    let pairs = a.conditions.iter().enumerate().filter_map(in_both).collect_vec();
+    let pairs = a
+        .conditions
+        .iter()
+        .enumerate()
+        .filter_map(in_both)
+        .collect_vec();
     if pairs.is_empty() || a.is_narrowed || b.is_narrowed {
         return Err(Error::Usage(format!(
             "{0} has the conditions {1}; choose one, as in {0}:{2}",
@@ -201,10 +238,18 @@ struct PairedCases {
 
 impl PairedCases {
     fn of(a: &Side, b: &Side, conditions: &[(usize, usize)]) -> Self {
-        let mut all = Self { by_condition: vec![Paired::default(); conditions.len()], ..Self::default() };
+        let mut all = Self {
+            by_condition: vec![Paired::default(); conditions.len()],
+            ..Self::default()
+        };
         for (in_a, id) in a.cases.iter().enumerate() {
             if let Some(in_b) = b.cases.get_index_of(id) {
-                all.add(id, conditions.iter().map(|&(of_a, of_b)| (a.counts(in_a, of_a), b.counts(in_b, of_b))));
+                all.add(
+                    id,
+                    conditions
+                        .iter()
+                        .map(|&(of_a, of_b)| (a.counts(in_a, of_a), b.counts(in_b, of_b))),
+                );
             }
         }
         all
@@ -237,10 +282,13 @@ impl PairedCases {
             return self.without_reply.push(id.to_owned());
         }
         self.after_repair.add_case(0.0, gain / judged_conditions);
-        self.first_reply.add_case(0.0, first_gain / judged_conditions);
-        for (list, belongs) in
-            [(&mut self.fixed, is_fixed), (&mut self.broken, is_broken), (&mut self.expected_differs, expected_differs)]
-        {
+        self.first_reply
+            .add_case(0.0, first_gain / judged_conditions);
+        for (list, belongs) in [
+            (&mut self.fixed, is_fixed),
+            (&mut self.broken, is_broken),
+            (&mut self.expected_differs, expected_differs),
+        ] {
             if belongs {
                 list.push(id.to_owned());
             }
@@ -251,7 +299,13 @@ impl PairedCases {
 impl ConditionComparison {
     fn of(condition: &str, paired: &Paired, a: &Side, b: &Side) -> Option<Self> {
         let rate = |side: &Side| {
-            Some(side.summary.conditions.iter().find(|figures| figures.condition == condition)?.after_repair)
+            Some(
+                side.summary
+                    .conditions
+                    .iter()
+                    .find(|figures| figures.condition == condition)?
+                    .after_repair,
+            )
         };
         let after_repair = Difference::of(paired);
         Some(Self {
@@ -268,10 +322,10 @@ impl ConditionComparison {
 fn notes(a: &Side, b: &Side) -> Vec<String> {
     let mut notes = Vec::new();
     let guard = |side: &Side| {
-        side.summary
-            .guard
-            .as_ref()
-            .map_or_else(|| "no guard".to_owned(), |guard| format!("{guard} ({})", guard.fingerprint))
+        side.summary.guard.as_ref().map_or_else(
+            || "no guard".to_owned(),
+            |guard| format!("{guard} ({})", guard.fingerprint),
+        )
     };
     if a.summary.guard != b.summary.guard {
         notes.push(format!(
@@ -304,7 +358,11 @@ fn notes(a: &Side, b: &Side) -> Vec<String> {
                 "{letter} owes {results} to repairs that another guard asked for; they count as failed."
             ));
         }
-        let unpaired = side.conditions.iter().filter(|name| !other.conditions.contains(name)).collect_vec();
+        let unpaired = side
+            .conditions
+            .iter()
+            .filter(|name| !other.conditions.contains(name))
+            .collect_vec();
         if side.conditions.len() > 1 && !unpaired.is_empty() {
             notes.push(format!(
                 "Conditions only in {letter}, and left out of the differences: {}.",
@@ -316,8 +374,15 @@ fn notes(a: &Side, b: &Side) -> Vec<String> {
 }
 
 fn conclusion(cases: usize, found: &Difference) -> String {
-    let Difference { difference, interval: [low, high], p_value } = *found;
-    let (size, cases) = (format!("{:.1} points", 100.0 * difference.abs()), count(cases, "case"));
+    let Difference {
+        difference,
+        interval: [low, high],
+        p_value,
+    } = *found;
+    let (size, cases) = (
+        format!("{:.1} points", 100.0 * difference.abs()),
+        count(cases, "case"),
+    );
     if p_value < SIGNIFICANCE {
         format!(
             "B is {} than A, by {size} on {cases} ({}).",
@@ -330,13 +395,20 @@ fn conclusion(cases: usize, found: &Difference) -> String {
             found.range_text()
         )
     } else {
-        format!("No difference shows on {cases}: B is likely within {} points of A.", found.range_text())
+        format!(
+            "No difference shows on {cases}: B is likely within {} points of A.",
+            found.range_text()
+        )
     }
 }
 
 impl Difference {
     fn of(paired: &Paired) -> Self {
-        Self { difference: paired.difference(), interval: paired.interval(), p_value: paired.p_value() }
+        Self {
+            difference: paired.difference(),
+            interval: paired.interval(),
+            p_value: paired.p_value(),
+        }
     }
 
     fn is_regression(&self) -> bool {
@@ -349,11 +421,19 @@ impl Difference {
 
     /// `-3.0 to +28.1`.
     pub fn range_text(&self) -> String {
-        format!("{:+.1} to {:+.1}", 100.0 * self.interval[0], 100.0 * self.interval[1])
+        format!(
+            "{:+.1} to {:+.1}",
+            100.0 * self.interval[0],
+            100.0 * self.interval[1]
+        )
     }
 
     /// `p = 0.031`.
     pub fn p_text(&self) -> String {
-        if self.p_value < 0.001 { "p < 0.001".to_owned() } else { format!("p = {:.3}", self.p_value) }
+        if self.p_value < 0.001 {
+            "p < 0.001".to_owned()
+        } else {
+            format!("p = {:.3}", self.p_value)
+        }
     }
 }

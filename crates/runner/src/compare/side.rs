@@ -36,13 +36,22 @@ pub(super) struct CaseCounts {
 impl Side {
     /// Reads `RUN`, `RUN:CONDITION`, or an exported file with or without `:CONDITION`.
     pub fn named(store: &Path, name: &str) -> Result<Self, Error> {
-        let cuts = name.match_indices(':').map(|(at, _)| (&name[..at], Some(&name[at + 1..])));
-        let is_file = |(file, _): &(&str, _)| matches!(&*guard_core::files::extension(file), "json" | "jsonl");
+        let cuts = name
+            .match_indices(':')
+            .map(|(at, _)| (&name[..at], Some(&name[at + 1..])));
+        let is_file = |(file, _): &(&str, _)| {
+            matches!(&*guard_core::files::extension(file), "json" | "jsonl")
+        };
         let Some((file, condition)) = [(name, None)].into_iter().chain(cuts).find(is_file) else {
             return Self::stored(&Store::read_only(store)?, name);
         };
         let mut store = Store::in_memory()?;
-        let imported = import(&mut store, Path::new(file), ImportOptions::default(), |_| ())?;
+        let imported = import(
+            &mut store,
+            Path::new(file),
+            ImportOptions::default(),
+            |_| (),
+        )?;
         match imported.faults.into_iter().next() {
             Some(fault) => Err(fault.into()),
             None => Self::of(&store, &imported.run, condition, file),
@@ -51,16 +60,24 @@ impl Side {
 
     /// Reads `RUN` or `RUN:CONDITION`. It never opens a file.
     pub fn stored(store: &Store, name: &str) -> Result<Self, Error> {
-        let (run, condition) = name.split_once(':').map_or((name, None), |(run, condition)| (run, Some(condition)));
+        let (run, condition) = name
+            .split_once(':')
+            .map_or((name, None), |(run, condition)| (run, Some(condition)));
         let run = store.find(run)?;
         Self::of(store, &run, condition, &run.id)
     }
 
     fn of(store: &Store, run: &Run, condition: Option<&str>, name: &str) -> Result<Self, Error> {
         let summary = Summary::of(store, run)?;
-        let known = summary.conditions.iter().map(|figures| figures.condition.as_str());
+        let known = summary
+            .conditions
+            .iter()
+            .map(|figures| figures.condition.as_str());
         if let Some(unknown) = condition.filter(|wanted| !known.clone().contains(wanted)) {
-            return Err(Error::NotFound(format!("{name}: {}", words::unknown("condition", unknown, known))));
+            return Err(Error::NotFound(format!(
+                "{name}: {}",
+                words::unknown("condition", unknown, known)
+            )));
         }
         let conditions = known
             .filter(|name| condition.is_none_or(|wanted| wanted == *name))
@@ -68,12 +85,18 @@ impl Side {
             .sorted()
             .collect_vec();
         // The summary has each condition's figures; only several together must be counted.
-        let own = summary.conditions.iter().find(|figures| conditions == [figures.condition.as_str()]).cloned();
+        let own = summary
+            .conditions
+            .iter()
+            .find(|figures| conditions == [figures.condition.as_str()])
+            .cloned();
         let mut tally = Tally::default();
         let mut cases = IndexSet::with_capacity(store.case_count(run)? as usize);
         let mut counts = Vec::new();
         store.scan(run, |Row { place, outcome, .. }| {
-            let Ok(condition) = conditions.binary_search(&place.condition) else { return };
+            let Ok(condition) = conditions.binary_search(&place.condition) else {
+                return;
+            };
             if own.is_none() {
                 tally.add(place.position, &outcome);
             }
@@ -86,7 +109,10 @@ impl Side {
             counted.expectation = outcome.expectation;
         })?;
         Ok(Self {
-            name: condition.map_or_else(|| name.to_owned(), |condition| format!("{name}:{condition}")),
+            name: condition.map_or_else(
+                || name.to_owned(),
+                |condition| format!("{name}:{condition}"),
+            ),
             figures: own.unwrap_or_else(|| tally.finish(conditions.join(" + "))),
             summary,
             unreadable_records: run.plan.unreadable_records,
@@ -99,7 +125,11 @@ impl Side {
 
     /// Why its run is not whole, if it is not.
     pub fn incompleteness(&self) -> Option<String> {
-        let Summary { missing, execution_errors, .. } = self.summary;
+        let Summary {
+            missing,
+            execution_errors,
+            ..
+        } = self.summary;
         if !self.summary.is_partial() && self.unreadable_records == 0 {
             return None;
         }

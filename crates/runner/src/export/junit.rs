@@ -11,13 +11,20 @@ struct Xml<'a>(&'a str);
 
 impl fmt::Display for Xml<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_special = |character: char| character.is_control() || "<>&\"\u{fffe}\u{ffff}".contains(character);
+        let is_special =
+            |character: char| character.is_control() || "<>&\"\u{fffe}\u{ffff}".contains(character);
         self.0.split_inclusive(is_special).try_for_each(|piece| {
-            let Some((end, special)) = piece.char_indices().next_back().filter(|(_, last)| is_special(*last)) else {
+            let Some((end, special)) = piece
+                .char_indices()
+                .next_back()
+                .filter(|(_, last)| is_special(*last))
+            else {
                 return out.write_str(piece);
             };
             match special {
-                '<' | '>' | '&' | '"' | '\t' | '\n' | '\r' => write!(out, "{}&#{};", &piece[..end], u32::from(special)),
+                '<' | '>' | '&' | '"' | '\t' | '\n' | '\r' => {
+                    write!(out, "{}&#{};", &piece[..end], u32::from(special))
+                }
                 _ => write!(out, "{}\\u{:04x}", &piece[..end], u32::from(special)),
             }
         })
@@ -28,15 +35,23 @@ pub(super) fn write(store: &Store, run: &Run, out: &mut dyn Write) -> Result<(),
     let summary = Summary::of(store, run)?;
     let failures = |figures: &Figures| figures.after_repair.judged - figures.after_repair.passed;
     // Calls that failed are errors of their own tests already.
-    let unfinished =
-        u64::from(summary.is_partial() && (summary.missing > 0 || summary.total(|figures| figures.no_reply) == 0));
-    let counts = |tests, failures, errors| format!(r#"tests="{tests}" failures="{failures}" errors="{errors}""#);
+    let unfinished = u64::from(
+        summary.is_partial()
+            && (summary.missing > 0 || summary.total(|figures| figures.no_reply) == 0),
+    );
+    let counts = |tests, failures, errors| {
+        format!(r#"tests="{tests}" failures="{failures}" errors="{errors}""#)
+    };
     let all = counts(
         summary.total(|figures| figures.results) + unfinished,
         summary.total(failures),
         summary.total(|figures| figures.no_reply) + unfinished,
     );
-    writeln!(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"{}\" {all}>", Xml(&summary.suite))?;
+    writeln!(
+        out,
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"{}\" {all}>",
+        Xml(&summary.suite)
+    )?;
     for figures in &summary.conditions {
         writeln!(
             out,
@@ -45,7 +60,11 @@ pub(super) fn write(store: &Store, run: &Run, out: &mut dyn Write) -> Result<(),
             counts(figures.results, failures(figures), figures.no_reply)
         )?;
         store.each_record(run, |record| {
-            if record.place.condition == figures.condition { test_case(run, record, out) } else { Ok(()) }
+            if record.place.condition == figures.condition {
+                test_case(run, record, out)
+            } else {
+                Ok(())
+            }
         })?;
         writeln!(out, "  </testsuite>")?;
     }
@@ -67,7 +86,11 @@ pub(super) fn write(store: &Store, run: &Run, out: &mut dyn Write) -> Result<(),
 
 fn test_case(run: &Run, record: &Record, out: &mut dyn Write) -> Result<(), Error> {
     let result = CaseResult::without_attempts(record);
-    let round = if run.plan.repeat > 1 || result.repeat > 1 { format!(" #{}", result.repeat) } else { String::new() };
+    let round = if run.plan.repeat > 1 || result.repeat > 1 {
+        format!(" #{}", result.repeat)
+    } else {
+        String::new()
+    };
     let seconds = record
         .outcome
         .latencies_ms
@@ -81,15 +104,25 @@ fn test_case(run: &Run, record: &Record, out: &mut dyn Write) -> Result<(), Erro
         Xml(result.condition)
     )?;
     if record.outcome.unchecked {
-        return Ok(writeln!(out, r#"><skipped message="no guard, schema or expected answer"/></testcase>"#)?);
+        return Ok(writeln!(
+            out,
+            r#"><skipped message="no guard, schema or expected answer"/></testcase>"#
+        )?);
     }
     if record.outcome.passed_under_this_guard() {
         return Ok(writeln!(out, "/>")?);
     }
     let Some(failure) = record.outcome.reason() else {
-        return Ok(writeln!(out, r#"><failure message="passed only by another guard's repair"/></testcase>"#)?);
+        return Ok(writeln!(
+            out,
+            r#"><failure message="passed only by another guard's repair"/></testcase>"#
+        )?);
     };
-    let element = if record.outcome.has_reply() { "failure" } else { "error" };
+    let element = if record.outcome.has_reply() {
+        "failure"
+    } else {
+        "error"
+    };
     let detail = Xml(result.actual.or(result.error).unwrap_or_default());
     Ok(writeln!(
         out,

@@ -41,7 +41,13 @@ pub enum Format {
 impl Format {
     /// The format with this name.
     pub fn from_name(name: &str) -> Result<Self, Error> {
-        name.parse().map_err(|_| Error::Usage(words::unknown("format", name, Self::VARIANTS.iter().copied())))
+        name.parse().map_err(|_| {
+            Error::Usage(words::unknown(
+                "format",
+                name,
+                Self::VARIANTS.iter().copied(),
+            ))
+        })
     }
 
     /// The format that a file's extension stands for.
@@ -66,7 +72,9 @@ pub fn write(store: &Store, run: &Run, format: Format, out: &mut dyn Write) -> R
         Format::Jsonl | Format::Replay => json_lines(store, run, format, out),
         Format::Csv => csv::write(store, run, out),
         Format::Junit => junit::write(store, run, out),
-        Format::Html => Err(Error::usage("the html format is written by the server crate")),
+        Format::Html => Err(Error::usage(
+            "the html format is written by the server crate",
+        )),
     })
 }
 
@@ -79,18 +87,34 @@ fn line(value: &impl Serialize, out: &mut dyn Write) -> Result<(), Error> {
 
 fn json_lines(store: &Store, run: &Run, format: Format, out: &mut dyn Write) -> Result<(), Error> {
     /// These formats have no head, so each line says whether the run is incomplete.
-    fn marked_line(content: impl Serialize, run_incomplete: bool, out: &mut dyn Write) -> Result<(), Error> {
+    fn marked_line(
+        content: impl Serialize,
+        run_incomplete: bool,
+        out: &mut dyn Write,
+    ) -> Result<(), Error> {
         #[derive(Serialize)]
         struct Marked<T> {
             #[serde(flatten)]
             content: T,
             run_incomplete: bool,
         }
-        if run_incomplete { line(&Marked { content, run_incomplete }, out) } else { line(&content, out) }
+        if run_incomplete {
+            line(
+                &Marked {
+                    content,
+                    run_incomplete,
+                },
+                out,
+            )
+        } else {
+            line(&content, out)
+        }
     }
     let is_partial = Summary::of(store, run)?.is_partial();
     store.each_record(run, |record| match format {
-        Format::Replay => replay_lines(record).try_for_each(|reply| marked_line(reply, is_partial, out)),
+        Format::Replay => {
+            replay_lines(record).try_for_each(|reply| marked_line(reply, is_partial, out))
+        }
         _ => marked_line(CaseResult::of(record), is_partial, out),
     })
 }
@@ -120,14 +144,26 @@ pub(crate) struct JsonList<'o> {
 }
 
 impl<'o> JsonList<'o> {
-    pub(crate) fn open(head: &impl Serialize, key: &str, out: &'o mut dyn Write) -> Result<Self, Error> {
+    pub(crate) fn open(
+        head: &impl Serialize,
+        key: &str,
+        out: &'o mut dyn Write,
+    ) -> Result<Self, Error> {
         let head = serde_json::to_string_pretty(head)?;
-        write!(out, "{},\n  \"{key}\": [", head.strip_suffix("\n}").unwrap_or(&head))?;
+        write!(
+            out,
+            "{},\n  \"{key}\": [",
+            head.strip_suffix("\n}").unwrap_or(&head)
+        )?;
         Ok(Self { out, separator: "" })
     }
 
     pub(crate) fn push(&mut self, item: &impl Serialize) -> Result<(), Error> {
-        write!(self.out, "{}\n    ", std::mem::replace(&mut self.separator, ","))?;
+        write!(
+            self.out,
+            "{}\n    ",
+            std::mem::replace(&mut self.separator, ",")
+        )?;
         Ok(self.out.write_all(&serde_json::to_vec(item)?)?)
     }
 
@@ -138,54 +174,98 @@ impl<'o> JsonList<'o> {
 
 /// A failed call that a later one replaced is left out.
 fn replay_lines(record: &Record) -> impl Iterator<Item = ReplayLine> {
-    let last_failure = record.history.steps.last().filter(|step| step.attempt.error.is_some());
-    record.history.answered().chain(last_failure).map(|step| &step.attempt).map(|attempt| ReplayLine {
-        case_id: record.case.id.clone(),
-        condition: Some(record.place.condition.clone()).filter(|name| name != crate::plan::DEFAULT_CONDITION),
-        repeat: Some(record.place.repeat),
-        attempt: attempt.number,
-        reply: attempt.error.is_none().then(|| attempt.reply.clone()),
-        error: attempt.error.clone(),
-        finish_reason: attempt.finish_reason.filter(|finish| *finish != Finish::Stop).and_then(|finish| {
-            attempt
-                .raw_finish_reason
-                .clone()
-                .filter(|word| Finish::from_word(word) == finish)
-                .or_else(|| serde_json::to_value(finish).ok()?.as_str().map(str::to_owned))
-        }),
-        refusal: attempt.refusal.clone(),
-        tool_calls: attempt.tool_calls.clone(),
-        usage: attempt.usage,
-    })
+    let last_failure = record
+        .history
+        .steps
+        .last()
+        .filter(|step| step.attempt.error.is_some());
+    record
+        .history
+        .answered()
+        .chain(last_failure)
+        .map(|step| &step.attempt)
+        .map(|attempt| ReplayLine {
+            case_id: record.case.id.clone(),
+            condition: Some(record.place.condition.clone())
+                .filter(|name| name != crate::plan::DEFAULT_CONDITION),
+            repeat: Some(record.place.repeat),
+            attempt: attempt.number,
+            reply: attempt.error.is_none().then(|| attempt.reply.clone()),
+            error: attempt.error.clone(),
+            finish_reason: attempt
+                .finish_reason
+                .filter(|finish| *finish != Finish::Stop)
+                .and_then(|finish| {
+                    attempt
+                        .raw_finish_reason
+                        .clone()
+                        .filter(|word| Finish::from_word(word) == finish)
+                        .or_else(|| {
+                            serde_json::to_value(finish)
+                                .ok()?
+                                .as_str()
+                                .map(str::to_owned)
+                        })
+                }),
+            refusal: attempt.refusal.clone(),
+            tool_calls: attempt.tool_calls.clone(),
+            usage: attempt.usage,
+        })
 }
 
 /// Writes a file through a temporary one beside it, so that an existing file is replaced only by a complete one.
-pub fn to_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<(), Error>) -> Result<(), Error> {
+pub fn to_file(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> Result<(), Error>,
+) -> Result<(), Error> {
     let failed = |error: &dyn std::fmt::Display| {
-        Error::File(LoadError::new(path.display(), format!("cannot be written: {error}")))
+        Error::File(LoadError::new(
+            path.display(),
+            format!("cannot be written: {error}"),
+        ))
     };
     let fill = |file: &std::fs::File| {
         let mut out = BufWriter::with_capacity(1 << 16, file);
         write(&mut out)
             .and_then(|()| Ok(out.flush()?))
-            .map_err(|error| if let Error::Io(error) = error { failed(&error) } else { error })
+            .map_err(|error| {
+                if let Error::Io(error) = error {
+                    failed(&error)
+                } else {
+                    error
+                }
+            })
     };
     // A link is followed, and a device or a pipe cannot be replaced.
     let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let existing = path.metadata().ok();
-    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+    if existing
+        .as_ref()
+        .is_some_and(|existing| !existing.is_file())
+    {
         return fill(&std::fs::File::create(path).map_err(|error| failed(&error))?);
     }
-    let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = target
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
     std::fs::create_dir_all(folder).map_err(|error| failed(&error))?;
     // Created the plain way, so that it gets the usual permissions and not a temporary file's.
     let temporary = tempfile::Builder::new()
         .make_in(folder, |name| std::fs::File::create_new(name))
         .map_err(|error| failed(&error.kind()))?;
     existing
-        .map_or(Ok(()), |existing| temporary.as_file().set_permissions(existing.permissions()))
+        .map_or(Ok(()), |existing| {
+            temporary.as_file().set_permissions(existing.permissions())
+        })
         .map_err(|error| failed(&error))?;
     fill(temporary.as_file())?;
-    temporary.as_file().sync_all().map_err(|error| failed(&error))?;
-    temporary.persist(&target).map(drop).map_err(|error| failed(&error.error))
+    temporary
+        .as_file()
+        .sync_all()
+        .map_err(|error| failed(&error))?;
+    temporary
+        .persist(&target)
+        .map(drop)
+        .map_err(|error| failed(&error.error))
 }

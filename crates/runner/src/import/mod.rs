@@ -60,16 +60,22 @@ pub fn import(
     options: ImportOptions,
     mut progress: impl FnMut(u64),
 ) -> Result<Imported, Error> {
-    let whole = (files::extension(path) == "json").then(|| read_whole(path)).transpose()?.flatten();
+    let whole = (files::extension(path) == "json")
+        .then(|| read_whole(path))
+        .transpose()?
+        .flatten();
     let exported = whole
         .as_ref()
         .and_then(|(_, root)| root.get("guard_definition"))
         .filter(|definition| !definition.node().is_null());
-    let exported = exported.map(|definition| Guard::restore(definition.to()?)).transpose();
+    let exported = exported
+        .map(|definition| Guard::restore(definition.to()?))
+        .transpose();
     let keep_verdicts = options.guard.is_none();
     let guard = options
         .guard
-        .or(exported.map_err(|cause| LoadError::new(path.display(), cause.within("guard_definition")))?)
+        .or(exported
+            .map_err(|cause| LoadError::new(path.display(), cause.within("guard_definition")))?)
         .unwrap_or_else(Guard::none);
     let mut sink = Sink {
         store,
@@ -91,15 +97,29 @@ pub fn import(
     };
     if let Some((text, root)) = &whole {
         let list = root.node().get("results").unwrap_or(root.node());
-        let records: Vec<_> = if list.kind() == JsonKind::Array { list.children().collect() } else { vec![list] };
+        let records: Vec<_> = if list.kind() == JsonKind::Array {
+            list.children().collect()
+        } else {
+            vec![list]
+        };
         for (number, record) in (1..).zip(records) {
-            sink.add(reader.read(&root.part(record), number), || line_and_column(text, Node::offset(record)))?;
+            sink.add(reader.read(&root.part(record), number), || {
+                line_and_column(text, Node::offset(record))
+            })?;
         }
     } else {
         let unreadable = |error| LoadError::new(path.display(), error);
         let read = |batch: crate::records::Batch| {
-            let read_line = |Line { number, record }| (number, record.and_then(|record| reader.read(&record, number)));
-            (batch.len() as u64, batch.lines().map(read_line).collect::<Vec<_>>())
+            let read_line = |Line { number, record }| {
+                (
+                    number,
+                    record.and_then(|record| reader.read(&record, number)),
+                )
+            };
+            (
+                batch.len() as u64,
+                batch.lines().map(read_line).collect::<Vec<_>>(),
+            )
         };
         map_in_order(
             batches(files::open(path).map_err(unreadable)?),
@@ -107,12 +127,19 @@ pub fn import(
             |batch| {
                 let (bytes, lines) = batch.map_err(unreadable)?;
                 progress(bytes);
-                lines.into_iter().try_for_each(|(number, logged)| sink.add(logged, || (number as usize, 1)))
+                lines
+                    .into_iter()
+                    .try_for_each(|(number, logged)| sink.add(logged, || (number as usize, 1)))
             },
         )?;
     }
-    let is_partial = whole.as_ref().is_some_and(|(_, root)| is_partial_export(root.node()));
-    sink.finish(reader.doubts.notes(&reader.map), is_partial || reader.doubts.is_of_incomplete_run())
+    let is_partial = whole
+        .as_ref()
+        .is_some_and(|(_, root)| is_partial_export(root.node()));
+    sink.finish(
+        reader.doubts.notes(&reader.map),
+        is_partial || reader.doubts.is_of_incomplete_run(),
+    )
 }
 
 /// [`Summary::is_partial`], read from the head of an export.
@@ -152,7 +179,8 @@ impl Sink<'_> {
             Read::Call(call) if call.step.attempt.number > 0 => {
                 let cause = "no earlier line has the reply that this one repairs. If the file is not a replay file, pass --map reply=reply";
                 let open = self.open.iter_mut().rfind(|open| open.goes_on_with(&call));
-                open.ok_or_else(|| Invalid::at("attempt", cause))?.add(*call);
+                open.ok_or_else(|| Invalid::at("attempt", cause))?
+                    .add(*call);
             }
             Read::Call(call) => {
                 self.close_all_but(OPEN_RESULTS)?;
@@ -173,24 +201,35 @@ impl Sink<'_> {
         Ok(())
     }
 
-    fn add(&mut self, read: Result<Read, Invalid>, place: impl FnOnce() -> (usize, usize)) -> Result<(), Error> {
+    fn add(
+        &mut self,
+        read: Result<Read, Invalid>,
+        place: impl FnOnce() -> (usize, usize),
+    ) -> Result<(), Error> {
         match read.and_then(|read| self.take(read)) {
             Ok(()) => {}
             Err(cause) => {
                 self.skipped += 1;
                 self.faults.extend(
-                    (self.faults.len() < DESCRIBED_FAULTS).then(|| LoadError::at(self.path.display(), place(), cause)),
+                    (self.faults.len() < DESCRIBED_FAULTS)
+                        .then(|| LoadError::at(self.path.display(), place(), cause)),
                 );
             }
         }
-        if self.pending.len() >= COMMIT_RESULTS { self.commit() } else { Ok(()) }
+        if self.pending.len() >= COMMIT_RESULTS {
+            self.commit()
+        } else {
+            Ok(())
+        }
     }
 
     fn commit(&mut self) -> Result<(), Error> {
         if let Some(plan) = self.plan.take_if(|_| !self.pending.is_empty()) {
             self.recorder = Some(Recorder::start(self.store, plan)?);
         }
-        self.recorder.iter().try_for_each(|recorder| recorder.record(self.store, std::mem::take(&mut self.pending)))
+        self.recorder
+            .iter()
+            .try_for_each(|recorder| recorder.record(self.store, std::mem::take(&mut self.pending)))
     }
 
     fn finish(mut self, mut notes: Vec<String>, is_partial: bool) -> Result<Imported, Error> {
@@ -205,12 +244,21 @@ impl Sink<'_> {
                 .into());
         };
         notes.extend((self.skipped > 0).then(|| {
-            format!("{} of the file could not be read, and the figures leave that out.", count(self.skipped, "record"))
+            format!(
+                "{} of the file could not be read, and the figures leave that out.",
+                count(self.skipped, "record")
+            )
         }));
         if is_partial || self.skipped > 0 {
             recorder.note_gaps(self.store, is_partial, self.skipped)?;
         }
-        let (run, summary) = recorder.finish(self.store, (!notes.is_empty()).then(|| notes.join(" ")))?;
-        Ok(Imported { run, summary, skipped: self.skipped, faults: self.faults })
+        let (run, summary) =
+            recorder.finish(self.store, (!notes.is_empty()).then(|| notes.join(" ")))?;
+        Ok(Imported {
+            run,
+            summary,
+            skipped: self.skipped,
+            faults: self.faults,
+        })
     }
 }

@@ -24,7 +24,12 @@ impl Logged {
     ) -> Result<Self, Error> {
         history.repair_not_tried |= history.state() == crate::State::RepairDue;
         let entry = Entry::new(&history, &Outcome::of(&case, &history))?;
-        Ok(Self { case, condition: condition.unwrap_or_else(|| DEFAULT_CONDITION.to_owned()), repeat, entry })
+        Ok(Self {
+            case,
+            condition: condition.unwrap_or_else(|| DEFAULT_CONDITION.to_owned()),
+            repeat,
+            entry,
+        })
     }
 }
 
@@ -50,21 +55,43 @@ impl Recorder {
     /// Stores results in one commit.
     pub fn record(&self, store: &mut Store, results: Vec<Logged>) -> Result<(), Error> {
         store.write(|writer| {
-            results.into_iter().try_for_each(|Logged { case, condition, repeat, entry }| {
-                writer.result(&self.run, &writer.logged_case(&self.run, &case, condition, repeat)?, &entry).map(drop)
-            })
+            results.into_iter().try_for_each(
+                |Logged {
+                     case,
+                     condition,
+                     repeat,
+                     entry,
+                 }| {
+                    writer
+                        .result(
+                            &self.run,
+                            &writer.logged_case(&self.run, &case, condition, repeat)?,
+                            &entry,
+                        )
+                        .map(drop)
+                },
+            )
         })
     }
 
     /// Notes whether the replies are those of a run that was not complete, and how many records could not be read.
-    pub(super) fn note_gaps(&mut self, store: &mut Store, is_partial: bool, unreadable: u64) -> Result<(), Error> {
+    pub(super) fn note_gaps(
+        &mut self,
+        store: &mut Store,
+        is_partial: bool,
+        unreadable: u64,
+    ) -> Result<(), Error> {
         self.run.plan.from_incomplete_run = is_partial;
         self.run.plan.unreadable_records = unreadable;
         store.write(|writer| writer.plan(&self.run))
     }
 
     /// Ends the run, with one more note for its readers.
-    pub fn finish(mut self, store: &mut Store, note: Option<String>) -> Result<(Run, Summary), Error> {
+    pub fn finish(
+        mut self,
+        store: &mut Store,
+        note: Option<String>,
+    ) -> Result<(Run, Summary), Error> {
         if let Some(note) = note {
             self.run.plan.notes.push(note);
             store.write(|writer| writer.plan(&self.run))?;

@@ -22,13 +22,29 @@ pub(super) struct OpenResult {
 }
 
 impl OpenResult {
-    pub(super) fn start(ReplayedCall { case, condition, repeat, step }: ReplayedCall) -> Self {
-        Self { case, condition, repeat, history: History { steps: vec![step], ..History::default() } }
+    pub(super) fn start(
+        ReplayedCall {
+            case,
+            condition,
+            repeat,
+            step,
+        }: ReplayedCall,
+    ) -> Self {
+        Self {
+            case,
+            condition,
+            repeat,
+            history: History {
+                steps: vec![step],
+                ..History::default()
+            },
+        }
     }
 
     /// Whether this is the next repair of this result.
     pub(super) fn goes_on_with(&self, call: &ReplayedCall) -> bool {
-        (&self.case.id, &self.condition, self.repeat) == (&call.case.id, &call.condition, call.repeat)
+        (&self.case.id, &self.condition, self.repeat)
+            == (&call.case.id, &call.condition, call.repeat)
             && call.step.attempt.number as usize == self.history.steps.len()
     }
 

@@ -9,7 +9,14 @@ use guard_core::json::Node;
 use super::{Field, FieldMap};
 
 /// Keys under which a log is likely to hold the right answer.
-const ANSWER_KEYS: [&str; 6] = ["expected", "expected_output", "ideal", "target", "ground_truth", "correct_answer"];
+const ANSWER_KEYS: [&str; 6] = [
+    "expected",
+    "expected_output",
+    "ideal",
+    "target",
+    "ground_truth",
+    "correct_answer",
+];
 
 pub(crate) struct Doubts {
     /// For each of the map's paths, whether some record has it.
@@ -23,7 +30,11 @@ pub(crate) struct Doubts {
 impl Doubts {
     pub(crate) fn new(map: &FieldMap) -> Self {
         let found = map.paths().map(|_| AtomicBool::new(false)).collect();
-        Self { found, answer_key: OnceLock::new(), incomplete: AtomicBool::new(false) }
+        Self {
+            found,
+            answer_key: OnceLock::new(),
+            incomplete: AtomicBool::new(false),
+        }
     }
 
     pub(crate) fn see_paths(&self, map: &FieldMap, record: Node<'_>) {
@@ -56,11 +67,16 @@ impl Doubts {
         let mut notes = Vec::new();
         for (path, found) in map.paths().zip(&self.found) {
             if !found.load(Relaxed) {
-                notes.push(format!("No record has anything at {}, which --map names.", path.as_str()));
+                notes.push(format!(
+                    "No record has anything at {}, which --map names.",
+                    path.as_str()
+                ));
             }
         }
         if let Some(key) = self.answer_key.get() {
-            notes.push(format!("The records' key '{key}' was not read. To grade by it, pass --map expected={key}."));
+            notes.push(format!(
+                "The records' key '{key}' was not read. To grade by it, pass --map expected={key}."
+            ));
         }
         notes
     }

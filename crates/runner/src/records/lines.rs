@@ -51,8 +51,12 @@ impl Batch {
 
 /// Each batch holds what one read brought, so that a slow pipe is answered line by line.
 pub(crate) fn batches(input: impl Read + Send) -> impl Iterator<Item = io::Result<Batch>> + Send {
-    let mut input = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
-    let (mut buffer, mut partial, mut next_number, mut ended) = (vec![0; BATCH_BYTES], Vec::new(), 1, false);
+    let mut input = encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(input);
+    let (mut buffer, mut partial, mut next_number, mut ended) =
+        (vec![0; BATCH_BYTES], Vec::new(), 1, false);
     std::iter::from_fn(move || {
         let mut starts_too_long = false;
         while !ended {
@@ -79,14 +83,21 @@ pub(crate) fn batches(input: impl Read + Send) -> impl Iterator<Item = io::Resul
             bytes.extend_from_slice(&read[..=end]);
             let first_number = next_number;
             next_number += memchr::memchr_iter(b'\n', read).count() as u64;
-            return Some(Ok(Batch { first_number, bytes, starts_too_long }));
+            return Some(Ok(Batch {
+                first_number,
+                bytes,
+                starts_too_long,
+            }));
         }
         None
     })
 }
 
 /// Visits each record of a JSON Lines file, and stops at the first that is faulty.
-pub fn lines_of(path: &Path, mut visit: impl FnMut(&Value) -> Result<(), Invalid>) -> Result<(), LoadError> {
+pub fn lines_of(
+    path: &Path,
+    mut visit: impl FnMut(&Value) -> Result<(), Invalid>,
+) -> Result<(), LoadError> {
     let unreadable = |error| LoadError::new(path.display(), error);
     for batch in batches(guard_core::files::open(path).map_err(unreadable)?) {
         for Line { number, record } in batch.map_err(unreadable)?.lines() {

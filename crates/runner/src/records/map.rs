@@ -10,7 +10,9 @@ use strum::VariantNames;
 use crate::Attempt;
 
 /// A field of a record. Without a mapping it is the key of the same name.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr, strum::VariantNames)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr, strum::VariantNames,
+)]
 #[strum(serialize_all = "snake_case")]
 #[allow(missing_docs)]
 pub enum Field {
@@ -43,9 +45,11 @@ impl FieldMap {
     pub fn parse<'a>(pairs: impl IntoIterator<Item = &'a str>) -> Result<Self, Invalid> {
         let mut map = Self::default();
         for pair in pairs {
-            let (name, path) = pair
-                .split_once('=')
-                .ok_or_else(|| Invalid::new(format!("'{pair}' is not FIELD=PATH, such as reply=$.response.text")))?;
+            let (name, path) = pair.split_once('=').ok_or_else(|| {
+                Invalid::new(format!(
+                    "'{pair}' is not FIELD=PATH, such as reply=$.response.text"
+                ))
+            })?;
             let (name, path) = (name.trim(), path.trim());
             let root = match path.as_bytes() {
                 [b'$', ..] => "",
@@ -56,14 +60,23 @@ impl FieldMap {
             match (name.strip_prefix("documents."), name.parse()) {
                 (Some(document), _) => map.documents.push((document.to_owned(), path)),
                 (_, Ok(field)) => map.fields.push((field, path)),
-                _ => return Err(Invalid::new(words::unknown("field", name, Field::VARIANTS.iter().copied()))),
+                _ => {
+                    return Err(Invalid::new(words::unknown(
+                        "field",
+                        name,
+                        Field::VARIANTS.iter().copied(),
+                    )));
+                }
             }
         }
         Ok(map)
     }
 
     fn path(&self, field: Field) -> Option<&Path> {
-        self.fields.iter().rfind(|(mapped, _)| *mapped == field).map(|(_, path)| path)
+        self.fields
+            .iter()
+            .rfind(|(mapped, _)| *mapped == field)
+            .map(|(_, path)| path)
     }
 
     pub(crate) fn is_mapped(&self, field: Field) -> bool {
@@ -71,10 +84,14 @@ impl FieldMap {
     }
 
     pub(crate) fn object<'r>(&self, record: &'r Value) -> Result<Node<'r>, Invalid> {
-        let is_usable = |root: &Node<'_>| root.kind() == Kind::Object || self.is_mapped(Field::Reply);
-        Some(record.node())
-            .filter(is_usable)
-            .ok_or_else(|| Invalid::new(format!("a record must be an object, not a {}", record.node().type_name())))
+        let is_usable =
+            |root: &Node<'_>| root.kind() == Kind::Object || self.is_mapped(Field::Reply);
+        Some(record.node()).filter(is_usable).ok_or_else(|| {
+            Invalid::new(format!(
+                "a record must be an object, not a {}",
+                record.node().type_name()
+            ))
+        })
     }
 
     /// A field, even if it is `null`.
@@ -83,7 +100,10 @@ impl FieldMap {
             Some(path) => path.select(root).first().copied(),
             // In a log of another shape, these keys are likely to mean something else.
             None if self.is_mapped(Field::Reply)
-                && matches!(field, Field::Guard | Field::Schema | Field::Expected | Field::Refusal) =>
+                && matches!(
+                    field,
+                    Field::Guard | Field::Schema | Field::Expected | Field::Refusal
+                ) =>
             {
                 None
             }
@@ -123,10 +143,20 @@ impl FieldMap {
     pub(crate) fn ending(&self, root: Node<'_>) -> Attempt {
         let words = self.finish_reasons(root);
         let broke_off = words.iter().find(|word| Finish::is_failure_word(word));
-        let error = self.all(Field::Error, root).into_iter().find_map(error_text);
-        let error = error.or_else(|| broke_off.map(|word| format!("the finish_reason is '{word}'")));
-        let word = words.iter().find(|word| Finish::from_word(word).is_refusal()).or(words.first());
-        let refusal = self.all(Field::Refusal, root).into_iter().find_map(error_text);
+        let error = self
+            .all(Field::Error, root)
+            .into_iter()
+            .find_map(error_text);
+        let error =
+            error.or_else(|| broke_off.map(|word| format!("the finish_reason is '{word}'")));
+        let word = words
+            .iter()
+            .find(|word| Finish::from_word(word).is_refusal())
+            .or(words.first());
+        let refusal = self
+            .all(Field::Refusal, root)
+            .into_iter()
+            .find_map(error_text);
         let finish_reason = match refusal {
             Some(_) => Some(Finish::Refusal),
             None => word.map(|word| Finish::from_word(word)),
@@ -142,19 +172,31 @@ impl FieldMap {
 
     /// The paths that were given.
     pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.fields.iter().map(|(_, path)| path).chain(self.documents.iter().map(|(_, path)| path))
+        self.fields
+            .iter()
+            .map(|(_, path)| path)
+            .chain(self.documents.iter().map(|(_, path)| path))
     }
 
     pub(crate) fn reply<'r>(&self, root: Node<'r>) -> Result<Option<&'r str>, Invalid> {
-        let selected = self.path(Field::Reply).map(|path| (path, path.select(root)));
-        let reply = selected.as_ref().map_or_else(|| root.get("reply"), |(_, found)| found.first().copied());
+        let selected = self
+            .path(Field::Reply)
+            .map(|path| (path, path.select(root)));
+        let reply = selected
+            .as_ref()
+            .map_or_else(|| root.get("reply"), |(_, found)| found.first().copied());
         match (reply, selected) {
-            (_, Some((path, found))) if found.len() > 1 => {
-                Err(Invalid::new(format!("{} selects {} replies, not one", path.as_str(), found.len())))
-            }
+            (_, Some((path, found))) if found.len() > 1 => Err(Invalid::new(format!(
+                "{} selects {} replies, not one",
+                path.as_str(),
+                found.len()
+            ))),
             (Some(reply), _) => super::reply_text(reply),
             (None, _) if !self.tool_calls(root)?.is_empty() => Ok(None),
-            (None, Some((path, _))) => Err(Invalid::new(format!("there is no reply at {}", path.as_str()))),
+            (None, Some((path, _))) => Err(Invalid::new(format!(
+                "there is no reply at {}",
+                path.as_str()
+            ))),
             (None, None) => Err(Invalid::new(format!(
                 "the key 'reply' is missing; the record has {}. In a file, --map reply=PATH reads another field",
                 words::listed(root.children().map(Node::key))
@@ -168,7 +210,10 @@ impl FieldMap {
             calls.extend(ToolCall::list(list).within("tool_calls")?);
         }
         // OpenAI's older form.
-        if let Some(call) = root.get("function_call").filter(|call| call.get("arguments").is_some()) {
+        if let Some(call) = root
+            .get("function_call")
+            .filter(|call| call.get("arguments").is_some())
+        {
             calls.push(ToolCall::read(call).within("function_call")?);
         }
         Ok(calls)
@@ -195,5 +240,9 @@ impl FieldMap {
 /// What a log's error field says, unless that is one of the ways to write "no error".
 fn error_text(error: Node<'_>) -> Option<String> {
     let text = error.to_plain();
-    if providers::means_no_error(&text) { None } else { Some(text.into_owned()) }
+    if providers::means_no_error(&text) {
+        None
+    } else {
+        Some(text.into_owned())
+    }
 }

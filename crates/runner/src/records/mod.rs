@@ -45,19 +45,32 @@ impl Checker {
 
     /// The guard that a record or request names, with its own schema if it brings one.
     pub fn guard(&self, name: Option<Node<'_>>, schema: Option<&Value>) -> Result<Guard, Invalid> {
-        let ids = || self.guards().map(|guard| guard.id().to_string()).collect::<Vec<_>>();
+        let ids = || {
+            self.guards()
+                .map(|guard| guard.id().to_string())
+                .collect::<Vec<_>>()
+        };
         let name = name.map(Node::to_plain);
         let is_named = |guards: &&Guards| {
-            name.as_ref().is_none_or(|name| guards.base.id().name == *name || guards.base.id().to_string() == *name)
+            name.as_ref().is_none_or(|name| {
+                guards.base.id().name == *name || guards.base.id().to_string() == *name
+            })
         };
         let mut fitting = self.guards.iter().filter(is_named);
         match (fitting.next(), fitting.next()) {
             (Some(guards), None) => guards.with_schema(schema).within("schema"),
             (None, _) => Err(Invalid::at(
                 "guard",
-                words::unknown("guard", name.as_deref().unwrap_or_default(), ids().iter().map(String::as_str)),
+                words::unknown(
+                    "guard",
+                    name.as_deref().unwrap_or_default(),
+                    ids().iter().map(String::as_str),
+                ),
             )),
-            _ => Err(Invalid::at("guard", format!("say which guard to use: {}", words::listed(ids())))),
+            _ => Err(Invalid::at(
+                "guard",
+                format!("say which guard to use: {}", words::listed(ids())),
+            )),
         }
     }
 
@@ -68,7 +81,10 @@ impl Checker {
 
     /// Whether a schema that a record or a request brings is compiled already.
     pub fn knows(&self, schema: Node<'_>) -> bool {
-        self.guards.iter().chain([&self.schemas]).any(|guards| guards.knows(schema))
+        self.guards
+            .iter()
+            .chain([&self.schemas])
+            .any(|guards| guards.knows(schema))
     }
 
     /// A record's documents laid over the usual ones.
@@ -79,10 +95,16 @@ impl Checker {
     /// Reads a record. An `Err` is a fault of the record, not of its reply.
     pub fn read<'r>(&self, record: &'r Value) -> Result<Request<'r>, Invalid> {
         let root = self.map.object(record)?;
-        let schema = self.map.get(Field::Schema, root).map(|schema| record.part(schema));
+        let schema = self
+            .map
+            .get(Field::Schema, root)
+            .map(|schema| record.part(schema));
         let ending = self.map.ending(root);
         if let Some(error) = &ending.error {
-            let cause = format!("the call failed, so there is no reply to judge: {}", words::clip_to(error, 200));
+            let cause = format!(
+                "the call failed, so there is no reply to judge: {}",
+                words::clip_to(error, 200)
+            );
             return Err(Invalid::new(cause));
         }
         let reply = match self.map.reply(root) {
@@ -126,7 +148,9 @@ impl Request<'_> {
         if let Some(reason) = self.ending.refusal_reason() {
             return Ok(self.guard.refusal(reason));
         }
-        self.guard.check_message(self.reply, &self.tool_calls, &self.documents).map_err(Invalid::new)
+        self.guard
+            .check_message(self.reply, &self.tool_calls, &self.documents)
+            .map_err(Invalid::new)
     }
 
     /// The record as an attempt, to be stored.
@@ -141,7 +165,8 @@ impl Request<'_> {
 
 /// Parses one record. Half a surrogate pair in its reply is the reply's fault, so it does not spoil the record.
 pub fn parse_bytes(bytes: &[u8]) -> Result<Value, Invalid> {
-    let text = simdutf8::basic::from_utf8(bytes).map_err(|_| Invalid::new("not UTF-8 text; save it as UTF-8"))?;
+    let text = simdutf8::basic::from_utf8(bytes)
+        .map_err(|_| Invalid::new("not UTF-8 text; save it as UTF-8"))?;
     // Files that were joined end to end each bring their own byte order mark.
     let text = text.trim_start_matches('\u{feff}');
     let parsed = match Value::parse_envelope(text) {
@@ -152,7 +177,10 @@ pub fn parse_bytes(bytes: &[u8]) -> Result<Value, Invalid> {
     };
     parsed.map_err(|error| {
         let (_, column) = words::line_and_column(text, error.offset);
-        Invalid::new(format!("not valid JSON at column {column}: {}", guard_core::files::slip(text, &error)))
+        Invalid::new(format!(
+            "not valid JSON at column {column}: {}",
+            guard_core::files::slip(text, &error)
+        ))
     })
 }
 

@@ -28,7 +28,11 @@ pub struct Counts {
 }
 
 /// Writes one line of JSON for each line that is not blank: its verdict with its `id`, or `{line, error}`.
-pub fn check_lines(checker: &Checker, input: impl Read + Send, mut output: impl Write) -> io::Result<Counts> {
+pub fn check_lines(
+    checker: &Checker,
+    input: impl Read + Send,
+    mut output: impl Write,
+) -> io::Result<Counts> {
     let mut total = Counts::default();
     let doubts = Doubts::new(&checker.map);
     let judge = |batch: io::Result<Batch>| judge_batch(checker, &doubts, &batch?);
@@ -38,10 +42,16 @@ pub fn check_lines(checker: &Checker, input: impl Read + Send, mut output: impl 
         total.unchecked += counts.unchecked;
         total.errors += counts.errors;
         total.first_error = total.first_error.take().or(counts.first_error);
-        counts.blocked.into_iter().for_each(|(code, count)| *total.blocked.entry(code).or_default() += count);
+        counts
+            .blocked
+            .into_iter()
+            .for_each(|(code, count)| *total.blocked.entry(code).or_default() += count);
         output.write_all(&text).and_then(|()| output.flush())
     })?;
-    Ok(Counts { notes: doubts.notes(&checker.map), ..total })
+    Ok(Counts {
+        notes: doubts.notes(&checker.map),
+        ..total
+    })
 }
 
 fn judge_batch(checker: &Checker, doubts: &Doubts, batch: &Batch) -> io::Result<(Vec<u8>, Counts)> {
@@ -52,23 +62,39 @@ fn judge_batch(checker: &Checker, doubts: &Doubts, batch: &Batch) -> io::Result<
         if let Ok(record) = &record {
             doubts.see_paths(&checker.map, record.node());
         }
-        let id = record.as_ref().ok().and_then(|record| checker.map.get(Field::Id, record.node()));
-        match record.as_ref().map_err(Clone::clone).and_then(|record| checker.read(record)?.check()) {
+        let id = record
+            .as_ref()
+            .ok()
+            .and_then(|record| checker.map.get(Field::Id, record.node()));
+        match record
+            .as_ref()
+            .map_err(Clone::clone)
+            .and_then(|record| checker.read(record)?.check())
+        {
             Ok(verdict) => {
                 if verdict.passed {
                     counts.passed += 1;
                     counts.unchecked += u64::from(verdict.guard == no_guard);
                 } else {
-                    let code = verdict.violations.first().map_or("refusal", |first| &first.code);
+                    let code = verdict
+                        .violations
+                        .first()
+                        .map_or("refusal", |first| &first.code);
                     *counts.blocked.entry(code.to_owned()).or_default() += 1;
                 }
                 writer.write(id, verdict, &mut text)?;
             }
             Err(error) => {
                 let id = id.map(|id| format!(r#","id":{id}"#)).unwrap_or_default();
-                writeln!(text, r#"{{"line":{number},"error":{}{id}}}"#, quote(&error.to_string()))?;
+                writeln!(
+                    text,
+                    r#"{{"line":{number},"error":{}{id}}}"#,
+                    quote(&error.to_string())
+                )?;
                 counts.errors += 1;
-                counts.first_error.get_or_insert_with(|| (number, error.to_string()));
+                counts
+                    .first_error
+                    .get_or_insert_with(|| (number, error.to_string()));
             }
         }
     }
@@ -83,7 +109,12 @@ struct VerdictWriter {
 }
 
 impl VerdictWriter {
-    fn write(&mut self, id: Option<Node<'_>>, verdict: GuardrailResult, out: &mut Vec<u8>) -> io::Result<()> {
+    fn write(
+        &mut self,
+        id: Option<Node<'_>>,
+        verdict: GuardrailResult,
+        out: &mut Vec<u8>,
+    ) -> io::Result<()> {
         let is_clean = |verdict: &GuardrailResult| verdict.passed && verdict.warnings.is_empty();
         let is_same = |last: &GuardrailResult| {
             is_clean(last)

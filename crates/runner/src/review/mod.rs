@@ -49,12 +49,27 @@ impl Label {
     pub(crate) fn newest(labels: Vec<Self>) -> Vec<Self> {
         labels
             .into_iter()
-            .unique_by(|label| (label.rubric.clone(), label.path.clone(), label.span, label.reviewer()))
+            .unique_by(|label| {
+                (
+                    label.rubric.clone(),
+                    label.path.clone(),
+                    label.span,
+                    label.reviewer(),
+                )
+            })
             .collect()
     }
     /// Who made it, as reports say it.
     pub fn reviewer(&self) -> String {
-        format!("{} by {}", if self.model_labelled { "model-labelled" } else { "labelled" }, self.by)
+        format!(
+            "{} by {}",
+            if self.model_labelled {
+                "model-labelled"
+            } else {
+                "labelled"
+            },
+            self.by
+        )
     }
 }
 
@@ -141,23 +156,38 @@ impl Review {
 
     /// The sentences that are to be read.
     pub fn candidates(&self) -> impl Iterator<Item = &Sentence> {
-        self.sentences.iter().filter(|sentence| sentence.is_candidate)
+        self.sentences
+            .iter()
+            .filter(|sentence| sentence.is_candidate)
     }
 
     fn add(&mut self, store: &Store, guard: &Guard, record: &Record) -> Result<(), Error> {
-        let Some((step, reply)) =
-            record.history.answered().next().and_then(|step| Some((step, step.attempt.reply.as_deref()?)))
+        let Some((step, reply)) = record
+            .history
+            .answered()
+            .next()
+            .and_then(|step| Some((step, step.attempt.reply.as_deref()?)))
         else {
             return Ok(());
         };
-        let (labels, others): (Vec<_>, Vec<_>) =
-            store.all_labels(step)?.into_iter().partition(|label| label.rubric == self.rubric.name());
-        self.other_rubrics.extend(others.into_iter().map(|label| label.rubric));
-        let (labels, outdated): (Vec<_>, Vec<_>) =
-            labels.into_iter().partition(|label| self.rubric.is_source_of(label));
+        let (labels, others): (Vec<_>, Vec<_>) = store
+            .all_labels(step)?
+            .into_iter()
+            .partition(|label| label.rubric == self.rubric.name());
+        self.other_rubrics
+            .extend(others.into_iter().map(|label| label.rubric));
+        let (labels, outdated): (Vec<_>, Vec<_>) = labels
+            .into_iter()
+            .partition(|label| self.rubric.is_source_of(label));
         let labels = Label::newest(labels);
         self.outdated_labels += Label::newest(outdated).len();
-        for TextField { path, text, cited, context } in text_fields(&self.rubric, guard, record, reply) {
+        for TextField {
+            path,
+            text,
+            cited,
+            context,
+        } in text_fields(&self.rubric, guard, record, reply)
+        {
             let (mut byte, mut code_point) = (0, 0);
             for bytes in sentence_ranges(&text) {
                 let start = code_point + text[byte..bytes.start].chars().count();
@@ -170,7 +200,11 @@ impl Review {
                     repeat: record.place.repeat,
                     is_candidate: self.rubric.picks(&text[bytes.clone()]),
                     text: text[bytes].to_owned(),
-                    labels: labels.iter().filter(|label| label.path == path && label.span == span).cloned().collect(),
+                    labels: labels
+                        .iter()
+                        .filter(|label| label.path == path && label.span == span)
+                        .cloned()
+                        .collect(),
                     path: path.clone(),
                     span,
                     cited: cited.clone(),
@@ -211,23 +245,33 @@ fn text_fields(rubric: &Rubric, guard: &Guard, record: &Record, reply: &str) -> 
         let above = |depth: usize| Location(location.0[..depth].to_vec());
         // Its part of the reply is the smallest that has citations, short of a list, whose other items are other parts.
         let parts = (0..location.0.len()).rev().map(above).take_while(|part| {
-            root.nearest(part).0.kind() == guard_core::json::Kind::Object || part.0.len() + 1 == location.0.len()
+            root.nearest(part).0.kind() == guard_core::json::Kind::Object
+                || part.0.len() + 1 == location.0.len()
         });
-        let part = parts.into_iter().find(|part| citations.iter().any(|(citation, _)| part.contains(citation)));
-        let own = citations.iter().filter(|(citation, _)| part.as_ref().is_some_and(|part| part.contains(citation)));
+        let part = parts.into_iter().find(|part| {
+            citations
+                .iter()
+                .any(|(citation, _)| part.contains(citation))
+        });
+        let own = citations
+            .iter()
+            .filter(|(citation, _)| part.as_ref().is_some_and(|part| part.contains(citation)));
         let line = |(_, cited): &(_, guard_core::Cited)| {
-            format!("{} {} = {}", cited.document, cited.path, clipped(&cited.value))
+            format!(
+                "{} {} = {}",
+                cited.document,
+                cited.path,
+                clipped(&cited.value)
+            )
         };
         let mut lines = own.clone().take(SHOWN_CITATIONS).map(line).collect_vec();
         let unlisted = own.count() - lines.len();
         if unlisted > 0 {
             lines.push(format!("and {unlisted} more"));
         }
-        let context = location
-            .0
-            .len()
-            .checked_sub(1)
-            .map(|depth| words::clip_to(&root.nearest(&above(depth)).0.to_string(), 2000).into_owned());
+        let context = location.0.len().checked_sub(1).map(|depth| {
+            words::clip_to(&root.nearest(&above(depth)).0.to_string(), 2000).into_owned()
+        });
         Some(TextField {
             path: location.to_string(),
             text: node.as_str()?.to_owned(),

@@ -52,11 +52,18 @@ impl Review {
     /// Counts the labels.
     pub fn report(&self) -> Report {
         let mut reviewers = BTreeMap::<_, ReviewerCounts>::new();
-        for (sentence, label) in
-            self.sentences.iter().flat_map(|sentence| sentence.labels.iter().map(move |label| (sentence, label)))
+        for (sentence, label) in self
+            .sentences
+            .iter()
+            .flat_map(|sentence| sentence.labels.iter().map(move |label| (sentence, label)))
         {
-            let ReviewerCounts { model_labelled, read, labels, by_field, by_condition } =
-                reviewers.entry(label.reviewer()).or_default();
+            let ReviewerCounts {
+                model_labelled,
+                read,
+                labels,
+                by_field,
+                by_condition,
+            } = reviewers.entry(label.reviewer()).or_default();
             (*model_labelled, *read) = (label.model_labelled, *read + 1);
             let field = Location::parse(&sentence.path).unwrap_or_default().folded();
             for counts in [

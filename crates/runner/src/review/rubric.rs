@@ -14,8 +14,10 @@ use sha2::{Digest, Sha256};
 use super::Label;
 
 /// Labels that every rubric has.
-const STANDING_LABELS: [(&str, &str); 2] =
-    [("ok", "None of these faults."), ("ambiguous", "It can be read either way.")];
+const STANDING_LABELS: [(&str, &str); 2] = [
+    ("ok", "None of these faults."),
+    ("ambiguous", "It can be read either way."),
+];
 
 /// Its pattern skips lone names and paths, such as `data_check`, which are not worth a reader's time or a call.
 const GENERAL: &str = r"
@@ -59,7 +61,10 @@ impl Rubric {
 
     fn compile(mut definition: RubricDefinition) -> Result<Self, Invalid> {
         for (label, meaning) in STANDING_LABELS {
-            definition.labels.entry(label.to_owned()).or_insert_with(|| meaning.to_owned());
+            definition
+                .labels
+                .entry(label.to_owned())
+                .or_insert_with(|| meaning.to_owned());
         }
         let fields = definition
             .fields
@@ -70,16 +75,26 @@ impl Rubric {
             .patterns
             .iter()
             .enumerate()
-            .map(|(position, pattern)| regex::Regex::new(pattern).map_err(|error| Invalid::at(position, error)));
+            .map(|(position, pattern)| {
+                regex::Regex::new(pattern).map_err(|error| Invalid::at(position, error))
+            });
         let (fields, patterns) = (
             fields.collect::<Result<_, _>>().within("fields")?,
             patterns.collect::<Result<_, _>>().within("patterns")?,
         );
-        let meanings: BTreeMap<_, _> =
-            definition.labels.iter().map(|(label, meaning)| (label, meaning.split_whitespace().join(" "))).collect();
+        let meanings: BTreeMap<_, _> = definition
+            .labels
+            .iter()
+            .map(|(label, meaning)| (label, meaning.split_whitespace().join(" ")))
+            .collect();
         let hash = Sha256::digest(serde_json::to_vec(&meanings).map_err(Invalid::new)?);
         let fingerprint = hash[..8].iter().map(|byte| format!("{byte:02x}")).collect();
-        Ok(Self { definition, fingerprint, fields, patterns })
+        Ok(Self {
+            definition,
+            fingerprint,
+            fields,
+            patterns,
+        })
     }
 
     /// A hash of what its labels mean. Which sentences it picks changes no label's meaning, and so is left out.
@@ -106,15 +121,26 @@ impl Rubric {
     }
 
     pub(super) fn picks(&self, sentence: &str) -> bool {
-        self.patterns.is_empty() || self.patterns.iter().any(|pattern| pattern.is_match(sentence))
+        self.patterns.is_empty()
+            || self
+                .patterns
+                .iter()
+                .any(|pattern| pattern.is_match(sentence))
     }
 
     /// The strings at or inside the fields, each once, in the order of the reply.
     pub(super) fn texts<'a>(&self, reply: Node<'a>) -> Vec<Node<'a>> {
         let mut texts = Vec::new();
-        let fields =
-            self.fields.iter().flat_map(|path| path.select(reply)).chain(self.fields.is_empty().then_some(reply));
+        let fields = self
+            .fields
+            .iter()
+            .flat_map(|path| path.select(reply))
+            .chain(self.fields.is_empty().then_some(reply));
         fields.for_each(|field| field.walk(&mut |node| texts.extend(node.as_str().map(|_| node))));
-        texts.into_iter().sorted_by_key(|text| text.offset()).dedup_by(|one, other| one.id() == other.id()).collect()
+        texts
+            .into_iter()
+            .sorted_by_key(|text| text.offset())
+            .dedup_by(|one, other| one.id() == other.id())
+            .collect()
     }
 }

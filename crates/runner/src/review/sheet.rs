@@ -21,13 +21,21 @@ pub fn is_sheet(path: &Path) -> bool {
         && let Ok(file) = std::fs::File::open(path)
     {
         // What cannot be read is not known to be a sheet.
-        let _ = encoding_rs_io::DecodeReaderBytes::new(file).take(HEADER_BYTES).read_to_end(&mut start);
+        let _ = encoding_rs_io::DecodeReaderBytes::new(file)
+            .take(HEADER_BYTES)
+            .read_to_end(&mut start);
     }
-    String::from_utf8_lossy(&start).split(['\n', '\r']).any(|line| {
-        let cells: Vec<_> =
-            line.split([',', ';', '\t', '|']).map(|cell| normal(cell.trim_matches(['"', ' ', '\u{feff}']))).collect();
-        ["sentence", "label", "id"].iter().all(|heading| cells.iter().any(|cell| cell == heading))
-    })
+    String::from_utf8_lossy(&start)
+        .split(['\n', '\r'])
+        .any(|line| {
+            let cells: Vec<_> = line
+                .split([',', ';', '\t', '|'])
+                .map(|cell| normal(cell.trim_matches(['"', ' ', '\u{feff}'])))
+                .collect();
+            ["sentence", "label", "id"]
+                .iter()
+                .all(|heading| cells.iter().any(|cell| cell == heading))
+        })
 }
 
 /// What the sheet's `rubric` column holds.
@@ -71,18 +79,38 @@ pub fn write_sheet(review: &Review, out: &mut dyn Write) -> Result<(), Error> {
 }
 
 /// Stores a sheet's labels as `by`'s: all of them, or none if a row is faulty. Returns how many there were.
-pub fn read_sheet(store: &mut Store, review: &Review, path: &Path, by: &str) -> Result<usize, Error> {
+pub fn read_sheet(
+    store: &mut Store,
+    review: &Review,
+    path: &Path,
+    by: &str,
+) -> Result<usize, Error> {
     let table = Table::read(path, "id")?;
     let fault = |line: usize, cause: String| LoadError::at(path.display(), (line, 1), cause);
     let column = |heading| {
-        table.column(heading).ok_or_else(|| fault(table.header_line, format!("the column '{heading}' is missing")))
+        table.column(heading).ok_or_else(|| {
+            fault(
+                table.header_line,
+                format!("the column '{heading}' is missing"),
+            )
+        })
     };
     let (id, label, note) = (column("id")?, column("label")?, table.column("note"));
-    let sentences: HashMap<_, _> = review.sentences.iter().map(|sentence| (sentence.id.as_str(), sentence)).collect();
+    let sentences: HashMap<_, _> = review
+        .sentences
+        .iter()
+        .map(|sentence| (sentence.id.as_str(), sentence))
+        .collect();
     let known = || review.rubric.labels().keys().map(String::as_str);
     let mut labels = Vec::new();
-    for (line, cells) in table.rows.iter().filter(|(_, cells)| !cells[label].is_empty()) {
-        let written_for = table.column("rubric").map_or("", |rubric| unescape_cell(&cells[rubric]));
+    for (line, cells) in table
+        .rows
+        .iter()
+        .filter(|(_, cells)| !cells[label].is_empty())
+    {
+        let written_for = table
+            .column("rubric")
+            .map_or("", |rubric| unescape_cell(&cells[rubric]));
         if !written_for.is_empty() && written_for != rubric_cell(review) {
             let cause = format!(
                 "this row was labelled under the rubric {written_for}, and the rubric is now {}; give that --rubric as it was, \
@@ -102,11 +130,15 @@ pub fn read_sheet(store: &mut Store, review: &Review, path: &Path, by: &str) -> 
                 ),
             )
         };
-        let sentence = sentences.get(unescape_cell(&cells[id])).ok_or_else(unknown_sentence)?;
+        let sentence = sentences
+            .get(unescape_cell(&cells[id]))
+            .ok_or_else(unknown_sentence)?;
         let name = known()
             .find(|name| normal(name) == normal(&cells[label]))
             .ok_or_else(|| fault(*line, words::unknown("label", &cells[label], known())))?;
-        let note = note.map(|note| cells[note].clone()).filter(|note| !note.is_empty());
+        let note = note
+            .map(|note| cells[note].clone())
+            .filter(|note| !note.is_empty());
         labels.push(sentence.label(&review.rubric, name.to_owned(), by.to_owned(), false, note));
     }
     store.add_labels(&labels)?;

@@ -18,23 +18,38 @@ use crate::{Case, Condition, Error, Plan, records};
 /// A key of the user's own is allowed, unless it looks like a slip for one that the line lacks.
 fn replay_line(line: &Value) -> Result<providers::ReplayLine, Invalid> {
     let known = providers::ReplayLine::KEYS;
-    let is_slip = |key: &&str| words::nearest(key, known).is_some_and(|meant| line.node().get(meant).is_none());
-    if let Some(slip) = line.node().children().map(|member| member.key()).find(is_slip) {
+    let is_slip = |key: &&str| {
+        words::nearest(key, known).is_some_and(|meant| line.node().get(meant).is_none())
+    };
+    if let Some(slip) = line
+        .node()
+        .children()
+        .map(|member| member.key())
+        .find(is_slip)
+    {
         return Err(Invalid::new(words::unknown("key", slip, known)));
     }
     let tool_calls = records::FieldMap::default().tool_calls(line.node())?;
-    Ok(providers::ReplayLine { tool_calls: tool_calls.iter().map(records::owned_call).collect(), ..line.to()? })
+    Ok(providers::ReplayLine {
+        tool_calls: tool_calls.iter().map(records::owned_call).collect(),
+        ..line.to()?
+    })
 }
 
 /// Sets up the model that `options` name. A replay file and an agent are found from `folder`.
-pub fn model_for(options: &Options, folder: &Path, environment: &Environment) -> Result<Model, Error> {
-    let name = options
-        .model
-        .as_deref()
-        .ok_or_else(|| Error::usage("no model is named: give the suite a `model`, or pass --model"))?;
+pub fn model_for(
+    options: &Options,
+    folder: &Path,
+    environment: &Environment,
+) -> Result<Model, Error> {
+    let name = options.model.as_deref().ok_or_else(|| {
+        Error::usage("no model is named: give the suite a `model`, or pass --model")
+    })?;
     if let Some(file) = name.strip_prefix("replay:") {
         let mut replay = providers::Replay::default();
-        records::lines_of(&files::join(folder, file), |line| replay.add(replay_line(line)?).map_err(Invalid::new))?;
+        records::lines_of(&files::join(folder, file), |line| {
+            replay.add(replay_line(line)?).map_err(Invalid::new)
+        })?;
         return Ok(Model::replay(name, replay));
     }
     let settings = Settings {
@@ -42,10 +57,16 @@ pub fn model_for(options: &Options, folder: &Path, environment: &Environment) ->
         max_tokens: options.max_tokens,
         max_tokens_field: options.max_tokens_field.clone(),
         seed: options.seed,
-        extra_body: options.extra_body.as_ref().map(serde_json::to_string).transpose()?,
+        extra_body: options
+            .extra_body
+            .as_ref()
+            .map(serde_json::to_string)
+            .transpose()?,
         base_url: options.base_url.clone(),
         api_key_env: options.api_key_env.clone(),
-        timeout: options.timeout.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
+        timeout: options
+            .timeout
+            .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
         retries: options.transport_retries,
         rpm: options.rpm,
         price: options.price,
@@ -80,7 +101,12 @@ pub(super) struct Opening {
 
 impl Opening {
     pub(super) fn request<'a>(&'a self, messages: &'a [Message], label: Label<'a>) -> Request<'a> {
-        Request { messages, schema: self.schema.sent.as_ref(), input: self.input.as_deref(), label }
+        Request {
+            messages,
+            schema: self.schema.sent.as_ref(),
+            input: self.input.as_deref(),
+            label,
+        }
     }
 }
 
@@ -90,9 +116,16 @@ impl Caller {
         for condition in &plan.conditions {
             let mut model = model_for(&condition.options, &condition.folder, environment)?;
             model.check_extra_body(condition.options.api_schema == Some(true))?;
-            callers.iter().for_each(|earlier| model.share_pace_with(&earlier.model));
+            callers
+                .iter()
+                .for_each(|earlier| model.share_pace_with(&earlier.model));
             let prompt = Prompt::new(condition).map_err(Error::usage)?;
-            callers.push(Self { condition: condition.clone(), model, prompt, schemas: Mutex::default() });
+            callers.push(Self {
+                condition: condition.clone(),
+                model,
+                prompt,
+                schemas: Mutex::default(),
+            });
         }
         Ok(callers)
     }
@@ -118,7 +151,11 @@ impl Caller {
                 .as_ref()
                 .filter(|_| self.uses_schema_mode() && !self.model.is_replay())
                 .and_then(|sent| Value::parse(sent.schema.get()).ok());
-            Adapted { sent, stored, notes }
+            Adapted {
+                sent,
+                stored,
+                notes,
+            }
         };
         if !self.uses_schema_mode() && !self.model.is_agent() {
             return Arc::default();
@@ -132,7 +169,12 @@ impl Caller {
     }
 
     pub(super) fn opening(&self, case: &Case, guard: &Guard) -> Result<Opening, Error> {
-        let input = case.input.as_ref().filter(|_| self.model.is_agent()).map(to_raw_value).transpose()?;
+        let input = case
+            .input
+            .as_ref()
+            .filter(|_| self.model.is_agent())
+            .map(to_raw_value)
+            .transpose()?;
         Ok(Opening {
             messages: self.prompt.render(case, guard).map_err(Error::usage)?,
             schema: self.schema(guard),
@@ -141,9 +183,22 @@ impl Caller {
     }
 
     pub(super) fn plan(&self, case: &Case, guards: &Guards) -> Result<PlannedRequest, Error> {
-        let opening = self.opening(case, &guards.with_schema(case.output_schema.as_ref()).map_err(Error::usage)?)?;
-        let label = Label { case_id: &case.id, condition: &self.condition.name, repeat: 1, attempt: 0 };
-        let body = self.model.body(&opening.request(&opening.messages, label)).map_err(Error::usage)?;
+        let opening = self.opening(
+            case,
+            &guards
+                .with_schema(case.output_schema.as_ref())
+                .map_err(Error::usage)?,
+        )?;
+        let label = Label {
+            case_id: &case.id,
+            condition: &self.condition.name,
+            repeat: 1,
+            attempt: 0,
+        };
+        let body = self
+            .model
+            .body(&opening.request(&opening.messages, label))
+            .map_err(Error::usage)?;
         Ok(PlannedRequest {
             case_id: case.id.clone(),
             condition: self.condition.name.clone(),

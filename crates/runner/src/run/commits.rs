@@ -31,7 +31,11 @@ pub(super) fn start(mut store: Store, run: Run) -> (Commits, JoinHandle<Store>) 
             });
             for (position, commit) in batch.into_iter().enumerate() {
                 // Nobody listens if the run was interrupted meanwhile.
-                let _ = commit.done.send(rows.as_ref().map(|rows| rows[position]).map_err(ToString::to_string));
+                let _ = commit.done.send(
+                    rows.as_ref()
+                        .map(|rows| rows[position])
+                        .map_err(ToString::to_string),
+                );
             }
         }
         store
@@ -45,6 +49,9 @@ impl Commits {
         let (done, stored) = oneshot::channel();
         // If the thread is gone, `done` is dropped with the message, which the wait below reports.
         let _ = self.0.send(Commit { place, entry, done });
-        stored.await.map_err(|_| Error::usage("the thread that writes the store failed"))?.map_err(Error::Usage)
+        stored
+            .await
+            .map_err(|_| Error::usage("the thread that writes the store failed"))?
+            .map_err(Error::Usage)
     }
 }

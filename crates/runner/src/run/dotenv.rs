@@ -18,14 +18,17 @@ const OUR_PREFIXES: [&str; 5] = ["OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", 
 /// An assignment whose value is in single quotes, in double quotes or bare; or else any other line.
 static ENTRY: LazyLock<Regex> = LazyLock::new(|| {
     let value = r##"(?:'(?<single>[^']*)'|"(?<double>(?:[^"\\]|\\(?s:.))*)")(?:[ \t]*#.*)?|#.*|(?<bare>[^'"\s].*?)?(?:[ \t]+#.*)?"##;
-    let entry =
-        format!(r"(?m)^[ \t]*(?:export[ \t]+)?(?<name>[\w.]+)?(?:[ \t]*(?<equals>=)[ \t]*(?:{value})[ \t]*|.*)$");
+    let entry = format!(
+        r"(?m)^[ \t]*(?:export[ \t]+)?(?<name>[\w.]+)?(?:[ \t]*(?<equals>=)[ \t]*(?:{value})[ \t]*|.*)$"
+    );
     Regex::new(&entry).expect("the pattern is valid")
 });
 /// An escape, `${NAME}`, `${NAME:-default}` or `$NAME`.
 static SPECIAL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\\(?<escaped>.)|\$\{(?<braced>\w+)(?::?-(?<default>[^}]*))?\}|\$(?<plain>[A-Za-z_]\w*)")
-        .expect("the pattern is valid")
+    Regex::new(
+        r"\\(?<escaped>.)|\$\{(?<braced>\w+)(?::?-(?<default>[^}]*))?\}|\$(?<plain>[A-Za-z_]\w*)",
+    )
+    .expect("the pattern is valid")
 });
 
 /// The process's environment, and behind it the `.env` file of the folder where the command runs.
@@ -37,21 +40,35 @@ pub fn environment() -> Result<Environment, Error> {
     let text = files::read_text(path)?.replace("\r\n", "\n");
     let mut variables = HashMap::new();
     for entry in ENTRY.captures_iter(&text) {
-        let Some(name) = entry.name("name") else { continue };
-        let is_ours = OUR_PREFIXES.iter().any(|prefix| name.as_str().starts_with(prefix));
+        let Some(name) = entry.name("name") else {
+            continue;
+        };
+        let is_ours = OUR_PREFIXES
+            .iter()
+            .any(|prefix| name.as_str().starts_with(prefix));
         // The line is not quoted in the message, since it may hold a key.
-        let refuse =
-            |cause: &str| LoadError::at(".env", guard_core::words::line_and_column(&text, name.start()), cause);
+        let refuse = |cause: &str| {
+            LoadError::at(
+                ".env",
+                guard_core::words::line_and_column(&text, name.start()),
+                cause,
+            )
+        };
         let matters = is_ours && std::env::var_os(name.as_str()).is_none();
         if entry.name("equals").is_none() {
             if matters {
-                return Err(refuse("write NAME=value, and close any quote that the value opens").into());
+                return Err(
+                    refuse("write NAME=value, and close any quote that the value opens").into(),
+                );
             }
             continue;
         }
         let (value, unset) = value_of(&entry, &variables);
         if let Some(unset) = unset.filter(|_| matters && name.as_str().ends_with("_URL")) {
-            return Err(refuse(&format!("this address is made from {unset}, which is not set")).into());
+            return Err(refuse(&format!(
+                "this address is made from {unset}, which is not set"
+            ))
+            .into());
         }
         variables.insert(name.as_str().to_owned(), value);
     }
@@ -64,24 +81,35 @@ fn value_of(entry: &Captures<'_>, earlier: &HashMap<String, String>) -> (String,
         return (literal.as_str().to_owned(), None);
     }
     let is_quoted = entry.name("double").is_some();
-    let written = entry.name("double").or(entry.name("bare")).map_or("", |value| value.as_str());
-    let look_up =
-        |name: &str| std::env::var(name).ok().or_else(|| earlier.get(name).cloned()).filter(|value| !value.is_empty());
+    let written = entry
+        .name("double")
+        .or(entry.name("bare"))
+        .map_or("", |value| value.as_str());
+    let look_up = |name: &str| {
+        std::env::var(name)
+            .ok()
+            .or_else(|| earlier.get(name).cloned())
+            .filter(|value| !value.is_empty())
+    };
     let mut unset = None;
     let value = SPECIAL.replace_all(written, |found: &Captures<'_>| {
         let part = |name| found.name(name).map(|part| part.as_str());
         if let Some(name) = part("braced") {
-            return look_up(name).or(part("default").map(str::to_owned)).unwrap_or_else(|| {
-                unset = Some(name.to_owned());
-                String::new()
-            });
+            return look_up(name)
+                .or(part("default").map(str::to_owned))
+                .unwrap_or_else(|| {
+                    unset = Some(name.to_owned());
+                    String::new()
+                });
         }
         match part("escaped") {
             Some("n") if is_quoted => "\n".to_owned(),
             Some(escaped @ ("\"" | "\\")) if is_quoted => escaped.to_owned(),
             Some(escaped @ ("$" | " ")) => escaped.to_owned(),
             // A `$` that names no variable is a part of a password.
-            _ => part("plain").and_then(look_up).unwrap_or_else(|| found[0].to_owned()),
+            _ => part("plain")
+                .and_then(look_up)
+                .unwrap_or_else(|| found[0].to_owned()),
         }
     });
     (value.into_owned(), unset)

@@ -42,13 +42,21 @@ pub(super) struct Cache {
 impl Cache {
     pub(super) fn open(path: &Path) -> Result<Self, Error> {
         let store = Store::read_only(path)?;
-        Ok(Self { attempts: store.answered_requests()?, store: Mutex::new(store) })
+        Ok(Self {
+            attempts: store.answered_requests()?,
+            store: Mutex::new(store),
+        })
     }
 
     fn find(&self, request: &[u8; 32]) -> Result<Option<Attempt>, Error> {
         self.attempts
             .get(request)
-            .map(|row| self.store.lock().unwrap_or_else(PoisonError::into_inner).attempt(*row))
+            .map(|row| {
+                self.store
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .attempt(*row)
+            })
             .transpose()
     }
 }
@@ -73,46 +81,84 @@ impl Job {
     }
 
     async fn work(&mut self, slot: &mut Slot) -> Result<Option<Outcome>, Error> {
-        let Self { shared, case, rank, place, history } = self;
+        let Self {
+            shared,
+            case,
+            rank,
+            place,
+            history,
+        } = self;
         let caller = &shared.callers[*rank];
         let judge = case.judge(&shared.guards).map_err(Error::usage)?;
         let opening = caller.opening(case, judge.guard())?;
         let mut latest = None;
         while let Some(turn) = history.next_turn().filter(|_| !shared.stop.is_cancelled()) {
             let sent = Attempt {
-                id: format!("{}-{}.{}.{}.{}", shared.run_id, place.position, rank, place.repeat, history.steps.len()),
+                id: format!(
+                    "{}-{}.{}.{}.{}",
+                    shared.run_id,
+                    place.position,
+                    rank,
+                    place.repeat,
+                    history.steps.len()
+                ),
                 api_schema: opening.schema.stored.clone(),
                 ..turn.attempt(&opening.messages)
             };
             let request = opening.request(
                 &sent.messages,
-                Label { case_id: &case.id, condition: &place.condition, repeat: place.repeat, attempt: sent.number },
+                Label {
+                    case_id: &case.id,
+                    condition: &place.condition,
+                    repeat: place.repeat,
+                    attempt: sent.number,
+                },
             );
             let hash = request_hash(caller, &request);
-            let attempt =
-                match shared.cache.as_ref().zip(hash).map(|(cache, hash)| cache.find(&hash)).transpose()?.flatten() {
-                    Some(stored) => Some(from_cache(sent, stored)),
-                    None => {
-                        let Some(call) = caller.model.call_until(&request, slot, shared.stop.cancelled()).await else {
-                            break;
-                        };
-                        let failure = call.outcome.as_ref().err();
-                        if let Some((error, advice)) = failure.and_then(|error| Some((error, error.advice.as_ref()?))) {
-                            shared.stop_with(format!("The run stopped: {error}\n{advice}"));
-                        }
-                        let is_unrecorded_repair =
-                            sent.number > 0 && failure.is_some_and(|error| error.kind == ErrorKind::NotRecorded);
-                        (!is_unrecorded_repair).then(|| sent.answered_by(&caller.model, call))
+            let attempt = match shared
+                .cache
+                .as_ref()
+                .zip(hash)
+                .map(|(cache, hash)| cache.find(&hash))
+                .transpose()?
+                .flatten()
+            {
+                Some(stored) => Some(from_cache(sent, stored)),
+                None => {
+                    let Some(call) = caller
+                        .model
+                        .call_until(&request, slot, shared.stop.cancelled())
+                        .await
+                    else {
+                        break;
+                    };
+                    let failure = call.outcome.as_ref().err();
+                    if let Some((error, advice)) =
+                        failure.and_then(|error| Some((error, error.advice.as_ref()?)))
+                    {
+                        shared.stop_with(format!("The run stopped: {error}\n{advice}"));
                     }
-                };
-            let is_new_reply = attempt.as_ref().is_some_and(|attempt| attempt.error.is_none() && !attempt.cached);
+                    let is_unrecorded_repair = sent.number > 0
+                        && failure.is_some_and(|error| error.kind == ErrorKind::NotRecorded);
+                    (!is_unrecorded_repair).then(|| sent.answered_by(&caller.model, call))
+                }
+            };
+            let is_new_reply = attempt
+                .as_ref()
+                .is_some_and(|attempt| attempt.error.is_none() && !attempt.cached);
             history.repair_not_tried = attempt.is_none();
-            history.steps.extend(attempt.map(|attempt| judge.judge(attempt)));
+            history
+                .steps
+                .extend(attempt.map(|attempt| judge.judge(attempt)));
             let outcome = Outcome::of(case, history);
             let mut entry = Entry::new(history, &outcome)?;
             entry.request = hash.filter(|_| is_new_reply);
             let row = shared.commits.commit(place.clone(), entry).await?;
-            history.steps.last_mut().into_iter().for_each(|step| step.row = row);
+            history
+                .steps
+                .last_mut()
+                .into_iter()
+                .for_each(|step| step.row = row);
             latest = Some(outcome);
             // A failed call is left for `--resume`.
             if history.error().is_some() {
@@ -132,11 +178,32 @@ fn request_hash(caller: &Caller, request: &Request<'_>) -> Option<[u8; 32]> {
     }
     let body = caller.model.body(request).ok()?;
     // The stored hashes have this form.
-    let which = format!("{}\nNone\n{}.{}\n", caller.model.address(), request.label.repeat, request.label.attempt);
-    Some(Sha256::new().chain_update(which).chain_update(body).finalize().into())
+    let which = format!(
+        "{}\nNone\n{}.{}\n",
+        caller.model.address(),
+        request.label.repeat,
+        request.label.attempt
+    );
+    Some(
+        Sha256::new()
+            .chain_update(which)
+            .chain_update(body)
+            .finalize()
+            .into(),
+    )
 }
 
 fn from_cache(sent: Attempt, stored: Attempt) -> Attempt {
-    let Attempt { id, triggered_by, .. } = sent;
-    Attempt { id, triggered_by, cached: true, cost: Some(0.0), usage: None, transport_retries: Vec::new(), ..stored }
+    let Attempt {
+        id, triggered_by, ..
+    } = sent;
+    Attempt {
+        id,
+        triggered_by,
+        cached: true,
+        cost: Some(0.0),
+        usage: None,
+        transport_retries: Vec::new(),
+        ..stored
+    }
 }

@@ -42,7 +42,10 @@ pub struct RunOptions {
 
 impl Default for RunOptions {
     fn default() -> Self {
-        Self { concurrency: 8, cache: false }
+        Self {
+            concurrency: 8,
+            cache: false,
+        }
     }
 }
 
@@ -82,28 +85,46 @@ pub struct PlannedRequest {
 }
 
 /// Each case's first request under each condition, and what the schema modes change. Nothing is called or stored.
-pub fn dry_run(suite: &Suite, environment: &Environment) -> Result<(Vec<PlannedRequest>, Vec<String>), Error> {
-    let (guards, callers) = (Guards::new(suite.guard.clone()), Caller::all(&suite.plan, environment)?);
-    let requests =
-        iproduct!(&suite.cases, &callers).map(|(case, caller)| caller.plan(case, &guards)).collect::<Result<_, _>>()?;
+pub fn dry_run(
+    suite: &Suite,
+    environment: &Environment,
+) -> Result<(Vec<PlannedRequest>, Vec<String>), Error> {
+    let (guards, callers) = (
+        Guards::new(suite.guard.clone()),
+        Caller::all(&suite.plan, environment)?,
+    );
+    let requests = iproduct!(&suite.cases, &callers)
+        .map(|(case, caller)| caller.plan(case, &guards))
+        .collect::<Result<_, _>>()?;
     Ok((requests, schema_notes(&suite.cases, &callers, &guards)?))
 }
 
 fn schema_notes(cases: &[Case], callers: &[Caller], guards: &Guards) -> Result<Vec<String>, Error> {
     let mut notes = BTreeSet::new();
-    for (caller, case) in iproduct!(callers.iter().filter(|caller| caller.uses_schema_mode()), cases) {
-        let adapted = caller.schema(&guards.with_schema(case.output_schema.as_ref()).map_err(Error::usage)?);
-        notes.extend(
-            adapted.notes.iter().map(|note| {
-                format!("The schema for {} ({}): {note}.", caller.condition.name, caller.condition.model())
-            }),
+    for (caller, case) in iproduct!(
+        callers.iter().filter(|caller| caller.uses_schema_mode()),
+        cases
+    ) {
+        let adapted = caller.schema(
+            &guards
+                .with_schema(case.output_schema.as_ref())
+                .map_err(Error::usage)?,
         );
+        notes.extend(adapted.notes.iter().map(|note| {
+            format!(
+                "The schema for {} ({}): {note}.",
+                caller.condition.name,
+                caller.condition.model()
+            )
+        }));
     }
     let more = notes.len().saturating_sub(20);
     Ok(notes
         .into_iter()
         .take(20)
-        .chain((more > 0).then(|| format!("There are {more} more changes to schemas; --dry-run shows what is sent.")))
+        .chain((more > 0).then(|| {
+            format!("There are {more} more changes to schemas; --dry-run shows what is sent.")
+        }))
         .collect())
 }
 
@@ -114,15 +135,27 @@ impl Runner {
         suite: Suite,
         environment: &Environment,
     ) -> Result<Self, Error> {
-        let Suite { mut plan, guard, cases } = suite;
+        let Suite {
+            mut plan,
+            guard,
+            cases,
+        } = suite;
         let (guards, callers) = (Guards::new(guard), Caller::all(&plan, environment)?);
         callers.iter().try_for_each(Caller::require_key)?;
         plan.notes.extend(schema_notes(&cases, &callers, &guards)?);
         let mut store = store()?;
         let (run, lock) = store.create_run(plan, |writer, run| {
-            (0..).zip(&cases).try_for_each(|(position, case)| writer.case(run, position, 0, case))
+            (0..)
+                .zip(&cases)
+                .try_for_each(|(position, case)| writer.case(run, position, 0, case))
         })?;
-        Ok(Self { store, run, _lock: lock, callers, guards })
+        Ok(Self {
+            store,
+            run,
+            _lock: lock,
+            callers,
+            guards,
+        })
     }
 
     /// Takes up a stored run. It needs none of the suite's files but a replay file or an agent.
@@ -136,7 +169,10 @@ impl Runner {
         let id = store.find(name)?.id;
         let lock = store.lock(&id)?;
         let mut run = store.find(&id)?;
-        let (before, has_ended) = (serde_json::to_string(&run.plan)?, store.ending(&run)?.is_some());
+        let (before, has_ended) = (
+            serde_json::to_string(&run.plan)?,
+            store.ending(&run)?.is_some(),
+        );
         let plan = &mut run.plan;
         if plan.conditions.is_empty() {
             return Err(Error::Usage(format!(
@@ -158,7 +194,10 @@ impl Runner {
         plan.repeat = repeat;
         plan.files_read.extend(guard_core::files::ReadLog::files());
         for condition in &mut plan.conditions {
-            let new = condition.clone().overridden(&overrides.options).map_err(Error::usage)?;
+            let new = condition
+                .clone()
+                .overridden(&overrides.options)
+                .map_err(Error::usage)?;
             if new.model() != condition.model() {
                 plan.notes.push(format!(
                     "The model of {} was {} until the run was resumed; each attempt names its own.",
@@ -168,12 +207,21 @@ impl Runner {
             }
             *condition = new;
         }
-        let (guards, callers) = (Guards::new(plan.load_guard()?), Caller::all(plan, environment)?);
+        let (guards, callers) = (
+            Guards::new(plan.load_guard()?),
+            Caller::all(plan, environment)?,
+        );
         callers.iter().try_for_each(Caller::require_key)?;
         if serde_json::to_string(plan)? != before {
             store.write(|writer| writer.plan(&run))?;
         }
-        Ok(Self { store, run, _lock: lock, callers, guards })
+        Ok(Self {
+            store,
+            run,
+            _lock: lock,
+            callers,
+            guards,
+        })
     }
 
     /// The stored run.
@@ -194,9 +242,18 @@ impl Runner {
         interrupt: impl Future<Output = ()>,
         mut progress: impl FnMut(&Outcome),
     ) -> Result<Ending, Error> {
-        let Self { store, run, _lock, callers, guards } = self;
+        let Self {
+            store,
+            run,
+            _lock,
+            callers,
+            guards,
+        } = self;
         let groups = Store::read_only(store.path())?.into_groups(run.clone())?;
-        let cache = options.cache.then(|| job::Cache::open(store.path())).transpose()?;
+        let cache = options
+            .cache
+            .then(|| job::Cache::open(store.path()))
+            .transpose()?;
         let (commits, writer) = commits::start(store, run.clone());
         let shared = Arc::new(Shared {
             run_id: run.id.clone(),
@@ -241,8 +298,13 @@ impl Runner {
 
         let stopped = shared.stopped.get().cloned();
         drop(shared);
-        let mut store = writer.join().map_err(|_| Error::usage("the thread that writes the store failed"))?;
-        Ok(Ending { summary: Summary::at_end(&mut store, &run)?, stopped })
+        let mut store = writer
+            .join()
+            .map_err(|_| Error::usage("the thread that writes the store failed"))?;
+        Ok(Ending {
+            summary: Summary::at_end(&mut store, &run)?,
+            stopped,
+        })
     }
 }
 
@@ -256,20 +318,31 @@ async fn dispatch(
     progress: &mut impl FnMut(&Outcome),
 ) -> Result<(), Error> {
     let gate = Gate::new(concurrency);
-    let report = |done: Result<Option<Outcome>, tokio::task::JoinError>, progress: &mut dyn FnMut(&Outcome)| {
-        done.map(|outcome| outcome.iter().for_each(progress)).map_err(Error::usage)
+    let report = |done: Result<Option<Outcome>, tokio::task::JoinError>,
+                  progress: &mut dyn FnMut(&Outcome)| {
+        done.map(|outcome| outcome.iter().for_each(progress))
+            .map_err(Error::usage)
     };
     for group in groups {
         let CaseGroup { cases, records } = group?;
         let mut earlier: HashMap<_, _> = records
             .into_iter()
             .map(|record| {
-                ((record.place.position, run.plan.rank(&record.place.condition), record.place.repeat), record)
+                (
+                    (
+                        record.place.position,
+                        run.plan.rank(&record.place.condition),
+                        record.place.repeat,
+                    ),
+                    record,
+                )
             })
             .collect();
-        for (stored, repeat, (rank, condition)) in
-            iproduct!(&cases, 1..=run.plan.repeat, run.plan.conditions.iter().enumerate())
-        {
+        for (stored, repeat, (rank, condition)) in iproduct!(
+            &cases,
+            1..=run.plan.repeat,
+            run.plan.conditions.iter().enumerate()
+        ) {
             let history = match earlier.remove(&(stored.position, rank, repeat)) {
                 Some(record) if record.outcome.state == State::Done => {
                     progress(&record.outcome);
@@ -281,7 +354,14 @@ async fn dispatch(
             let slot = gate.enter().await;
             let place = Place::new(stored.position, condition.name.clone(), repeat);
             jobs.spawn(
-                Job { shared: Arc::clone(shared), case: Arc::clone(&stored.case), rank, place, history }.run(slot),
+                Job {
+                    shared: Arc::clone(shared),
+                    case: Arc::clone(&stored.case),
+                    rank,
+                    place,
+                    history,
+                }
+                .run(slot),
             );
             while let Some(done) = if jobs.len() > concurrency.saturating_add(WAITING_JOBS) {
                 jobs.join_next().await

@@ -20,8 +20,15 @@ impl Store {
     }
 
     pub(crate) fn lock(&self, run_id: &str) -> Result<RunLock, Error> {
-        let Some(path) = self.lock_path(run_id) else { return Ok(RunLock { _file: None }) };
-        let failed = |error| store_error(&self.path, &Fault::Other(format!("cannot lock {}: {error}", path.display())));
+        let Some(path) = self.lock_path(run_id) else {
+            return Ok(RunLock { _file: None });
+        };
+        let failed = |error| {
+            store_error(
+                &self.path,
+                &Fault::Other(format!("cannot lock {}: {error}", path.display())),
+            )
+        };
         let file = path
             .parent()
             .map_or(Ok(()), super::privacy::create_folder)
@@ -35,12 +42,16 @@ impl Store {
                 Err(TryLockError::Error(error)) => return Err(failed(error)),
             }
         }
-        Err(Error::Usage(format!("the run {run_id} is already being run by another process")))
+        Err(Error::Usage(format!(
+            "the run {run_id} is already being run by another process"
+        )))
     }
 
     /// Whether a process is working on the run now.
     pub fn is_active(&self, run: &Run) -> bool {
-        let file = self.lock_path(&run.id).and_then(|path| File::open(path).ok());
+        let file = self
+            .lock_path(&run.id)
+            .and_then(|path| File::open(path).ok());
         file.is_some_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 }

@@ -52,7 +52,12 @@ pub struct Place {
 impl Place {
     /// The place to look a result up by.
     pub fn new(position: u64, condition: String, repeat: u32) -> Self {
-        Self { position, condition, repeat, variant: 0 }
+        Self {
+            position,
+            condition,
+            repeat,
+            variant: 0,
+        }
     }
 }
 
@@ -131,7 +136,8 @@ impl Store {
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let connect = || {
-            privacy::prepare(path).map_err(|error| Fault::Other(format!("its folder cannot be made: {error}")))?;
+            privacy::prepare(path)
+                .map_err(|error| Fault::Other(format!("its folder cannot be made: {error}")))?;
             let mut connection = Connection::open(path)?;
             prepare(&mut connection)?;
             Ok(connection)
@@ -141,15 +147,25 @@ impl Store {
 
     /// Opens a store to add to its runs. One that does not exist is not created, and has no runs.
     pub fn open_existing(path: impl AsRef<Path>) -> Result<Self, Error> {
-        if path.as_ref().exists() { Self::open(path) } else { Self::read_only(path) }
+        if path.as_ref().exists() {
+            Self::open(path)
+        } else {
+            Self::read_only(path)
+        }
     }
 
     /// Opens a store only to read it. One that does not exist yet is empty.
     pub fn read_only(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let connect = |query: &str| {
-            let escaped = path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
-            let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+            let escaped = path
+                .to_string_lossy()
+                .replace('%', "%25")
+                .replace('?', "%3f")
+                .replace('#', "%23");
+            let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
+                | OpenFlags::SQLITE_OPEN_URI
+                | OpenFlags::SQLITE_OPEN_NO_MUTEX;
             let connection = Connection::open_with_flags(format!("file:{escaped}{query}"), flags)?;
             configure(&connection)?;
             Ok(is_laid_out(&connection)?.then_some(connection))
@@ -159,7 +175,10 @@ impl Store {
             Err(Fault::Sqlite(_)) if !sibling(path, "-wal").exists() => connect("?immutable=1"),
             other => other,
         };
-        Self::new(path, opened.and_then(|connection| connection.map_or_else(empty, Ok)))
+        Self::new(
+            path,
+            opened.and_then(|connection| connection.map_or_else(empty, Ok)),
+        )
     }
 
     /// A store that lasts as long as this value.
@@ -169,7 +188,11 @@ impl Store {
 
     fn new(path: &Path, connection: Stored<Connection>) -> Result<Self, Error> {
         let connection = connection.map_err(|fault| store_error(path, &fault))?;
-        Ok(Self { connection, path: path.to_owned(), documents: read::DocumentCache::default() })
+        Ok(Self {
+            connection,
+            path: path.to_owned(),
+            documents: read::DocumentCache::default(),
+        })
     }
 
     /// The store's file.
@@ -181,12 +204,18 @@ impl Store {
     pub fn is_database(file: &Path) -> bool {
         let mut start = [0; 16];
         let read = |mut file: std::fs::File| std::io::Read::read_exact(&mut file, &mut start);
-        file.is_file() && std::fs::File::open(file).and_then(read).is_ok() && start == *b"SQLite format 3\0"
+        file.is_file()
+            && std::fs::File::open(file).and_then(read).is_ok()
+            && start == *b"SQLite format 3\0"
     }
 
     /// The files that make up the store at this path.
     pub fn files(path: &Path) -> [PathBuf; 3] {
-        [path.to_owned(), sibling(path, "-wal"), sibling(path, "-shm")]
+        [
+            path.to_owned(),
+            sibling(path, "-wal"),
+            sibling(path, "-shm"),
+        ]
     }
 
     /// Runs a piece of work on the connection, and names the file if it fails.
@@ -196,14 +225,21 @@ impl Store {
 
     /// Reads from one moment of the store, whatever is written meanwhile.
     pub fn snapshot<T>(&self, read: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-        let begin = || self.connection.unchecked_transaction().map_err(|error| store_error(&self.path, &error.into()));
+        let begin = || {
+            self.connection
+                .unchecked_transaction()
+                .map_err(|error| store_error(&self.path, &error.into()))
+        };
         let _moment = self.connection.is_autocommit().then(begin).transpose()?;
         read()
     }
 }
 
 fn store_error(path: &Path, fault: &Fault) -> Error {
-    Error::Store { path: path.display().to_string(), cause: fault.to_string() }
+    Error::Store {
+        path: path.display().to_string(),
+        cause: fault.to_string(),
+    }
 }
 
 fn sibling(path: &Path, suffix: &str) -> PathBuf {
@@ -223,9 +259,9 @@ fn is_laid_out(connection: &Connection) -> Stored<bool> {
     let query = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
     match connection.query_row(query, [], |row| <(i64, u32, u32)>::try_from(row))? {
         (0, 0, 0) => Ok(false),
-        (id, ..) if id != i64::from(APPLICATION_ID) => {
-            Err(Fault::Other("it is a database of another program; choose another with --store".to_owned()))
-        }
+        (id, ..) if id != i64::from(APPLICATION_ID) => Err(Fault::Other(
+            "it is a database of another program; choose another with --store".to_owned(),
+        )),
         (_, FORMAT, _) => Ok(true),
         (_, newer, _) => Err(Fault::Other(format!(
             "it has format {newer}, from a newer replyguard; this one reads format {FORMAT}. Upgrade replyguard"
@@ -235,7 +271,10 @@ fn is_laid_out(connection: &Connection) -> Stored<bool> {
 
 fn configure(connection: &Connection) -> rusqlite::Result<()> {
     // Without this, SQLite plans a statement again each time that its parameters change.
-    connection.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    connection.set_db_config(
+        rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG,
+        true,
+    )?;
     connection.busy_timeout(BUSY_LIMIT)
 }
 
@@ -246,20 +285,23 @@ fn prepare(connection: &mut Connection) -> Stored<()> {
     let laid_out = is_laid_out(connection)?;
     // SQLite does not wait for the lock that this takes, and two runs may create the store at the same moment.
     let use_log = || connection.pragma_update(None, "journal_mode", "wal");
-    let is_busy = |error: rusqlite::Error| error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy);
+    let is_busy =
+        |error: rusqlite::Error| error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy);
     for _ in (0..200).take_while(|_| use_log().is_err_and(is_busy)) {
         std::thread::sleep(Duration::from_millis(10));
     }
     use_log()?;
     // A commit survives a power cut too. Commits are shared between calls, so that this costs little.
-    connection
-        .execute_batch("PRAGMA synchronous = FULL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 4000;")?;
+    connection.execute_batch(
+        "PRAGMA synchronous = FULL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 4000;",
+    )?;
     if !laid_out {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         if !is_laid_out(&transaction)? {
             transaction.execute_batch(include_str!("schema.sql"))?;
-            transaction
-                .execute_batch(&format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"))?;
+            transaction.execute_batch(&format!(
+                "PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
+            ))?;
         }
         transaction.commit()?;
     }

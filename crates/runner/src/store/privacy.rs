@@ -41,7 +41,10 @@ pub(super) fn create_folder(folder: &Path) -> io::Result<()> {
 #[cfg(unix)]
 fn shut_out_others(path: &Path) -> io::Result<()> {
     use std::os::unix::fs::PermissionsExt;
-    fs::set_permissions(path, fs::Permissions::from_mode(path.metadata()?.permissions().mode() & 0o700))
+    fs::set_permissions(
+        path,
+        fs::Permissions::from_mode(path.metadata()?.permissions().mode() & 0o700),
+    )
 }
 
 #[cfg(not(unix))]

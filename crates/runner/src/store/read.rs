@@ -36,25 +36,44 @@ pub(crate) struct CaseGroup {
 }
 
 fn json<T: DeserializeOwned>(row: &rusqlite::Row<'_>, column: usize) -> Stored<T> {
-    Ok(serde_json::from_slice(row.get_ref(column)?.as_bytes().map_err(rusqlite::Error::from)?)?)
+    Ok(serde_json::from_slice(
+        row.get_ref(column)?
+            .as_bytes()
+            .map_err(rusqlite::Error::from)?,
+    )?)
 }
 
 /// The first six columns of `results` as they are selected below.
 fn brief(run: &Run, row: &rusqlite::Row<'_>) -> Stored<Row> {
-    let place = Place { position: row.get(0)?, condition: row.get(1)?, repeat: row.get(2)?, variant: row.get(3)? };
+    let place = Place {
+        position: row.get(0)?,
+        condition: row.get(1)?,
+        repeat: row.get(2)?,
+        variant: row.get(3)?,
+    };
     let mut outcome: Outcome = json(row, 4)?;
-    outcome.unchecked = run.plan.guard.is_none() && outcome.passed() && outcome.layers == 0 && outcome.expectation == 0;
-    Ok(Row { place, outcome, row: row.get(5)? })
+    outcome.unchecked = run.plan.guard.is_none()
+        && outcome.passed()
+        && outcome.layers == 0
+        && outcome.expectation == 0;
+    Ok(Row {
+        place,
+        outcome,
+        row: row.get(5)?,
+    })
 }
 
 /// Keeps the last of each run of items for one place, which is the newest.
-fn newest<T>(items: impl Iterator<Item = Stored<T>>, place: fn(&T) -> &Place) -> impl Iterator<Item = Stored<T>> {
+fn newest<T>(
+    items: impl Iterator<Item = Stored<T>>,
+    place: fn(&T) -> &Place,
+) -> impl Iterator<Item = Stored<T>> {
     let mut items = items.peekable();
     std::iter::from_fn(move || {
         let mut kept = items.next()?;
-        while let Some(newer) =
-            items.next_if(|next| matches!((&kept, next), (Ok(one), Ok(other)) if place(one) == place(other)))
-        {
+        while let Some(newer) = items.next_if(
+            |next| matches!((&kept, next), (Ok(one), Ok(other)) if place(one) == place(other)),
+        ) {
             kept = newer;
         }
         Some(kept)
@@ -71,7 +90,11 @@ impl Store {
     }
 
     /// [`Store::scan`], until `is_done` says so.
-    pub fn scan_until(&self, run: &Run, is_done: impl FnMut(Row) -> Result<bool, Error>) -> Result<(), Error> {
+    pub fn scan_until(
+        &self,
+        run: &Run,
+        is_done: impl FnMut(Row) -> Result<bool, Error>,
+    ) -> Result<(), Error> {
         self.scan_cases(run, 0..i64::MAX as u64, is_done)
     }
 
@@ -97,17 +120,28 @@ impl Store {
     }
 
     /// Whether a prompt, a reply or an error of a result holds a match.
-    pub(crate) fn texts_match(&self, result: &Row, needle: &regex::bytes::Regex) -> Result<bool, Error> {
+    pub(crate) fn texts_match(
+        &self,
+        result: &Row,
+        needle: &regex::bytes::Regex,
+    ) -> Result<bool, Error> {
         use serde::de::IgnoredAny;
         // Text that JSON does not escape can be looked for in the stored form first, which spares parsing it.
-        let is_plain = !needle.as_str().contains(|character: char| character == '"' || character.is_control())
+        let is_plain = !needle
+            .as_str()
+            .contains(|character: char| character == '"' || character.is_control())
             && !needle.as_str().contains("\\\\");
         let matches = |row: &rusqlite::Row<'_>| -> Stored<bool> {
             let stored = row.get_ref(0)?.as_bytes().map_err(rusqlite::Error::from)?;
             if is_plain && !needle.is_match(stored) {
                 return Ok(false);
             }
-            let Attempt { reply, error, messages, .. } = serde_json::from_slice(stored)?;
+            let Attempt {
+                reply,
+                error,
+                messages,
+                ..
+            } = serde_json::from_slice(stored)?;
             Ok(reply
                 .into_iter()
                 .chain(error)
@@ -115,26 +149,46 @@ impl Store {
                 .any(|text| needle.is_match(text.as_bytes())))
         };
         self.with(|connection| {
-            let history: StoredHistory<IgnoredAny, IgnoredAny> =
-                one(connection, "SELECT history FROM results WHERE row = ?", result.row, |row| json(row, 0))?;
-            let found = history
-                .steps
-                .iter()
-                .map(|(row, ..)| one(connection, "SELECT json FROM attempts WHERE row = ?", *row, matches));
+            let history: StoredHistory<IgnoredAny, IgnoredAny> = one(
+                connection,
+                "SELECT history FROM results WHERE row = ?",
+                result.row,
+                |row| json(row, 0),
+            )?;
+            let found = history.steps.iter().map(|(row, ..)| {
+                one(
+                    connection,
+                    "SELECT json FROM attempts WHERE row = ?",
+                    *row,
+                    matches,
+                )
+            });
             found.process_results(|mut found| found.contains(&true))
         })
     }
 
     /// Visits each result of a run, whole, in the suite's order.
-    pub fn each_record(&self, run: &Run, mut visit: impl FnMut(&Record) -> Result<(), Error>) -> Result<(), Error> {
+    pub fn each_record(
+        &self,
+        run: &Run,
+        mut visit: impl FnMut(&Record) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         self.snapshot(|| {
-            pages(self.case_count(run)?)
-                .try_for_each(|positions| self.group(run, positions)?.records.iter().try_for_each(&mut visit))
+            pages(self.case_count(run)?).try_for_each(|positions| {
+                self.group(run, positions)?
+                    .records
+                    .iter()
+                    .try_for_each(&mut visit)
+            })
         })
     }
 
     /// [`Store::each_record`], until `is_done` says so.
-    pub(crate) fn records_until(&self, run: &Run, mut is_done: impl FnMut(&Record) -> bool) -> Result<(), Error> {
+    pub(crate) fn records_until(
+        &self,
+        run: &Run,
+        mut is_done: impl FnMut(&Record) -> bool,
+    ) -> Result<(), Error> {
         // A result at a time, since one id of a log may have any number of results.
         for positions in pages(self.case_count(run)?) {
             let mut places = Vec::new();
@@ -159,7 +213,9 @@ impl Store {
     ) -> Result<(), Error> {
         self.snapshot(|| {
             pages(self.case_count(run)?).try_for_each(|positions| {
-                self.with(|_| self.cases(run, &positions))?.iter().try_for_each(|stored| visit(&stored.case))
+                self.with(|_| self.cases(run, &positions))?
+                    .iter()
+                    .try_for_each(|stored| visit(&stored.case))
             })
         })
     }
@@ -168,7 +224,9 @@ impl Store {
     pub fn records_of(&self, run: &Run, case_id: &str) -> Result<Vec<Record>, Error> {
         let query = "SELECT position FROM cases WHERE run = ? AND id = ?";
         match self.with(|connection| {
-            Ok(connection.query_row(query, params![run.row, case_id], |row| row.get::<_, u64>(0)).optional()?)
+            Ok(connection
+                .query_row(query, params![run.row, case_id], |row| row.get::<_, u64>(0))
+                .optional()?)
         })? {
             Some(position) => self.records_at(run, position),
             None => {
@@ -178,7 +236,10 @@ impl Store {
                 let unknown = if cases <= PAGE || words::nearest(case_id, ids.clone()).is_some() {
                     words::unknown("case", case_id, ids)
                 } else {
-                    format!("none of its {cases} cases has the id '{}'", words::clip(case_id))
+                    format!(
+                        "none of its {cases} cases has the id '{}'",
+                        words::clip(case_id)
+                    )
                 };
                 Err(Error::NotFound(format!("run {}: {unknown}", run.id)))
             }
@@ -187,7 +248,9 @@ impl Store {
 
     /// The results of the case at this position.
     pub fn records_at(&self, run: &Run, position: u64) -> Result<Vec<Record>, Error> {
-        Ok(self.group(run, position..position.saturating_add(1))?.records)
+        Ok(self
+            .group(run, position..position.saturating_add(1))?
+            .records)
     }
 
     /// The results of the case at this position in brief, at most `limit` of them.
@@ -196,10 +259,12 @@ impl Store {
             let query = "SELECT position, condition, repeat, variant, outcome, row FROM results
                          WHERE run = ? AND position = ? ORDER BY condition, repeat, row";
             let mut statement = connection.prepare_cached(query)?;
-            let mut rows: Vec<_> =
-                newest(statement.query_and_then(params![run.row, position], |row| brief(run, row))?, |row| &row.place)
-                    .take(limit)
-                    .try_collect()?;
+            let mut rows: Vec<_> = newest(
+                statement.query_and_then(params![run.row, position], |row| brief(run, row))?,
+                |row| &row.place,
+            )
+            .take(limit)
+            .try_collect()?;
             rows.sort_by_key(|row| run.plan.rank(&row.place.condition));
             Ok(rows)
         })
@@ -207,9 +272,10 @@ impl Store {
 
     /// How many results the case at this position has.
     pub fn result_count_at(&self, run: &Run, position: u64) -> Result<usize, Error> {
-        let query =
-            "SELECT count(*) FROM (SELECT DISTINCT condition, repeat FROM results WHERE run = ? AND position = ?)";
-        self.with(|connection| Ok(connection.query_row(query, params![run.row, position], |row| row.get(0))?))
+        let query = "SELECT count(*) FROM (SELECT DISTINCT condition, repeat FROM results WHERE run = ? AND position = ?)";
+        self.with(|connection| {
+            Ok(connection.query_row(query, params![run.row, position], |row| row.get(0))?)
+        })
     }
 
     /// One result.
@@ -243,7 +309,10 @@ impl Store {
     }
 
     /// All of a run, page by page. It takes the store along, so that another thread can do the reading.
-    pub(crate) fn into_groups(self, run: Run) -> Result<impl Iterator<Item = Result<CaseGroup, Error>> + Send, Error> {
+    pub(crate) fn into_groups(
+        self,
+        run: Run,
+    ) -> Result<impl Iterator<Item = Result<CaseGroup, Error>> + Send, Error> {
         Ok(pages(self.case_count(&run)?).map(move |positions| self.group(&run, positions)))
     }
 
@@ -281,12 +350,25 @@ impl Store {
         let query = "SELECT position, variant, documents, json FROM cases
                      WHERE run = ? AND position >= ? AND position < ? ORDER BY position, variant";
         let bounds = params![run.row, positions.start, positions.end];
-        self.connection.prepare_cached(query)?.query_and_then(bounds, |row| self.case(row))?.collect()
+        self.connection
+            .prepare_cached(query)?
+            .query_and_then(bounds, |row| self.case(row))?
+            .collect()
     }
 
     fn case(&self, row: &rusqlite::Row<'_>) -> Stored<StoredCase> {
-        let inputs = row.get::<_, Option<[u8; 32]>>(2)?.map(|hash| self.inputs(&self.connection, hash)).transpose()?;
-        Ok(StoredCase { position: row.get(0)?, variant: row.get(1)?, case: Arc::new(Case { inputs, ..json(row, 3)? }) })
+        let inputs = row
+            .get::<_, Option<[u8; 32]>>(2)?
+            .map(|hash| self.inputs(&self.connection, hash))
+            .transpose()?;
+        Ok(StoredCase {
+            position: row.get(0)?,
+            variant: row.get(1)?,
+            case: Arc::new(Case {
+                inputs,
+                ..json(row, 3)?
+            }),
+        })
     }
 
     fn inputs(&self, connection: &Connection, hash: [u8; 32]) -> Stored<Arc<Inputs>> {
@@ -298,7 +380,13 @@ impl Store {
             let text: String = connection
                 .prepare_cached("SELECT json FROM documents WHERE hash = ?")?
                 .query_row([hash], |row| row.get(0))?;
-            kept.insert(hash, Arc::new(Inputs { hash, documents: serde_json::from_str(&text)? }));
+            kept.insert(
+                hash,
+                Arc::new(Inputs {
+                    hash,
+                    documents: serde_json::from_str(&text)?,
+                }),
+            );
         }
         Ok(Arc::clone(&kept[&hash]))
     }
@@ -319,7 +407,9 @@ impl Store {
 }
 
 fn pages(cases: u64) -> impl Iterator<Item = Range<u64>> {
-    (0..cases).step_by(PAGE as usize).map(|start| start..start + PAGE)
+    (0..cases)
+        .step_by(PAGE as usize)
+        .map(|start| start..start + PAGE)
 }
 
 /// Reads the row that another refers to.
@@ -337,14 +427,30 @@ fn one<T>(
 }
 
 fn attempt(connection: &Connection, row: i64) -> Stored<Attempt> {
-    one(connection, "SELECT json FROM attempts WHERE row = ?", row, |row| json(row, 0))
+    one(
+        connection,
+        "SELECT json FROM attempts WHERE row = ?",
+        row,
+        |row| json(row, 0),
+    )
 }
 
 fn whole_history(
     connection: &Connection,
     stored: StoredHistory<guard_core::GuardrailResult, evaluators::Grade>,
 ) -> Stored<History> {
-    let step = |(row, verdict, grade)| Ok(Step { attempt: attempt(connection, row)?, verdict, grade, row: Some(row) });
+    let step = |(row, verdict, grade)| {
+        Ok(Step {
+            attempt: attempt(connection, row)?,
+            verdict,
+            grade,
+            row: Some(row),
+        })
+    };
     let steps = stored.steps.into_iter().map(step).collect::<Stored<_>>()?;
-    Ok(History { steps, repairs_allowed: stored.repairs_allowed, repair_not_tried: stored.repair_not_tried })
+    Ok(History {
+        steps,
+        repairs_allowed: stored.repairs_allowed,
+        repair_not_tried: stored.repair_not_tried,
+    })
 }

@@ -17,7 +17,10 @@ use crate::case::{Guards, Inputs};
 
 /// Whether a file is one JSON or YAML value, and not lines or a table.
 pub(super) fn is_whole_file(path: &Path) -> bool {
-    !matches!(&*files::extension(path), "jsonl" | "ndjson" | "csv" | "tsv" | "xlsx" | "xls" | "ods")
+    !matches!(
+        &*files::extension(path),
+        "jsonl" | "ndjson" | "csv" | "tsv" | "xlsx" | "xls" | "ods"
+    )
 }
 
 /// Refuses a `tolerance` if the cases that it is for are graded, but none by the one method that reads it.
@@ -48,7 +51,11 @@ pub(super) struct CaseReader<'s> {
 }
 
 impl<'s> CaseReader<'s> {
-    pub(super) fn new(suite: &'s SuiteDefinition, guards: &'s Guards, prompts: &'s [Prompt]) -> Self {
+    pub(super) fn new(
+        suite: &'s SuiteDefinition,
+        guards: &'s Guards,
+        prompts: &'s [Prompt],
+    ) -> Self {
         Self {
             suite,
             guards,
@@ -71,14 +78,29 @@ impl<'s> CaseReader<'s> {
         let folder = Folder::of(path);
         match &*files::extension(path) {
             "csv" | "tsv" => {
-                let variables = self.prompts.iter().flat_map(|prompt| &prompt.variables).map(String::as_str).collect();
-                let sheet = cells::Sheet { suite: self.suite, guards: self.guards, variables, folder: &folder };
-                sheet.read(path, |case, has_answers| self.add(case, has_answers, &folder))
+                let variables = self
+                    .prompts
+                    .iter()
+                    .flat_map(|prompt| &prompt.variables)
+                    .map(String::as_str)
+                    .collect();
+                let sheet = cells::Sheet {
+                    suite: self.suite,
+                    guards: self.guards,
+                    variables,
+                    folder: &folder,
+                };
+                sheet.read(path, |case, has_answers| {
+                    self.add(case, has_answers, &folder)
+                })
             }
-            "xlsx" | "xls" | "ods" => {
-                Err(LoadError::new(path.display(), "a workbook cannot be read; save the sheet as CSV"))
+            "xlsx" | "xls" | "ods" => Err(LoadError::new(
+                path.display(),
+                "a workbook cannot be read; save the sheet as CSV",
+            )),
+            "jsonl" | "ndjson" => {
+                crate::records::lines_of(path, |case| self.add_object(case, &folder))
             }
-            "jsonl" | "ndjson" => crate::records::lines_of(path, |case| self.add_object(case, &folder)),
             _ => {
                 let source = Source::read(path)?;
                 self.read_list(&source, source.value().node(), &folder)
@@ -86,21 +108,32 @@ impl<'s> CaseReader<'s> {
         }
     }
 
-    pub(super) fn read_list(&mut self, source: &Source, list: Node<'_>, folder: &Folder) -> Result<(), LoadError> {
+    pub(super) fn read_list(
+        &mut self,
+        source: &Source,
+        list: Node<'_>,
+        folder: &Folder,
+    ) -> Result<(), LoadError> {
         if list.kind() != Kind::Array {
             return Err(explain_within(
                 source,
                 list,
-                Invalid::new(format!("expected a list of cases, but found a {}", list.type_name())),
+                Invalid::new(format!(
+                    "expected a list of cases, but found a {}",
+                    list.type_name()
+                )),
             ));
         }
         list.children().try_for_each(|case| {
-            self.add_object(&source.value().part(case), folder).map_err(|invalid| explain_within(source, case, invalid))
+            self.add_object(&source.value().part(case), folder)
+                .map_err(|invalid| explain_within(source, case, invalid))
         })
     }
 
     fn is_read(&self, key: &str) -> bool {
-        self.prompts.iter().any(|prompt| prompt.variables.contains(key))
+        self.prompts
+            .iter()
+            .any(|prompt| prompt.variables.contains(key))
     }
 
     fn add_object(&mut self, given: &Value, folder: &Folder) -> Result<(), Invalid> {
@@ -110,13 +143,27 @@ impl<'s> CaseReader<'s> {
 
     fn add(&mut self, given: &Value, has_answers: bool, folder: &Folder) -> Result<(), Invalid> {
         let variables = self.variables(given, has_answers)?;
-        let CaseDefinition { id, input, expected, output_schema, grading_method, grading, task_type, documents } =
-            given.to()?;
+        let CaseDefinition {
+            id,
+            input,
+            expected,
+            output_schema,
+            grading_method,
+            grading,
+            task_type,
+            documents,
+        } = given.to()?;
         if id.trim().is_empty() {
             return Err(Invalid::at("id", "a case needs an id"));
         }
         if !self.ids.insert(id.clone()) {
-            return Err(Invalid::at("id", format!("the id '{}' is used by an earlier case too", words::clip(&id))));
+            return Err(Invalid::at(
+                "id",
+                format!(
+                    "the id '{}' is used by an earlier case too",
+                    words::clip(&id)
+                ),
+            ));
         }
         if expected.is_none() && output_schema.is_none() && self.guards.base.is_none() {
             return Err(Invalid::new(format!(
@@ -125,14 +172,24 @@ impl<'s> CaseReader<'s> {
         }
         // A schema alone is enough for a JSON method to have something to hold the reply to.
         let has_schema = output_schema.is_some() || self.guards.base.schema().is_some();
-        let needs_answer = |method: &Method| !has_schema || !matches!(method, Method::JsonExact | Method::JsonSubset);
-        if let Some(method) = grading_method.filter(|method| expected.is_none() && needs_answer(method)) {
-            return Err(Invalid::at("grading_method", format!("'{method}' needs 'expected'")));
+        let needs_answer = |method: &Method| {
+            !has_schema || !matches!(method, Method::JsonExact | Method::JsonSubset)
+        };
+        if let Some(method) =
+            grading_method.filter(|method| expected.is_none() && needs_answer(method))
+        {
+            return Err(Invalid::at(
+                "grading_method",
+                format!("'{method}' needs 'expected'"),
+            ));
         }
         let has_own_tolerance = grading.as_ref().is_some_and(|own| own.tolerance.is_some());
-        let grading = Grading { method: grading_method, ..Grading::default() }
-            .or(&grading.unwrap_or_default())
-            .or(&self.suite.grading);
+        let grading = Grading {
+            method: grading_method,
+            ..Grading::default()
+        }
+        .or(&grading.unwrap_or_default())
+        .or(&self.suite.grading);
         let case = Case {
             id,
             input,
@@ -164,7 +221,11 @@ impl<'s> CaseReader<'s> {
     }
 
     /// A case's other keys.
-    fn variables(&mut self, case: &Value, has_answers: bool) -> Result<IndexMap<String, Value>, Invalid> {
+    fn variables(
+        &mut self,
+        case: &Value,
+        has_answers: bool,
+    ) -> Result<IndexMap<String, Value>, Invalid> {
         let root = case.node();
         let mut variables = IndexMap::new();
         for member in root.children() {
@@ -174,13 +235,21 @@ impl<'s> CaseReader<'s> {
             }
             if !has_answers {
                 let is_mentioned = |word: &str| {
-                    let uses = [format!(".{word}"), format!("'{word}'"), format!("\"{word}\"]")];
-                    self.prompts.iter().any(|prompt| uses.iter().any(|written| prompt.mentions(written)))
+                    let uses = [
+                        format!(".{word}"),
+                        format!("'{word}'"),
+                        format!("\"{word}\"]"),
+                    ];
+                    self.prompts
+                        .iter()
+                        .any(|prompt| uses.iter().any(|written| prompt.mentions(written)))
                 };
                 other_keys::refuse_wrapped_answer(member, is_mentioned)?;
             }
             if !self.is_read(key) {
-                let schema = root.get("output_schema").or(self.guards.base.schema().map(Value::node));
+                let schema =
+                    root.get("output_schema")
+                        .or(self.guards.base.schema().map(Value::node));
                 other_keys::refuse_if_meant(case, member, has_answers, schema)?;
                 if !self.unread_keys.contains(key) {
                     self.unread_keys.insert(key.to_owned());
@@ -195,15 +264,25 @@ impl<'s> CaseReader<'s> {
     fn schema(&mut self, given: &Value, folder: &Folder) -> Result<Value, Invalid> {
         let text = given.node().source();
         if !self.schemas.contains_key(text) {
-            self.schemas.insert(text.to_owned(), self.guards.base.standalone_schema(given, folder)?);
+            self.schemas.insert(
+                text.to_owned(),
+                self.guards.base.standalone_schema(given, folder)?,
+            );
         }
         Ok(self.schemas[text].clone())
     }
 
-    fn inputs(&mut self, given: &IndexMap<String, Value>, folder: &Folder) -> Result<Option<Arc<Inputs>>, Invalid> {
+    fn inputs(
+        &mut self,
+        given: &IndexMap<String, Value>,
+        folder: &Folder,
+    ) -> Result<Option<Arc<Inputs>>, Invalid> {
         let key = serde_json::to_string(given).map_err(Invalid::new)?;
         if !self.inputs.contains_key(&key) {
-            self.inputs.insert(key.clone(), Inputs::new(Documents::from_files(given, folder)?));
+            self.inputs.insert(
+                key.clone(),
+                Inputs::new(Documents::from_files(given, folder)?),
+            );
         }
         Ok(self.inputs[&key].clone())
     }

@@ -7,7 +7,10 @@ use itertools::Itertools;
 
 /// A field such as `expected.total`, as its steps.
 pub(super) fn steps(field: &str) -> Vec<String> {
-    field.split('.').map(|step| step.trim().to_owned()).collect()
+    field
+        .split('.')
+        .map(|step| step.trim().to_owned())
+        .collect()
 }
 
 /// A case of a JSON or YAML file, with each field taken from the key that `columns` names. That key stays only if
@@ -26,7 +29,10 @@ pub(super) fn rename(
         let nested = || key.split('.').try_fold(root, Node::get);
         let Some(value) = root.get(key).or_else(nested) else {
             let keys = root.children().map(|member| member.key());
-            return Err(Invalid::new(format!("for '{field}' in 'columns': {}", words::unknown("key", key, keys))));
+            return Err(Invalid::new(format!(
+                "for '{field}' in 'columns': {}",
+                words::unknown("key", key, keys)
+            )));
         };
         renamed.insert(&steps(field), value.source().to_owned())?;
     }
@@ -70,6 +76,8 @@ impl Nested {
 
     fn to_json(&self) -> String {
         let member = |(key, value): (&String, &Self)| format!("{}:{}", quote(key), value.to_json());
-        self.json.clone().unwrap_or_else(|| format!("{{{}}}", self.members.iter().map(member).join(",")))
+        self.json
+            .clone()
+            .unwrap_or_else(|| format!("{{{}}}", self.members.iter().map(member).join(",")))
     }
 }

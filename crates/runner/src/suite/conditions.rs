@@ -11,11 +11,13 @@ use crate::{Condition, Error};
 
 /// Refuses a bad flag under its own name, so that the suite is not blamed for it.
 pub(crate) fn check_flags(flags: &Options) -> Result<(), Error> {
-    resolve(flags.clone(), &Folder::Nowhere).map(drop).map_err(|invalid| {
-        let text = invalid.to_string();
-        let (key, cause) = text.split_once(':').unwrap_or_default();
-        Error::Usage(format!("--{}:{cause}", key.replace('_', "-")))
-    })
+    resolve(flags.clone(), &Folder::Nowhere)
+        .map(drop)
+        .map_err(|invalid| {
+            let text = invalid.to_string();
+            let (key, cause) = text.split_once(':').unwrap_or_default();
+            Error::Usage(format!("--{}:{cause}", key.replace('_', "-")))
+        })
 }
 
 pub(super) fn conditions(
@@ -23,10 +25,18 @@ pub(super) fn conditions(
     suite: &Path,
     overrides: &Overrides,
 ) -> Result<Vec<Condition>, Invalid> {
-    let suite_folder = std::path::absolute(suite).map_err(Invalid::new)?.parent().unwrap_or(Path::new("")).to_owned();
+    let suite_folder = std::path::absolute(suite)
+        .map_err(Invalid::new)?
+        .parent()
+        .unwrap_or(Path::new(""))
+        .to_owned();
     let defaults = resolve(definition.options(), &Folder::of(suite))?;
     let condition = |name: &str, own: Options| {
-        let own = Condition { name: name.to_owned(), options: own.or(&defaults), folder: suite_folder.clone() };
+        let own = Condition {
+            name: name.to_owned(),
+            options: own.or(&defaults),
+            folder: suite_folder.clone(),
+        };
         own.overridden(&overrides.options)
     };
     if definition.conditions.is_empty() {
@@ -42,48 +52,113 @@ pub(super) fn conditions(
 impl Condition {
     /// This condition under the flags. A replay file that a flag names is relative to where the command runs.
     pub(crate) fn overridden(self, flags: &Options) -> Result<Self, Invalid> {
-        let names_replay = flags.model.as_ref().is_some_and(|model| model.starts_with("replay:"));
-        let folder = if names_replay { std::env::current_dir().map_err(Invalid::new)? } else { self.folder };
-        Ok(Self { options: resolve(flags.clone(), &Folder::Nowhere)?.or(&self.options), folder, ..self })
+        let names_replay = flags
+            .model
+            .as_ref()
+            .is_some_and(|model| model.starts_with("replay:"));
+        let folder = if names_replay {
+            std::env::current_dir().map_err(Invalid::new)?
+        } else {
+            self.folder
+        };
+        Ok(Self {
+            options: resolve(flags.clone(), &Folder::Nowhere)?.or(&self.options),
+            folder,
+            ..self
+        })
     }
 }
 
 /// Reads the prompt files in, and checks each option where it stands.
 fn resolve(mut options: Options, folder: &Folder) -> Result<Options, Invalid> {
-    let Options { system, system_file, prompt, prompt_file, .. } = &mut options;
-    for (key, text, file) in [("system", system, system_file.take()), ("prompt", prompt, prompt_file.take())] {
-        let given_at = if file.is_some() { format!("{key}_file") } else { key.to_owned() };
+    let Options {
+        system,
+        system_file,
+        prompt,
+        prompt_file,
+        ..
+    } = &mut options;
+    for (key, text, file) in [
+        ("system", system, system_file.take()),
+        ("prompt", prompt, prompt_file.take()),
+    ] {
+        let given_at = if file.is_some() {
+            format!("{key}_file")
+        } else {
+            key.to_owned()
+        };
         if let Some(file) = file {
-            let (_, content) = folder.text(&file).map_err(Invalid::from).within(&*given_at)?;
+            let (_, content) = folder
+                .text(&file)
+                .map_err(Invalid::from)
+                .within(&*given_at)?;
             if text.replace(content.replace("\r\n", "\n")).is_some() {
-                return Err(Invalid::at(&*given_at, format!("give '{key}' or '{given_at}', not both")));
+                return Err(Invalid::at(
+                    &*given_at,
+                    format!("give '{key}' or '{given_at}', not both"),
+                ));
             }
         }
-        text.as_deref().map(prompt::check).transpose().within(&*given_at)?;
+        text.as_deref()
+            .map(prompt::check)
+            .transpose()
+            .within(&*given_at)?;
     }
-    let positive =
-        [("timeout", options.timeout), ("rpm", options.rpm), ("max_tokens", options.max_tokens.map(f64::from))];
-    if let Some((key, _)) = positive.iter().find(|(_, value)| value.is_some_and(|value| !(value > 0.0 && value < 1e9)))
+    let positive = [
+        ("timeout", options.timeout),
+        ("rpm", options.rpm),
+        ("max_tokens", options.max_tokens.map(f64::from)),
+    ];
+    if let Some((key, _)) = positive
+        .iter()
+        .find(|(_, value)| value.is_some_and(|value| !(value > 0.0 && value < 1e9)))
     {
         return Err(Invalid::at(*key, "must be a number greater than 0"));
     }
-    if options.temperature.is_some_and(|temperature| !(0.0..f64::INFINITY).contains(&temperature)) {
+    if options
+        .temperature
+        .is_some_and(|temperature| !(0.0..f64::INFINITY).contains(&temperature))
+    {
         return Err(Invalid::at("temperature", "must be a number, 0 or more"));
     }
-    if options.extra_body.as_ref().and_then(|body| body.get("stream")).is_some_and(|on| on.node().source() == "true") {
-        return Err(Invalid::at("stream", "a streamed answer cannot be read; leave this out").within("extra_body"));
+    if options
+        .extra_body
+        .as_ref()
+        .and_then(|body| body.get("stream"))
+        .is_some_and(|on| on.node().source() == "true")
+    {
+        return Err(
+            Invalid::at("stream", "a streamed answer cannot be read; leave this out")
+                .within("extra_body"),
+        );
     }
-    if options.price.is_some_and(|price| price.input.min(price.output).min(price.cached_input.unwrap_or(0.0)) < 0.0) {
+    if options.price.is_some_and(|price| {
+        price
+            .input
+            .min(price.output)
+            .min(price.cached_input.unwrap_or(0.0))
+            < 0.0
+    }) {
         return Err(Invalid::at("price", "a price cannot be negative"));
     }
-    if let Some(model) = options.model.as_deref().filter(|model| !model.starts_with("replay:")) {
+    if let Some(model) = options
+        .model
+        .as_deref()
+        .filter(|model| !model.starts_with("replay:"))
+    {
         providers::Model::check_name(model).map_err(|error| Invalid::at("model", error))?;
     }
     Ok(options)
 }
 
-pub(super) fn chosen(mut conditions: Vec<Condition>, names: &[String]) -> Result<Vec<Condition>, Error> {
-    if let Some(name) = names.iter().find(|name| !conditions.iter().any(|condition| condition.name == **name)) {
+pub(super) fn chosen(
+    mut conditions: Vec<Condition>,
+    names: &[String],
+) -> Result<Vec<Condition>, Error> {
+    if let Some(name) = names
+        .iter()
+        .find(|name| !conditions.iter().any(|condition| condition.name == **name))
+    {
         return Err(Error::Usage(words::unknown(
             "condition",
             name,

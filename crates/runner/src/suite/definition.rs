@@ -136,6 +136,14 @@ pub(super) struct CaseDefinition {
 }
 
 impl CaseDefinition {
-    pub(super) const KEYS: [&str; 8] =
-        ["id", "input", "expected", "output_schema", "grading_method", "grading", "task_type", "documents"];
+    pub(super) const KEYS: [&str; 8] = [
+        "id",
+        "input",
+        "expected",
+        "output_schema",
+        "grading_method",
+        "grading",
+        "task_type",
+        "documents",
+    ];
 }

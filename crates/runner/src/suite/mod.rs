@@ -58,63 +58,104 @@ impl Suite {
         check_flags(&overrides.options)?;
         let path = path.as_ref();
         let folder = Folder::of(path);
-        let source = cases::is_whole_file(path).then(|| Source::read(path)).transpose()?;
-        let suite_source = source.as_ref().filter(|source| source.value().node().kind() == JsonKind::Object);
-        let definition: SuiteDefinition = suite_source.map(Source::to).transpose()?.unwrap_or_default();
+        let source = cases::is_whole_file(path)
+            .then(|| Source::read(path))
+            .transpose()?;
+        let suite_source = source
+            .as_ref()
+            .filter(|source| source.value().node().kind() == JsonKind::Object);
+        let definition: SuiteDefinition = suite_source
+            .map(Source::to)
+            .transpose()?
+            .unwrap_or_default();
         let explain = |invalid: Invalid| {
-            suite_source
-                .map_or_else(|| LoadError::new(path.display(), &invalid), |source| source.explain(invalid.clone()))
+            suite_source.map_or_else(
+                || LoadError::new(path.display(), &invalid),
+                |source| source.explain(invalid.clone()),
+            )
         };
 
         let guard = overrides
             .guard
             .clone()
-            .map_or_else(|| load_guard(definition.guard.as_ref(), &folder).within("guard"), Ok)
+            .map_or_else(
+                || load_guard(definition.guard.as_ref(), &folder).within("guard"),
+                Ok,
+            )
             .map_err(explain)?;
         spare_overridden_files(&definition, &folder, overrides);
         let conditions = conditions(&definition, path, overrides).map_err(explain)?;
-        let prompts = conditions.iter().map(Prompt::new).collect::<Result<Vec<_>, _>>().map_err(explain)?;
+        let prompts = conditions
+            .iter()
+            .map(Prompt::new)
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(explain)?;
         let min_pass_rate = definition.min_pass_rate.unwrap_or(1.0);
         if !(0.0..=1.0).contains(&min_pass_rate) {
-            return Err(explain(Invalid::at("min_pass_rate", "must be a share from 0 to 1, such as 0.95")).into());
+            return Err(explain(Invalid::at(
+                "min_pass_rate",
+                "must be a share from 0 to 1, such as 0.95",
+            ))
+            .into());
         }
 
         let guards = Guards::new(guard.for_varied_documents());
         let mut reader = CaseReader::new(&definition, &guards, &prompts);
-        match (&source, suite_source.map(|source| source.value().node().get("cases"))) {
+        match (
+            &source,
+            suite_source.map(|source| source.value().node().get("cases")),
+        ) {
             (Some(source), None) => reader.read_list(source, source.value().node(), &folder)?,
             (None, _) => reader.read_file(path)?,
             (Some(source), Some(Some(cases))) => {
-                match cases.as_str().map(|name| files::join(path.parent().unwrap_or(path), name)) {
+                match cases
+                    .as_str()
+                    .map(|name| files::join(path.parent().unwrap_or(path), name))
+                {
                     Some(file) if !file.exists() => {
-                        return Err(
-                            explain(Invalid::at("cases", format!("there is no file {}", file.display()))).into()
-                        );
+                        return Err(explain(Invalid::at(
+                            "cases",
+                            format!("there is no file {}", file.display()),
+                        ))
+                        .into());
                     }
                     Some(file) => reader.read_file(&file)?,
                     None => reader.read_list(source, cases, &folder)?,
                 }
             }
-            (_, Some(None)) => return Err(explain(Invalid::new("the key 'cases' is missing")).into()),
+            (_, Some(None)) => {
+                return Err(explain(Invalid::new("the key 'cases' is missing")).into());
+            }
         }
         let (cases, unread_keys) = reader.finish();
         if cases.is_empty() {
             return Err(explain(Invalid::new("the suite has no cases")).into());
         }
         let inputs = cases.iter().filter_map(|case| case.inputs.as_ref());
-        let documents: BTreeSet<_> = inputs.flat_map(|inputs| inputs.documents.iter().map(|(name, _)| name)).collect();
-        guard.require_among(documents.iter().copied()).map_err(|missing| explain(Invalid::at("guard", missing)))?;
+        let documents: BTreeSet<_> = inputs
+            .flat_map(|inputs| inputs.documents.iter().map(|(name, _)| name))
+            .collect();
+        guard
+            .require_among(documents.iter().copied())
+            .map_err(|missing| explain(Invalid::at("guard", missing)))?;
         for (prompt, condition) in prompts.iter().zip(&conditions) {
             // An agent is given the input beside the prompt.
             if !providers::Model::names_an_agent(condition.model()) {
                 prompt.refuse_blindness(&cases).map_err(explain)?;
             }
         }
-        if definition.grading != Grading::default() && cases.iter().all(|case| case.expected.is_none()) {
-            return Err(explain(Invalid::at("grading", "no case has 'expected', so nothing would be graded")).into());
+        if definition.grading != Grading::default()
+            && cases.iter().all(|case| case.expected.is_none())
+        {
+            return Err(explain(Invalid::at(
+                "grading",
+                "no case has 'expected', so nothing would be graded",
+            ))
+            .into());
         }
         if definition.grading.tolerance.is_some() {
-            cases::check_tolerance(cases.iter().filter_map(Case::grading_method)).map_err(explain)?;
+            cases::check_tolerance(cases.iter().filter_map(Case::grading_method))
+                .map_err(explain)?;
         }
         let plan = Plan {
             conditions: chosen(conditions, &overrides.conditions)?,
@@ -125,7 +166,11 @@ impl Suite {
             max_errors: definition.max_errors.unwrap_or(0),
             ..Plan::for_replies(Kind::Run, path, &guard)
         };
-        Ok(Self { plan, guard: guards.base, cases })
+        Ok(Self {
+            plan,
+            guard: guards.base,
+            cases,
+        })
     }
 
     /// Keeps only some cases. `patterns` are ids with `*` and `?`; `among` holds ids; `limit` is applied last.
@@ -135,9 +180,14 @@ impl Suite {
         among: Option<&std::collections::HashSet<String>>,
         limit: Option<usize>,
     ) -> Result<(), Error> {
-        let matchers: Vec<_> = patterns.iter().map(|pattern| wildmatch::WildMatch::new(pattern)).collect();
-        if let Some((pattern, _)) =
-            patterns.iter().zip(&matchers).find(|(_, matcher)| !self.cases.iter().any(|case| matcher.matches(&case.id)))
+        let matchers: Vec<_> = patterns
+            .iter()
+            .map(|pattern| wildmatch::WildMatch::new(pattern))
+            .collect();
+        if let Some((pattern, _)) = patterns
+            .iter()
+            .zip(&matchers)
+            .find(|(_, matcher)| !self.cases.iter().any(|case| matcher.matches(&case.id)))
         {
             let ids = words::listed(self.cases.iter().map(|case| &case.id));
             return Err(Error::Usage(format!(
@@ -152,12 +202,21 @@ impl Suite {
         self.cases.truncate(limit.unwrap_or(usize::MAX));
         let all = std::mem::replace(&mut self.plan.cases, self.cases.len() as u64);
         if self.cases.is_empty() {
-            return Err(Error::usage("no case is left to run after --case, --failed-in and --limit"));
+            return Err(Error::usage(
+                "no case is left to run after --case, --failed-in and --limit",
+            ));
         }
         if self.plan.cases < all {
-            self.plan.notes.push(format!("Only {} of the suite's {all} cases were chosen.", self.plan.cases));
+            self.plan.notes.push(format!(
+                "Only {} of the suite's {all} cases were chosen.",
+                self.plan.cases
+            ));
         }
-        let ungraded = self.cases.iter().filter(|case| case.expected.is_none()).count();
+        let ungraded = self
+            .cases
+            .iter()
+            .filter(|case| case.expected.is_none())
+            .count();
         // Where no case has one, that is worth saying only if an unread key may have been meant for it.
         if ungraded > 0 && (ungraded < self.cases.len() || !self.plan.unread_keys.is_empty()) {
             let cases = self.plan.cases;
@@ -180,7 +239,11 @@ impl Plan {
                 inputs.push(files::join(&condition.folder, file));
             } else if let Some(command) = condition.model().strip_prefix("exec:") {
                 // The agent reads these, not we.
-                inputs.extend(command.split([' ', '=', '<', '"', '\'']).map(|word| condition.folder.join(word)));
+                inputs.extend(
+                    command
+                        .split([' ', '=', '<', '"', '\''])
+                        .map(|word| condition.folder.join(word)),
+                );
             }
         }
         inputs
@@ -189,7 +252,10 @@ impl Plan {
     /// For a run of a suite that was stored with no list of its files: reads the suite as it is now, for the
     /// [`ReadLog`](files::ReadLog) to note them.
     pub fn read_suite_again(&self) {
-        if !self.conditions.is_empty() && !self.files_read.contains(&self.origin) && self.origin.is_file() {
+        if !self.conditions.is_empty()
+            && !self.files_read.contains(&self.origin)
+            && self.origin.is_file()
+        {
             // Whatever it read before it failed is noted all the same.
             let _ = Suite::load(&self.origin, &Overrides::default());
         }
@@ -201,7 +267,11 @@ fn spare_overridden_files(definition: &SuiteDefinition, folder: &Folder, overrid
     if overrides.guard.is_some() {
         let _ = load_guard(definition.guard.as_ref(), folder);
     }
-    let of_conditions = definition.conditions.values().flatten().map(|options| &options.model);
+    let of_conditions = definition
+        .conditions
+        .values()
+        .flatten()
+        .map(|options| &options.model);
     for model in of_conditions.chain([&definition.model]).flatten() {
         if let (Some(file), Folder::Disk(folder)) = (model.strip_prefix("replay:"), folder) {
             let file = files::join(folder, file);
@@ -220,6 +290,9 @@ fn load_guard(given: Option<&Value>, folder: &Folder) -> Result<Guard, Invalid> 
 
 /// Places a fault that was found inside `inner` in the whole of `source`.
 fn explain_within(source: &Source, inner: Node<'_>, mut invalid: Invalid) -> LoadError {
-    invalid.location.0.splice(0..0, source.value().node().locate(inner).0);
+    invalid
+        .location
+        .0
+        .splice(0..0, source.value().node().locate(inner).0);
     source.explain(invalid)
 }

@@ -47,7 +47,11 @@ impl Marks {
 pub(super) fn number(cell: &str, point: Point) -> Result<String, String> {
     let (one, other) = match (read(cell, '.', ','), read(cell, ',', '.')) {
         (Some(one), Some(other)) if one != other => (one, other),
-        (one, other) => return one.or(other).ok_or_else(|| format!("'{}' is not a number", words::clip(cell))),
+        (one, other) => {
+            return one
+                .or(other)
+                .ok_or_else(|| format!("'{}' is not a number", words::clip(cell)));
+        }
     };
     match point {
         Point::Decimal if !cell.contains(',') => Ok(one),
@@ -78,7 +82,13 @@ fn read(cell: &str, decimal: char, grouping: char) -> Option<String> {
     }
     let whole = groups.concat();
     let significant = whole.trim_start_matches('0');
-    let zero = if significant.starts_with(|first: char| first.is_ascii_digit()) { "" } else { "0" };
+    let zero = if significant.starts_with(|first: char| first.is_ascii_digit()) {
+        ""
+    } else {
+        "0"
+    };
     let json = format!("{sign}{zero}{significant}{fraction}");
-    Value::parse(&json).is_ok_and(|value| value.node().kind() == Kind::Number).then_some(json)
+    Value::parse(&json)
+        .is_ok_and(|value| value.node().kind() == Kind::Number)
+        .then_some(json)
 }

@@ -37,8 +37,20 @@ const ANSWER_KEYS: [&str; 24] = [
 const ANSWER_SUFFIXES: [&str; 2] = ["_answer", "_solution"];
 /// Where other tools keep a case's fields, and the names that cannot mean anything but the answer there.
 const WRAPPER_KEYS: [&str; 4] = ["item", "vars", "metadata", "sample"];
-const WRAPPED_ANSWER_KEYS: [&str; 5] = ["ideal", "target", "answer", "ground_truth", "correct_answer"];
-const ANSWER_PREFIXES: [&str; 5] = ["gold_", "golden_", "ideal_", "reference_answer", "reference_output"];
+const WRAPPED_ANSWER_KEYS: [&str; 5] = [
+    "ideal",
+    "target",
+    "answer",
+    "ground_truth",
+    "correct_answer",
+];
+const ANSWER_PREFIXES: [&str; 5] = [
+    "gold_",
+    "golden_",
+    "ideal_",
+    "reference_answer",
+    "reference_output",
+];
 
 /// What other tools call a check on the reply.
 const ASSERTION_KEYS: [&str; 27] = [
@@ -95,14 +107,22 @@ fn unmapped_answer(key: &str, path: &str) -> Invalid {
 
 /// In a case with no `expected`, refuses an answer one level down, as in OpenAI's `item` or promptfoo's `vars`.
 /// `is_mentioned` tells whether a template has a word.
-pub(super) fn refuse_wrapped_answer(member: Node<'_>, is_mentioned: impl Fn(&str) -> bool) -> Result<(), Invalid> {
+pub(super) fn refuse_wrapped_answer(
+    member: Node<'_>,
+    is_mentioned: impl Fn(&str) -> bool,
+) -> Result<(), Invalid> {
     if !WRAPPER_KEYS.contains(&member.key()) {
         return Ok(());
     }
     for inner in member.children() {
         let name = name_of(inner.key());
-        if (WRAPPED_ANSWER_KEYS.contains(&&*name) || name.starts_with("expected")) && !is_mentioned(inner.key()) {
-            return Err(unmapped_answer(member.key(), &format!("{}.{}", member.key(), inner.key())));
+        if (WRAPPED_ANSWER_KEYS.contains(&&*name) || name.starts_with("expected"))
+            && !is_mentioned(inner.key())
+        {
+            return Err(unmapped_answer(
+                member.key(),
+                &format!("{}.{}", member.key(), inner.key()),
+            ));
         }
     }
     Ok(())
@@ -118,22 +138,43 @@ pub(super) fn refuse_if_meant(
 ) -> Result<(), Invalid> {
     let key = member.key();
     let name = name_of(key);
-    let absent = || CaseDefinition::KEYS.into_iter().filter(|known| case.node().get(known).is_none());
+    let absent = || {
+        CaseDefinition::KEYS
+            .into_iter()
+            .filter(|known| case.node().get(known).is_none())
+    };
     let refuse = |cause: String| Err(Invalid::at(key, cause));
     let synonym = absent().find(|known| {
-        matches!((*known, key), ("output_schema", "schema" | "json_schema" | "response_format") | ("id", "case_id"))
+        matches!(
+            (*known, key),
+            (
+                "output_schema",
+                "schema" | "json_schema" | "response_format"
+            ) | ("id", "case_id")
+        )
     });
-    let meant = words::nearest(key, absent().filter(|known| !has_answers || *known != "expected"));
+    let meant = words::nearest(
+        key,
+        absent().filter(|known| !has_answers || *known != "expected"),
+    );
     if let Some(meant) = meant.or(synonym) {
-        return refuse(format!("unknown key '{key}', which no template uses; did you mean '{meant}'?"));
+        return refuse(format!(
+            "unknown key '{key}', which no template uses; did you mean '{meant}'?"
+        ));
     }
     let is_expectation = name == "expect"
         || name.starts_with("expected")
         || name.starts_with("expect_")
         || name.starts_with("expectation");
-    let lists_it = |keyword| schema.and_then(|schema| schema.get(keyword)?.get(key)).is_some();
+    let lists_it = |keyword| {
+        schema
+            .and_then(|schema| schema.get(keyword)?.get(key))
+            .is_some()
+    };
     let is_answer = ANSWER_KEYS.contains(&&*name)
-        || ANSWER_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || ANSWER_PREFIXES
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
         || ANSWER_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
         || lists_it("properties")
         || lists_it("required");
@@ -149,7 +190,9 @@ pub(super) fn refuse_if_meant(
     let positive = name.strip_prefix("not_").unwrap_or(&name);
     if is_expectation
         || ASSERTION_KEYS.contains(&positive)
-        || ASSERTION_PREFIXES.iter().any(|prefix| positive.starts_with(prefix))
+        || ASSERTION_PREFIXES
+            .iter()
+            .any(|prefix| positive.starts_with(prefix))
     {
         return refuse(format!(
             "'{key}' looks like a check, but it would not be made. Say it with 'expected' and 'grading_method', or as \
@@ -165,21 +208,29 @@ fn as_note(name: &str) -> String {
 }
 
 fn is_blank(value: Node<'_>) -> bool {
-    value.is_null() || value.as_str() == Some("") || (value.is_container() && value.child_count() == 0)
+    value.is_null()
+        || value.as_str() == Some("")
+        || (value.is_container() && value.child_count() == 0)
 }
 
 /// Where a setting belongs that would have no effect as a key of a case.
 fn misplaced(case: &Value, member: Node<'_>) -> Option<&'static str> {
     match member.key() {
         "guard" | "repairs" => Some("it is a key of the suite"),
-        "rules" | "evidence" | "claims" if is_of_a_guard(member) => Some("it is a key of the suite's guard"),
+        "rules" | "evidence" | "claims" if is_of_a_guard(member) => {
+            Some("it is a key of the suite's guard")
+        }
         "tolerance" | "missing_is_null" => Some("put it under 'grading'"),
-        "method" if case.part(member).to::<Method>().is_ok() => Some("did you mean 'grading_method'?"),
+        "method" if case.part(member).to::<Method>().is_ok() => {
+            Some("did you mean 'grading_method'?")
+        }
         _ => None,
     }
 }
 
 fn is_of_a_guard(value: Node<'_>) -> bool {
     let first = value.item(0).unwrap_or(value);
-    ["require", "non_empty", "cited", "each"].iter().any(|key| first.get(key).is_some())
+    ["require", "non_empty", "cited", "each"]
+        .iter()
+        .any(|key| first.get(key).is_some())
 }

@@ -24,7 +24,9 @@ pub(crate) struct Prompt {
 /// Refuses a template that does not compile, or that reads the answer.
 pub(super) fn check(template: &str) -> Result<(), Invalid> {
     if jinja::add_template(&mut jinja::environment(), "template", template)?.contains("expected") {
-        return Err(Invalid::new("a prompt never sees 'expected': the model would be told the answer"));
+        return Err(Invalid::new(
+            "a prompt never sees 'expected': the model would be told the answer",
+        ));
     }
     Ok(())
 }
@@ -34,10 +36,14 @@ fn names_in_single_braces(template: &str) -> impl Iterator<Item = String> {
     static PARTS: LazyLock<Regex> = LazyLock::new(|| {
         let raw = r"\{%[-+]?\s*raw\s*[-+]?%\}.*?\{%[-+]?\s*endraw\s*[-+]?%\}";
         let tags = r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}";
-        Regex::new(&format!(r"(?s){raw}|{tags}|\{{ *([^\s{{}}.\[!:,]+)(?:[.\[!][^\s{{}}]*)? *\}}"))
-            .expect("the pattern is valid")
+        Regex::new(&format!(
+            r"(?s){raw}|{tags}|\{{ *([^\s{{}}.\[!:,]+)(?:[.\[!][^\s{{}}]*)? *\}}"
+        ))
+        .expect("the pattern is valid")
     });
-    PARTS.captures_iter(template).filter_map(|found| Some(found.get(1)?.as_str().to_owned()))
+    PARTS
+        .captures_iter(template)
+        .filter_map(|found| Some(found.get(1)?.as_str().to_owned()))
 }
 
 impl Prompt {
@@ -45,20 +51,31 @@ impl Prompt {
         let (mut templates, mut variables) = (jinja::environment(), BTreeSet::new());
         let mut in_single_braces = BTreeSet::new();
         let prompt = condition.options.prompt.as_deref().unwrap_or("{{ input }}");
-        for (name, source) in
-            condition.options.system.as_deref().map(|system| ("system", system)).into_iter().chain([("prompt", prompt)])
+        for (name, source) in condition
+            .options
+            .system
+            .as_deref()
+            .map(|system| ("system", system))
+            .into_iter()
+            .chain([("prompt", prompt)])
         {
             variables.extend(jinja::add_template(&mut templates, name, source).within(name)?);
             if source.replace("{{", "").contains('{') {
                 in_single_braces.extend(names_in_single_braces(source));
             }
         }
-        Ok(Self { templates, variables, in_single_braces })
+        Ok(Self {
+            templates,
+            variables,
+            in_single_braces,
+        })
     }
 
     /// Whether a template holds this word.
     pub(super) fn mentions(&self, word: &str) -> bool {
-        self.templates.templates().any(|(_, template)| template.source().contains(word))
+        self.templates
+            .templates()
+            .any(|(_, template)| template.source().contains(word))
     }
 
     /// Refuses `{input}`, which would be sent as it stands in place of the case's input.
@@ -78,7 +95,10 @@ impl Prompt {
 
     /// Refuses templates that would ask the same of cases whose inputs differ.
     pub(super) fn refuse_blindness(&self, cases: &[Case]) -> Result<(), Invalid> {
-        let reads_the_case = self.variables.iter().any(|name| !matches!(name.as_str(), "schema" | "output_schema"));
+        let reads_the_case = self
+            .variables
+            .iter()
+            .any(|name| !matches!(name.as_str(), "schema" | "output_schema"));
         if !reads_the_case && cases.iter().any(|case| case.input != cases[0].input) {
             return Err(Invalid::new(
                 "the prompt reads nothing of a case, so every case would be asked the same; put {{ input }} in it",
@@ -95,11 +115,16 @@ impl Prompt {
             "input" => case.input.as_ref().map(whole),
             "task_type" => case.task_type.as_deref().map(Into::into),
             "documents" => Some(jinja::documents(&case.documents())),
-            "schema" | "output_schema" if !case.variables.contains_key(name) => guard.schema().map(whole),
+            "schema" | "output_schema" if !case.variables.contains_key(name) => {
+                guard.schema().map(whole)
+            }
             _ => case.variables.get(name).map(whole),
         };
-        let context =
-            minijinja::Value::from_pairs(self.variables.iter().filter_map(|name| Some((name.as_str(), lookup(name)?))));
+        let context = minijinja::Value::from_pairs(
+            self.variables
+                .iter()
+                .filter_map(|name| Some((name.as_str(), lookup(name)?))),
+        );
         let explain = |name: &str, error: minijinja::Error| match self
             .variables
             .iter()

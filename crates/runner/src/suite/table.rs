@@ -37,32 +37,53 @@ impl Table {
         let header = |separator| {
             let is_header = |row: &Row| row.cells.iter().any(|cell| normal(cell) == normal(key));
             let candidates = rows(&text, separator).take(HEADER_ROWS).filter(is_header);
-            candidates.min_by_key(|row| row.filled() < 2).map(|row| (separator, row))
+            candidates
+                .min_by_key(|row| row.filled() < 2)
+                .map(|row| (separator, row))
         };
-        let Some((separator, header)) =
-            SEPARATORS.into_iter().rev().filter_map(header).max_by_key(|(_, row)| row.filled())
+        let Some((separator, header)) = SEPARATORS
+            .into_iter()
+            .rev()
+            .filter_map(header)
+            .max_by_key(|(_, row)| row.filled())
         else {
-            let first = text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
+            let first = text
+                .lines()
+                .find(|line| !line.trim().is_empty())
+                .unwrap_or_default();
             return Err(fail(
                 1,
-                format!("no row has the heading '{key}'; the file starts with '{}'", words::clip(first)),
+                format!(
+                    "no row has the heading '{key}'; the file starts with '{}'",
+                    words::clip(first)
+                ),
             ));
         };
         let headings = header.cells;
         let repeated = |(position, heading): &(usize, &String)| {
-            !heading.is_empty() && headings[..*position].iter().any(|earlier| normal(earlier) == normal(heading))
+            !heading.is_empty()
+                && headings[..*position]
+                    .iter()
+                    .any(|earlier| normal(earlier) == normal(heading))
         };
         if let Some((_, heading)) = headings.iter().enumerate().find(repeated) {
-            return Err(fail(header.line, format!("two columns have the heading '{heading}'")));
+            return Err(fail(
+                header.line,
+                format!("two columns have the heading '{heading}'"),
+            ));
         }
         let mut table = Vec::new();
-        for mut row in rows(&text, separator).filter(|row| row.line > header.line && row.cells != headings) {
+        for mut row in
+            rows(&text, separator).filter(|row| row.line > header.line && row.cells != headings)
+        {
             if let Some(fault) = row.fault {
                 return Err(fail(row.line, fault));
             }
             // A table that a program saved often starts with an unnamed column of row numbers.
             let is_stray = |(position, cell): &(usize, &String)| {
-                *position > 0 && !cell.is_empty() && headings.get(*position).is_none_or(String::is_empty)
+                *position > 0
+                    && !cell.is_empty()
+                    && headings.get(*position).is_none_or(String::is_empty)
             };
             if let Some((_, stray)) = row.cells.iter().enumerate().find(is_stray) {
                 let cause = format!(
@@ -75,12 +96,19 @@ impl Table {
             row.cells.resize(headings.len(), String::new());
             table.push((row.line, row.cells));
         }
-        Ok(Self { headings, header_line: header.line, rows: table, separator })
+        Ok(Self {
+            headings,
+            header_line: header.line,
+            rows: table,
+            separator,
+        })
     }
 
     /// The position of the column with this heading.
     pub(crate) fn column(&self, heading: &str) -> Option<usize> {
-        self.headings.iter().position(|own| normal(own) == normal(heading))
+        self.headings
+            .iter()
+            .position(|own| normal(own) == normal(heading))
     }
 }
 
@@ -103,7 +131,8 @@ impl Row {
             self.cells.push(cell.trim().replace("\"\"", "\""));
             return rest;
         }
-        let (cell, rest) = unpadded.split_at(unpadded.find([separator, '\n']).unwrap_or(unpadded.len()));
+        let (cell, rest) =
+            unpadded.split_at(unpadded.find([separator, '\n']).unwrap_or(unpadded.len()));
         self.cells.push(cell.trim().to_owned());
         if self.fault.is_some() {
             return rest;
@@ -144,7 +173,11 @@ fn rows(mut text: &str, separator: u8) -> impl Iterator<Item = Row> {
     let (separator, mut line) = (char::from(separator), 1);
     let next_row = move || {
         let start = Some(text).filter(|text| !text.is_empty())?;
-        let mut row = Row { line, cells: Vec::new(), fault: None };
+        let mut row = Row {
+            line,
+            cells: Vec::new(),
+            fault: None,
+        };
         text = row.take_cell(text, separator);
         while let Some(rest) = text.strip_prefix(separator) {
             text = row.take_cell(rest, separator);

@@ -82,7 +82,12 @@ pub struct PassRate {
 
 impl From<Rate> for PassRate {
     fn from(rate: Rate) -> Self {
-        Self { passed: rate.passed, judged: rate.judged, rate: rate.share(), interval: rate.interval() }
+        Self {
+            passed: rate.passed,
+            judged: rate.judged,
+            rate: rate.share(),
+            interval: rate.interval(),
+        }
     }
 }
 
@@ -193,10 +198,17 @@ impl Summary {
         store.snapshot(|| {
             let (ending, revision) = (store.ending(run)?, store.revision(run)?);
             // The stored tallies only save time. If another version wrote them differently, they are counted again.
-            let stored =
-                ending.as_ref().filter(|(at, _)| *at == revision).and_then(|(_, json)| serde_json::from_str(json).ok());
+            let stored = ending
+                .as_ref()
+                .filter(|(at, _)| *at == revision)
+                .and_then(|(_, json)| serde_json::from_str(json).ok());
             let figures = stored.map_or_else(|| tally::count(store, run), Ok)?;
-            Ok(Self::new(run, figures, ending.is_some(), store.is_active(run)))
+            Ok(Self::new(
+                run,
+                figures,
+                ending.is_some(),
+                store.is_active(run),
+            ))
         })
     }
 
@@ -205,37 +217,64 @@ impl Summary {
         let figures = tally::count(store, run)?;
         let idle_checks = idle_checks(store, run)?;
         let has_changed = idle_checks != run.plan.idle_checks;
-        let run = &Run { plan: Plan { idle_checks, ..run.plan.clone() }, ..run.clone() };
-        let mut stored = if has_changed { store.write(|writer| writer.plan(run)) } else { Ok(()) };
+        let run = &Run {
+            plan: Plan {
+                idle_checks,
+                ..run.plan.clone()
+            },
+            ..run.clone()
+        };
+        let mut stored = if has_changed {
+            store.write(|writer| writer.plan(run))
+        } else {
+            Ok(())
+        };
         if stored.is_ok() {
             stored = store.add_ending(run, store.revision(run)?, &serde_json::to_string(&figures)?);
         }
         // A run of a suite knows from its plan whether it is complete, so it loses nothing if a full disk refuses this.
-        stored.or_else(|error| if run.plan.kind == Kind::Run { Ok(()) } else { Err(error) })?;
+        stored.or_else(|error| {
+            if run.plan.kind == Kind::Run {
+                Ok(())
+            } else {
+                Err(error)
+            }
+        })?;
         Ok(Self::new(run, figures, true, false))
     }
 
     fn new(run: &Run, mut conditions: Vec<Figures>, has_ended: bool, is_active: bool) -> Self {
         let plan = &run.plan;
         for figures in &mut conditions {
-            figures.model =
-                plan.conditions.get(plan.rank(&figures.condition)).map(|condition| condition.model().to_owned());
+            figures.model = plan
+                .conditions
+                .get(plan.rank(&figures.condition))
+                .map(|condition| condition.model().to_owned());
         }
         let sum = |part: fn(&Figures) -> u64| conditions.iter().map(part).sum::<u64>();
-        let missing =
-            plan.planned_results().saturating_sub(sum(|figures| figures.results)) + sum(|figures| figures.repair_due);
+        let missing = plan
+            .planned_results()
+            .saturating_sub(sum(|figures| figures.results))
+            + sum(|figures| figures.repair_due);
         let execution_errors = sum(|figures| figures.no_reply + figures.repair_failed);
         let lacks_calls = missing > 0
             || execution_errors > plan.max_errors
-            || conditions.iter().any(|figures| figures.after_repair.judged == 0);
+            || conditions
+                .iter()
+                .any(|figures| figures.after_repair.judged == 0);
         let is_of_a_suite = !plan.conditions.is_empty();
-        let reaches_minimum = |figures: &Figures| figures.after_repair.rate >= Some(plan.min_pass_rate);
+        let reaches_minimum =
+            |figures: &Figures| figures.after_repair.rate >= Some(plan.min_pass_rate);
         let status = if is_active {
             Status::Running
         } else if plan.from_incomplete_run || (is_of_a_suite && lacks_calls) {
             Status::Incomplete
         } else if !is_of_a_suite {
-            if has_ended || plan.kind == Kind::Traffic { Status::Complete } else { Status::Incomplete }
+            if has_ended || plan.kind == Kind::Traffic {
+                Status::Complete
+            } else {
+                Status::Incomplete
+            }
         } else if conditions.iter().all(reaches_minimum) {
             Status::Passed
         } else {
@@ -263,7 +302,8 @@ impl Summary {
 
     /// Whether results are missing that belong to it. Live traffic lacks none: it is all that there has been so far.
     pub fn is_partial(&self) -> bool {
-        self.status == Status::Incomplete || (self.status == Status::Running && self.kind != Kind::Traffic)
+        self.status == Status::Incomplete
+            || (self.status == Status::Running && self.kind != Kind::Traffic)
     }
 
     /// A count added up over the conditions.
@@ -280,7 +320,9 @@ fn notes(plan: &Plan, conditions: &[Figures]) -> Vec<String> {
             .push("These replies are those of a run that was incomplete, so the figures cover only a part.".to_owned());
     }
     for check in &plan.idle_checks {
-        notes.push(format!("This path never selected anything, so it may be misspelt: {check}."));
+        notes.push(format!(
+            "This path never selected anything, so it may be misspelt: {check}."
+        ));
     }
     let unchecked: u64 = conditions.iter().map(|figures| figures.unchecked).sum();
     if unchecked > 0 {
@@ -289,7 +331,10 @@ fn notes(plan: &Plan, conditions: &[Figures]) -> Vec<String> {
             count(unchecked, "reply")
         ));
     }
-    if conditions.iter().any(|figures| figures.stopped_by_layer.contains_key(&Layer::Claims)) {
+    if conditions
+        .iter()
+        .any(|figures| figures.stopped_by_layer.contains_key(&Layer::Claims))
+    {
         notes.push(guard_core::claims::BLIND_SPOTS.to_owned());
     }
     notes
@@ -297,14 +342,23 @@ fn notes(plan: &Plan, conditions: &[Figures]) -> Vec<String> {
 
 /// It reads replies only until each check has selected something, which most do in the first.
 fn idle_checks(store: &Store, run: &Run) -> Result<Vec<String>, Error> {
-    let Some(mut coverage) = run.plan.guard.as_ref().map(Coverage::of).filter(|coverage| !coverage.is_complete())
+    let Some(mut coverage) = run
+        .plan
+        .guard
+        .as_ref()
+        .map(Coverage::of)
+        .filter(|coverage| !coverage.is_complete())
     else {
         return Ok(Vec::new());
     };
     store.snapshot(|| {
         store.records_until(run, |record| {
             for step in record.history.answered() {
-                coverage.see(step.attempt.reply.as_deref(), &step.attempt.calls(), &record.case.documents());
+                coverage.see(
+                    step.attempt.reply.as_deref(),
+                    &step.attempt.calls(),
+                    &record.case.documents(),
+                );
             }
             coverage.is_complete()
         })

@@ -17,12 +17,22 @@ const COUNTED_NAMES: usize = 20_000;
 const REPORTED_NAMES: usize = 50;
 
 pub(super) fn count(store: &Store, run: &Run) -> Result<Vec<Figures>, Error> {
-    let mut tallies: IndexMap<_, _> =
-        run.plan.conditions.iter().map(|condition| (condition.name.clone(), Tally::default())).collect();
+    let mut tallies: IndexMap<_, _> = run
+        .plan
+        .conditions
+        .iter()
+        .map(|condition| (condition.name.clone(), Tally::default()))
+        .collect();
     store.scan(run, |Row { place, outcome, .. }| {
-        tallies.entry(place.condition).or_default().add(place.position, &outcome)
+        tallies
+            .entry(place.condition)
+            .or_default()
+            .add(place.position, &outcome)
     })?;
-    Ok(tallies.into_iter().map(|(condition, tally)| tally.finish(condition)).collect())
+    Ok(tallies
+        .into_iter()
+        .map(|(condition, tally)| tally.finish(condition))
+        .collect())
 }
 
 #[derive(Default)]
@@ -65,7 +75,9 @@ struct Latencies(BTreeMap<u64, u64>);
 
 impl Latencies {
     fn add(&mut self, milliseconds: &[u64]) {
-        milliseconds.iter().for_each(|each| *self.0.entry(*each).or_default() += 1);
+        milliseconds
+            .iter()
+            .for_each(|each| *self.0.entry(*each).or_default() += 1);
     }
 
     /// By nearest rank.
@@ -77,7 +89,10 @@ impl Latencies {
                 seen >= rank
             })
         };
-        Some(Latency { median: *percentile(50)?.0, p95: *percentile(95)?.0 })
+        Some(Latency {
+            median: *percentile(50)?.0,
+            p95: *percentile(95)?.0,
+        })
     }
 }
 
@@ -143,8 +158,14 @@ impl Tally {
         self.latencies.add(&outcome.latencies_ms);
         // The first latency is the first reply's, unless that is a cache hit whose call's time was not kept.
         let repairs = outcome.repair_calls.calls + outcome.repair_calls.cache_hits;
-        let lists_first = outcome.first_calls.cache_hits == 0 || outcome.latencies_ms.len() as u64 > repairs;
-        self.repair_latencies.add(outcome.latencies_ms.get(usize::from(lists_first)..).unwrap_or_default());
+        let lists_first =
+            outcome.first_calls.cache_hits == 0 || outcome.latencies_ms.len() as u64 > repairs;
+        self.repair_latencies.add(
+            outcome
+                .latencies_ms
+                .get(usize::from(lists_first)..)
+                .unwrap_or_default(),
+        );
         self.unchecked += u64::from(outcome.unchecked);
         if let Some(failure) = &outcome.failure {
             *self.failure_types.entry(failure.failure_type).or_default() += 1;
@@ -167,22 +188,43 @@ impl Tally {
         self.changed += u64::from(!outcome.changes.is_empty());
         self.layers_run |= outcome.layers;
         if let Some(failure) = &outcome.first_failure {
-            *self.first_failure_types.entry(failure.failure_type).or_default() += 1;
-            failure.layer.into_iter().for_each(|layer| *self.stopped_by_layer.entry(layer).or_default() += 1);
+            *self
+                .first_failure_types
+                .entry(failure.failure_type)
+                .or_default() += 1;
+            failure
+                .layer
+                .into_iter()
+                .for_each(|layer| *self.stopped_by_layer.entry(layer).or_default() += 1);
             failure.code.iter().for_each(|code| self.codes.add(code));
             self.reasons.add(&failure.failure_reason);
         }
-        outcome.faulty_fields.iter().for_each(|field| self.fields.add(field));
-        outcome.warnings.iter().for_each(|code| self.warnings.add(code));
+        outcome
+            .faulty_fields
+            .iter()
+            .for_each(|field| self.fields.add(field));
+        outcome
+            .warnings
+            .iter()
+            .for_each(|code| self.warnings.add(code));
         for (field, right) in &outcome.graded_fields {
             if let Some(share) = bounded_entry(&mut self.field_accuracy, field) {
-                *share = Share { passed: share.passed + u64::from(*right), judged: share.judged + 1 };
+                *share = Share {
+                    passed: share.passed + u64::from(*right),
+                    judged: share.judged + 1,
+                };
             }
         }
     }
 
     fn close_case(&mut self) {
-        let OpenCase { id, task_type, first_passed, after_repair: share, .. } = std::mem::take(&mut self.open);
+        let OpenCase {
+            id,
+            task_type,
+            first_passed,
+            after_repair: share,
+            ..
+        } = std::mem::take(&mut self.open);
         self.first_reply.add_case(first_passed, share.judged);
         self.after_repair.add_case(share.passed, share.judged);
         if let Some(rate) = task_type.and_then(|name| bounded_entry(&mut self.task_types, &name)) {
@@ -190,7 +232,8 @@ impl Tally {
         }
         if (1..share.judged).contains(&share.passed) {
             self.unsteady_count += 1;
-            self.unsteady_cases.extend((self.unsteady_cases.len() < REPORTED_NAMES).then_some((id, share)));
+            self.unsteady_cases
+                .extend((self.unsteady_cases.len() < REPORTED_NAMES).then_some((id, share)));
         }
     }
 
@@ -199,7 +242,9 @@ impl Tally {
         for layer in Layer::iter().filter(|layer| self.layers_run & (1 << *layer as u8) != 0) {
             self.stopped_by_layer.entry(layer).or_default();
         }
-        self.field_accuracy.sort_by(|_, one, _, other| (one.passed * other.judged).cmp(&(other.passed * one.judged)));
+        self.field_accuracy.sort_by(|_, one, _, other| {
+            (one.passed * other.judged).cmp(&(other.passed * one.judged))
+        });
         let unlisted = Unlisted {
             codes: self.codes.unlisted(),
             reasons: self.reasons.unlisted(),
@@ -254,7 +299,10 @@ impl Tally {
     }
 }
 
-fn bounded_entry<'m, T: Default>(map: &'m mut IndexMap<String, T>, name: &str) -> Option<&'m mut T> {
+fn bounded_entry<'m, T: Default>(
+    map: &'m mut IndexMap<String, T>,
+    name: &str,
+) -> Option<&'m mut T> {
     if !map.contains_key(name) && map.len() < COUNTED_NAMES {
         map.insert(name.to_owned(), T::default());
     }

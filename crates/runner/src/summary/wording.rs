@@ -16,7 +16,11 @@ pub fn percent(share: f64) -> String {
 
 /// `1,234,567`.
 pub fn grouped(number: u64) -> String {
-    if number < 1000 { number.to_string() } else { format!("{},{:03}", grouped(number / 1000), number % 1000) }
+    if number < 1000 {
+        number.to_string()
+    } else {
+        format!("{},{:03}", grouped(number / 1000), number % 1000)
+    }
 }
 
 impl PassRate {
@@ -32,8 +36,10 @@ impl PassRate {
 
     /// `30.1% to 95.4%`.
     pub fn range(&self) -> String {
-        self.interval
-            .map_or_else(|| "unknown".to_owned(), |[low, high]| format!("{} to {}", percent(low), percent(high)))
+        self.interval.map_or_else(
+            || "unknown".to_owned(),
+            |[low, high]| format!("{} to {}", percent(low), percent(high)),
+        )
     }
 }
 
@@ -41,15 +47,23 @@ impl Figures {
     /// What `field_accuracy` leaves out, if anything.
     pub fn field_accuracy_remark(&self) -> Option<String> {
         let left_out = self.not_in_field_accuracy;
-        (left_out > 0 && !self.field_accuracy.is_empty())
-            .then(|| format!("leaves out {} with no graded fields", count(left_out, "reply")))
+        (left_out > 0 && !self.field_accuracy.is_empty()).then(|| {
+            format!(
+                "leaves out {} with no graded fields",
+                count(left_out, "reply")
+            )
+        })
     }
 }
 
 impl Spend {
     /// `1,200 in, 340 out`.
     pub fn tokens_text(&self) -> String {
-        let counted = format!("{} in, {} out", grouped(self.input_tokens), grouped(self.output_tokens));
+        let counted = format!(
+            "{} in, {} out",
+            grouped(self.input_tokens),
+            grouped(self.output_tokens)
+        );
         let text = match (self.tokens(), self.uncounted) {
             (None, _) => "unknown".to_owned(),
             (_, 0) => counted,
@@ -78,13 +92,22 @@ impl Spend {
 
 /// US dollars, with enough decimals that a small sum does not read as nothing.
 pub fn dollars(sum: f64) -> String {
-    let decimals = if sum == 0.0 { 2 } else { (2.0 - sum.abs().log10().floor()).clamp(2.0, 9.0) as usize };
+    let decimals = if sum == 0.0 {
+        2
+    } else {
+        (2.0 - sum.abs().log10().floor()).clamp(2.0, 9.0) as usize
+    };
     format!("${sum:.decimals$}")
 }
 
 impl std::fmt::Display for Latency {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "median {} ms, p95 {} ms", grouped(self.median), grouped(self.p95))
+        write!(
+            out,
+            "median {} ms, p95 {} ms",
+            grouped(self.median),
+            grouped(self.p95)
+        )
     }
 }
 
@@ -112,6 +135,8 @@ impl Outcome {
 impl std::fmt::Display for crate::Failure {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         out.write_str(&self.failure_reason)?;
-        self.code.iter().try_for_each(|code| write!(out, " [{code}]"))
+        self.code
+            .iter()
+            .try_for_each(|code| write!(out, " [{code}]"))
     }
 }

@@ -40,7 +40,10 @@ pub(super) fn page(store: &Store, id: &str, position: &str, parameters: &str) ->
     // Stepping through the cases stays in this condition where the neighbour has it.
     let step_to = |position: u64| {
         let rows = store.rows_at(&run, position, SHOWN_ITEMS).ok()?;
-        let Row { place, .. } = rows.iter().find(|row| row.place.condition == place.condition).or(rows.first())?;
+        let Row { place, .. } = rows
+            .iter()
+            .find(|row| row.place.condition == place.condition)
+            .or(rows.first())?;
         Some(format!("{position}{}", place_query(place)))
     };
     render(
@@ -59,7 +62,10 @@ pub(super) fn page(store: &Store, id: &str, position: &str, parameters: &str) ->
 
 /// The query that picks one of a case's results.
 pub(super) fn place_query(place: &Place) -> String {
-    query_string([("condition", place.condition.clone()), ("repeat", place.repeat.to_string())])
+    query_string([
+        ("condition", place.condition.clone()),
+        ("repeat", place.repeat.to_string()),
+    ])
 }
 
 fn text(text: &str) -> String {
@@ -67,26 +73,64 @@ fn text(text: &str) -> String {
 }
 
 fn shown(value: &Json) -> String {
-    text(&value.node().as_str().map_or_else(|| format!("{value:#}"), str::to_owned))
+    text(
+        &value
+            .node()
+            .as_str()
+            .map_or_else(|| format!("{value:#}"), str::to_owned),
+    )
 }
 
-pub(super) fn result(store: &Store, run: &Run, guard: &Guard, record: &Record) -> Result<Value, Error> {
-    let Record { case, history, outcome, .. } = record;
+pub(super) fn result(
+    store: &Store,
+    run: &Run,
+    guard: &Guard,
+    record: &Record,
+) -> Result<Value, Error> {
+    let Record {
+        case,
+        history,
+        outcome,
+        ..
+    } = record;
     let diffs = repair_diffs(store, run, record)?;
     let attempt = |step: &Step| {
-        let repair = history.repairs().zip(&diffs).find(|((_, after), _)| std::ptr::eq(*after, step));
+        let repair = history
+            .repairs()
+            .zip(&diffs)
+            .find(|((_, after), _)| std::ptr::eq(*after, step));
         let harm = repair
             .filter(|((before, _), _)| before.is_usable())
-            .map(|_| if step.is_usable() { "needless repair" } else { "harmful repair" });
-        let was =
-            outcome.changes.iter().find(|change| change.attempt == step.attempt.number && step.attempt.error.is_none());
-        let was = was.map(|change| change.before.as_ref().map_or_else(|| "passed".to_owned(), ToString::to_string));
+            .map(|_| {
+                if step.is_usable() {
+                    "needless repair"
+                } else {
+                    "harmful repair"
+                }
+            });
+        let was = outcome
+            .changes
+            .iter()
+            .find(|change| change.attempt == step.attempt.number && step.attempt.error.is_none());
+        let was = was.map(|change| {
+            change
+                .before
+                .as_ref()
+                .map_or_else(|| "passed".to_owned(), ToString::to_string)
+        });
         Ok(
             context! { diff => repair.map(|(_, diff)| repair_diff(diff)), harm, was, ..attempt(store, guard, record, step)? },
         )
     };
-    let differences = history.answer().and_then(|step| step.grade.as_ref()).map_or(&[][..], |grade| &grade.differences);
-    let opening = history.steps.first().into_iter().flat_map(|step| &step.attempt.messages);
+    let differences = history
+        .answer()
+        .and_then(|step| step.grade.as_ref())
+        .map_or(&[][..], |grade| &grade.differences);
+    let opening = history
+        .steps
+        .first()
+        .into_iter()
+        .flat_map(|step| &step.attempt.messages);
     Ok(context! {
         case_id => &case.id,
         task_type => case.task_type.as_deref(),
@@ -109,31 +153,49 @@ fn attempt(store: &Store, guard: &Guard, record: &Record, step: &Step) -> Result
     let reply = attempt.reply.as_deref().unwrap_or_default();
     let (mut marks, mut findings) = (Vec::new(), Vec::new());
     let mut add = |bytes, tone, finding: Value| {
-        marks.push(Mark { bytes, tone, number: marks.len() + 1 });
+        marks.push(Mark {
+            bytes,
+            tone,
+            number: marks.len() + 1,
+        });
         findings.push(context! { tone, ..finding });
     };
     let blocking = verdict.map_or(0, |verdict| verdict.violations.len());
-    for (position, (found, bytes)) in
-        verdict.into_iter().flat_map(|verdict| verdict.marks(reply)).take(SHOWN_ITEMS).enumerate()
+    for (position, (found, bytes)) in verdict
+        .into_iter()
+        .flat_map(|verdict| verdict.marks(reply))
+        .take(SHOWN_ITEMS)
+        .enumerate()
     {
-        let bytes = if attempt.tool_calls.is_empty() { bytes } else { 0..0 };
+        let bytes = if attempt.tool_calls.is_empty() {
+            bytes
+        } else {
+            0..0
+        };
         add(
             bytes,
             if position < blocking { "bad" } else { "warn" },
             context! { code => &found.code, message => &found.message, hint => found.hint.as_deref() },
         );
     }
-    let (labels, located) = (store.labels(step)?, std::cell::LazyCell::new(|| Located::new(reply)));
+    let (labels, located) = (
+        store.labels(step)?,
+        std::cell::LazyCell::new(|| Located::new(reply)),
+    );
     for label in labels.iter().rev().take(SHOWN_ITEMS) {
-        let bytes = located.bytes_of_span(&Location::parse(&label.path).unwrap_or_default(), label.span);
+        let bytes = located.bytes_of_span(
+            &Location::parse(&label.path).unwrap_or_default(),
+            label.span,
+        );
         add(
             bytes,
             "label",
             context! { code => &label.label, message => label.reviewer(), hint => label.note.as_deref() },
         );
     }
-    let cited =
-        Guard::read_leniently(reply).map(|value| guard.citations(&value, &record.case.documents())).unwrap_or_default();
+    let cited = Guard::read_leniently(reply)
+        .map(|value| guard.citations(&value, &record.case.documents()))
+        .unwrap_or_default();
     let citation = |cited: &Cited| context! { citation => &cited.citation, document => &cited.document, path => &cited.path, value => clip_to(&cited.value.to_string(), 300).into_owned() };
     let found = verdict.map_or(0, GuardrailResult::finding_count);
     let unlisted = found.saturating_sub(SHOWN_ITEMS) + labels.len().saturating_sub(SHOWN_ITEMS);
@@ -141,7 +203,10 @@ fn attempt(store: &Store, guard: &Guard, record: &Record, step: &Step) -> Result
         ("Reasoning", attempt.reasoning.clone()),
         ("Standard error", attempt.stderr.clone()),
         ("Trace", attempt.trace.as_ref().map(shown)),
-        ("Schema that was sent", attempt.api_schema.as_ref().map(shown)),
+        (
+            "Schema that was sent",
+            attempt.api_schema.as_ref().map(shown),
+        ),
     ];
     Ok(context! {
         id => &attempt.id,
@@ -168,7 +233,11 @@ fn attempt(store: &Store, guard: &Guard, record: &Record, step: &Step) -> Result
 }
 
 fn difference(difference: &Difference) -> Value {
-    let side = |value: &Option<Json>| value.as_ref().map(|value| clip_to(&value.to_string(), 2000).into_owned());
+    let side = |value: &Option<Json>| {
+        value
+            .as_ref()
+            .map(|value| clip_to(&value.to_string(), 2000).into_owned())
+    };
     context! { path => &difference.path, before => side(&difference.before), after => side(&difference.after) }
 }
 

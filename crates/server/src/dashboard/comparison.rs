@@ -19,10 +19,15 @@ struct Sides {
 
 pub(super) fn page(store: &Store, parameters: &str) -> Page {
     let Sides { a, b } = query(parameters)?;
-    let compared = a.as_deref().zip(b.as_deref()).map(|(a, b)| both(store, a, b).and_then(|(a, b)| compare(a, b)));
+    let compared = a
+        .as_deref()
+        .zip(b.as_deref())
+        .map(|(a, b)| both(store, a, b).and_then(|(a, b)| compare(a, b)));
     let (found, problem) = match compared {
         Some(Ok(comparison)) => (Some(findings(&comparison)), None),
-        Some(Err(error @ (runner::Error::Usage(_) | runner::Error::NotFound(_)))) => (None, Some(error.to_string())),
+        Some(Err(error @ (runner::Error::Usage(_) | runner::Error::NotFound(_)))) => {
+            (None, Some(error.to_string()))
+        }
         other => (other.transpose().map(|_| None)?, None),
     };
     render(
@@ -36,18 +41,28 @@ fn both(store: &Store, a: &str, b: &str) -> Result<(Side, Side), runner::Error> 
     let path = store.path();
     std::thread::scope(|scope| {
         let other = scope.spawn(move || Side::stored(&Store::read_only(path)?, b));
-        Ok((Side::stored(store, a)?, other.join().map_err(|_| std::io::Error::other("side B could not be read"))??))
+        Ok((
+            Side::stored(store, a)?,
+            other
+                .join()
+                .map_err(|_| std::io::Error::other("side B could not be read"))??,
+        ))
     })
 }
 
 fn choices(store: &Store) -> Result<Value, runner::Error> {
     let mut choices = Vec::new();
     for run in store.runs()?.iter().take(Paging::SIZE) {
-        let (summary, about) =
-            (Summary::of(store, run)?, format!("{} · {} · {}", run.id, run.plan.suite, run.plan.kind));
+        let (summary, about) = (
+            Summary::of(store, run)?,
+            format!("{} · {} · {}", run.id, run.plan.suite, run.plan.kind),
+        );
         choices.push(context! { value => &run.id, label => &about });
-        let conditions =
-            summary.conditions.iter().filter(|_| summary.conditions.len() > 1).map(|figures| &figures.condition);
+        let conditions = summary
+            .conditions
+            .iter()
+            .filter(|_| summary.conditions.len() > 1)
+            .map(|figures| &figures.condition);
         choices.extend(
             conditions
                 .map(|name| context! { value => format!("{}:{name}", run.id), label => format!("{about} · {name}") }),
@@ -58,8 +73,13 @@ fn choices(store: &Store) -> Result<Value, runner::Error> {
 
 fn findings(comparison: &Comparison) -> Value {
     let link = |side: &str, id: &str| {
-        let (run, condition) = side.split_once(':').map_or((side, None), |(run, condition)| (run, Some(condition)));
-        format!("/runs/{run}{}#results", query_string([("case", Some(id)), ("condition", condition)]))
+        let (run, condition) = side
+            .split_once(':')
+            .map_or((side, None), |(run, condition)| (run, Some(condition)));
+        format!(
+            "/runs/{run}{}#results",
+            query_string([("case", Some(id)), ("condition", condition)])
+        )
     };
     let cases = |ids: &[String]| {
         let listed = ids
@@ -69,8 +89,15 @@ fn findings(comparison: &Comparison) -> Value {
         context! { count => ids.len(), listed => Value::from_iter(listed) }
     };
     // The axis is as short as the intervals allow, or a large run's would be a dot.
-    let ends = [comparison.first_reply.interval, comparison.after_repair.interval];
-    let holds_all = |points: &u32| ends.as_flattened().iter().all(|end| 100.0 * end.abs() <= f64::from(*points));
+    let ends = [
+        comparison.first_reply.interval,
+        comparison.after_repair.interval,
+    ];
+    let holds_all = |points: &u32| {
+        ends.as_flattened()
+            .iter()
+            .all(|end| 100.0 * end.abs() <= f64::from(*points))
+    };
     context! {
         reach => [2, 4, 10, 20, 40, 60].into_iter().find(holds_all).unwrap_or(100),
         conclusion => &comparison.conclusion,

@@ -37,7 +37,16 @@ pub(super) fn pieces<'r>(reply: &'r str, marks: &[Mark], shown: usize) -> Vec<Pi
             .filter(|mark| mark.bytes.contains(&from))
             .min_by_key(|mark| mark.bytes.len())
             .map(|mark| mark.tone),
-        ends: marks.iter().filter(|mark| mark.bytes.end == to).map(|mark| mark.number).collect(),
+        ends: marks
+            .iter()
+            .filter(|mark| mark.bytes.end == to)
+            .map(|mark| mark.number)
+            .collect(),
     };
-    cuts.chain([0, end]).sorted().dedup().tuple_windows().map(piece).collect()
+    cuts.chain([0, end])
+        .sorted()
+        .dedup()
+        .tuple_windows()
+        .map(piece)
+        .collect()
 }

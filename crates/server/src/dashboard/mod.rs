@@ -41,7 +41,10 @@ impl Dashboard {
     /// Listens on loopback. Port 0 takes a free one. The store need not exist yet.
     pub async fn bind(store: &FilePath, port: u16) -> Result<Self, Error> {
         Store::read_only(store)?;
-        Ok(Self { socket: Socket::bind((Ipv4Addr::LOCALHOST, port).into()).await?, store: Arc::new(store.to_owned()) })
+        Ok(Self {
+            socket: Socket::bind((Ipv4Addr::LOCALHOST, port).into()).await?,
+            store: Arc::new(store.to_owned()),
+        })
     }
 
     /// Where it listens.
@@ -52,16 +55,22 @@ impl Dashboard {
     /// Serves until `stop` completes.
     pub async fn serve(self, stop: impl Future<Output = ()> + Send + 'static) -> Result<(), Error> {
         let run = |State(store), Path(id): Path<String>, RawQuery(query)| {
-            page(store, move |store| overview::page(store, &id, &query.unwrap_or_default()))
+            page(store, move |store| {
+                overview::page(store, &id, &query.unwrap_or_default())
+            })
         };
         let case = |State(store), Path((id, position)): Path<(String, String)>, RawQuery(query)| {
-            page(store, move |store| case::page(store, &id, &position, &query.unwrap_or_default()))
+            page(store, move |store| {
+                case::page(store, &id, &position, &query.unwrap_or_default())
+            })
         };
         let router = Router::new()
             .route(
                 "/",
                 get(|State(store), RawQuery(query)| {
-                    page(store, move |store| runs::page(store, &query.unwrap_or_default()))
+                    page(store, move |store| {
+                        runs::page(store, &query.unwrap_or_default())
+                    })
                 }),
             )
             .route("/runs/{id}", get(run))
@@ -69,12 +78,22 @@ impl Dashboard {
             .route(
                 "/compare",
                 get(|State(store), RawQuery(query)| {
-                    page(store, move |store| comparison::page(store, &query.unwrap_or_default()))
+                    page(store, move |store| {
+                        comparison::page(store, &query.unwrap_or_default())
+                    })
                 }),
             )
-            .route("/style.css", get(async || ([(header::CONTENT_TYPE, "text/css")], pages::STYLE)))
-            .route("/script.js", get(async || ([(header::CONTENT_TYPE, "text/javascript")], pages::SCRIPT)))
-            .fallback(async || failure(&runner::Error::NotFound("there is no such page".to_owned())))
+            .route(
+                "/style.css",
+                get(async || ([(header::CONTENT_TYPE, "text/css")], pages::STYLE)),
+            )
+            .route(
+                "/script.js",
+                get(async || ([(header::CONTENT_TYPE, "text/javascript")], pages::SCRIPT)),
+            )
+            .fallback(async || {
+                failure(&runner::Error::NotFound("there is no such page".to_owned()))
+            })
             .layer(middleware::from_fn(guard_request))
             .with_state(self.store);
         self.socket.serve(router, stop).await
@@ -83,7 +102,11 @@ impl Dashboard {
 
 async fn guard_request(request: Request, next: Next) -> Response {
     if !is_addressed_to_loopback(request.headers()) {
-        return (StatusCode::FORBIDDEN, "The dashboard answers only at localhost or 127.0.0.1.\n").into_response();
+        return (
+            StatusCode::FORBIDDEN,
+            "The dashboard answers only at localhost or 127.0.0.1.\n",
+        )
+            .into_response();
     }
     let mut response = next.run(request).await;
     for (name, value) in [
@@ -91,14 +114,19 @@ async fn guard_request(request: Request, next: Next) -> Response {
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::CACHE_CONTROL, "no-store"),
     ] {
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        response
+            .headers_mut()
+            .insert(name, HeaderValue::from_static(value));
     }
     response
 }
 
 /// The store is opened for each page, so that one made after the dashboard started is seen.
 async fn page(store: Arc<PathBuf>, make: impl FnOnce(&Store) -> Page + Send + 'static) -> Response {
-    let made = tokio::task::spawn_blocking(move || Store::read_only(&*store).and_then(|store| make(&store))).await;
+    let made = tokio::task::spawn_blocking(move || {
+        Store::read_only(&*store).and_then(|store| make(&store))
+    })
+    .await;
     made.unwrap_or_else(|error| Err(runner::Error::Io(error.into())))
         .map_or_else(|error| failure(&error), |html| Html(html).into_response())
 }
@@ -112,8 +140,11 @@ fn failure(error: &runner::Error) -> Response {
     (
         status,
         Html(
-            render("error.html", context! { status => status.canonical_reason(), cause => error.to_string() })
-                .unwrap_or_default(),
+            render(
+                "error.html",
+                context! { status => status.canonical_reason(), cause => error.to_string() },
+            )
+            .unwrap_or_default(),
         ),
     )
         .into_response()
@@ -121,7 +152,13 @@ fn failure(error: &runner::Error) -> Response {
 
 /// A URL's query as a type. An empty field, as a form sends it, is no field.
 fn query<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, runner::Error> {
-    let filled: Vec<_> = text.split('&').filter(|pair| !pair.ends_with('=')).collect();
-    serde_urlencoded::from_str(&filled.join("&"))
-        .map_err(|error| runner::Error::Usage(format!("the address has a filter that cannot be read: {error}")))
+    let filled: Vec<_> = text
+        .split('&')
+        .filter(|pair| !pair.ends_with('='))
+        .collect();
+    serde_urlencoded::from_str(&filled.join("&")).map_err(|error| {
+        runner::Error::Usage(format!(
+            "the address has a filter that cannot be read: {error}"
+        ))
+    })
 }

@@ -18,14 +18,25 @@ const BARS: usize = 6;
 const CELL_CHARACTERS: usize = 160;
 
 pub(super) fn page(store: &Store, id: &str, parameters: &str) -> Page {
-    let (run, filter, paging) = (store.find(id)?, query::<Filter>(parameters)?, query::<Paging>(parameters)?);
+    let (run, filter, paging) = (
+        store.find(id)?,
+        query::<Filter>(parameters)?,
+        query::<Paging>(parameters)?,
+    );
     let summary = Summary::of(store, &run)?;
     let (records, has_more) = filter.page(store, &run, paging.skip(), Paging::SIZE)?;
     let parts: Vec<(String, String)> =
-        serde_urlencoded::from_str(query_string(&filter).trim_start_matches('?')).unwrap_or_default();
+        serde_urlencoded::from_str(query_string(&filter).trim_start_matches('?'))
+            .unwrap_or_default();
     let without = |(name, value): &(String, String)| context! { name, value, href => query_string(parts.iter().filter(|(other, _)| other != name).collect::<Vec<_>>()) };
     let to_page = |page: usize| {
-        query_string(parts.iter().cloned().chain([("page".to_owned(), page.to_string())]).collect::<Vec<_>>())
+        query_string(
+            parts
+                .iter()
+                .cloned()
+                .chain([("page".to_owned(), page.to_string())])
+                .collect::<Vec<_>>(),
+        )
     };
     render(
         "run.html",
@@ -54,7 +65,12 @@ pub(super) fn overview(summary: &Summary) -> Value {
 }
 
 pub(super) fn row(run: &Run, record: &Record) -> Value {
-    let Record { place, case, history, outcome } = record;
+    let Record {
+        place,
+        case,
+        history,
+        outcome,
+    } = record;
     let cell = |text: &str| clip_to(text, CELL_CHARACTERS).into_owned();
     context! {
         position => place.position,
@@ -78,46 +94,84 @@ struct Charts<'f>(&'f Figures);
 
 impl Charts<'_> {
     fn link(&self, filter: Filter) -> String {
-        query_string(Filter { condition: Some(self.0.condition.clone()), ..filter }) + "#results"
+        query_string(Filter {
+            condition: Some(self.0.condition.clone()),
+            ..filter
+        }) + "#results"
     }
 
     fn showing(&self, show: Show) -> String {
-        self.link(Filter { show: Some(show), ..Filter::default() })
+        self.link(Filter {
+            show: Some(show),
+            ..Filter::default()
+        })
     }
 
     fn bar(&self, label: impl ToString, count: u64, of: u64, href: String) -> Value {
         context! { label => label.to_string(), count, of, share => count as f64 / of.max(1) as f64, href }
     }
 
-    fn counted(&self, counts: &IndexMap<String, u64>, filter: fn(Option<String>) -> Filter) -> Value {
+    fn counted(
+        &self,
+        counts: &IndexMap<String, u64>,
+        filter: fn(Option<String>) -> Filter,
+    ) -> Value {
         counts
             .iter()
             .take(BARS)
             .map(|(name, count)| {
-                self.bar(name, *count, self.0.first_reply.judged, self.link(filter(Some(name.clone()))))
+                self.bar(
+                    name,
+                    *count,
+                    self.0.first_reply.judged,
+                    self.link(filter(Some(name.clone()))),
+                )
             })
             .collect()
     }
 
     /// How many first replies are left after each layer, and then after grading.
     fn funnel(&self) -> Value {
-        let Figures { first_reply, stopped_by_layer, first_failure_types, .. } = self.0;
-        let mut left =
-            first_reply.judged - first_failure_types.get(&guard_core::FailureType::Refusal).copied().unwrap_or(0);
-        let mut stages =
-            vec![self.bar("replies", first_reply.judged, first_reply.judged, self.showing(Show::Answered))];
+        let Figures {
+            first_reply,
+            stopped_by_layer,
+            first_failure_types,
+            ..
+        } = self.0;
+        let mut left = first_reply.judged
+            - first_failure_types
+                .get(&guard_core::FailureType::Refusal)
+                .copied()
+                .unwrap_or(0);
+        let mut stages = vec![self.bar(
+            "replies",
+            first_reply.judged,
+            first_reply.judged,
+            self.showing(Show::Answered),
+        )];
         for (layer, stopped) in stopped_by_layer {
             left -= stopped;
             let stage = self.bar(
                 layer,
                 left,
                 first_reply.judged,
-                self.link(Filter { past: Some(*layer), ..Filter::default() }),
+                self.link(Filter {
+                    past: Some(*layer),
+                    ..Filter::default()
+                }),
             );
             stages.push(context! { lost => stopped, lost_href => self.link(Filter { layer: Some(*layer), ..Filter::default() }), ..stage });
         }
-        let stage = self.bar("passed", first_reply.passed, first_reply.judged, self.showing(Show::PassedFirst));
-        let wrong = self.link(Filter { first_type: Some(guard_core::FailureType::ValueError), ..Filter::default() });
+        let stage = self.bar(
+            "passed",
+            first_reply.passed,
+            first_reply.judged,
+            self.showing(Show::PassedFirst),
+        );
+        let wrong = self.link(Filter {
+            first_type: Some(guard_core::FailureType::ValueError),
+            ..Filter::default()
+        });
         stages.push(context! { lost => left - first_reply.passed, lost_href => wrong, ..stage });
         stages.into_iter().collect()
     }
@@ -125,13 +179,37 @@ impl Charts<'_> {
     fn counts(&self) -> Value {
         let figures = self.0;
         let counts = [
-            ("No reply (not in the rates)", figures.no_reply, Show::NoReply),
-            ("Unchecked (not in the rates)", figures.unchecked, Show::Unchecked),
-            ("Repair calls", figures.repair_spend.calls, Show::RepairCalled),
-            ("Transport retries", figures.spend.transport_retries, Show::Retried),
+            (
+                "No reply (not in the rates)",
+                figures.no_reply,
+                Show::NoReply,
+            ),
+            (
+                "Unchecked (not in the rates)",
+                figures.unchecked,
+                Show::Unchecked,
+            ),
+            (
+                "Repair calls",
+                figures.repair_spend.calls,
+                Show::RepairCalled,
+            ),
+            (
+                "Transport retries",
+                figures.spend.transport_retries,
+                Show::Retried,
+            ),
             ("Cut at the token limit", figures.cut, Show::Cut),
-            ("Repair not tried", figures.repair_not_tried, Show::RepairNotTried),
-            ("Owed to another guard's repair", figures.passed_by_inherited_repair, Show::InheritedRepair),
+            (
+                "Repair not tried",
+                figures.repair_not_tried,
+                Show::RepairNotTried,
+            ),
+            (
+                "Owed to another guard's repair",
+                figures.passed_by_inherited_repair,
+                Show::InheritedRepair,
+            ),
         ];
         counts
             .into_iter()
@@ -144,38 +222,107 @@ impl Charts<'_> {
 fn condition(figures: &Figures) -> Value {
     let (charts, none) = (Charts(figures), Filter::default);
     let by_type = figures.failure_types.iter().map(|(kind, count)| {
-        charts.bar(kind, *count, figures.results, charts.link(Filter { failure_type: Some(*kind), ..none() }))
+        charts.bar(
+            kind,
+            *count,
+            figures.results,
+            charts.link(Filter {
+                failure_type: Some(*kind),
+                ..none()
+            }),
+        )
     });
-    let by_task = figures.task_types.iter().take(2 * BARS).map(|(name, rate)| {
-        charts.bar(name, rate.passed, rate.judged, charts.link(Filter { task_type: Some(name.clone()), ..none() }))
-    });
-    let accuracy = figures.field_accuracy.iter().take(BARS).map(|(field, share)| {
-        // A field that is never wrong has no failures to lead to.
-        let wrong_field = (share.passed < share.judged).then(|| field.clone());
-        charts.bar(field, share.passed, share.judged, charts.link(Filter { wrong_field, ..none() }))
-    });
+    let by_task = figures
+        .task_types
+        .iter()
+        .take(2 * BARS)
+        .map(|(name, rate)| {
+            charts.bar(
+                name,
+                rate.passed,
+                rate.judged,
+                charts.link(Filter {
+                    task_type: Some(name.clone()),
+                    ..none()
+                }),
+            )
+        });
+    let accuracy = figures
+        .field_accuracy
+        .iter()
+        .take(BARS)
+        .map(|(field, share)| {
+            // A field that is never wrong has no failures to lead to.
+            let wrong_field = (share.passed < share.judged).then(|| field.clone());
+            charts.bar(
+                field,
+                share.passed,
+                share.judged,
+                charts.link(Filter {
+                    wrong_field,
+                    ..none()
+                }),
+            )
+        });
     let unsteady = figures.unsteady_cases.iter().take(BARS).map(|(id, share)| {
-        charts.bar(id, share.passed, share.judged, charts.link(Filter { case: Some(id.clone()), ..none() }))
+        charts.bar(
+            id,
+            share.passed,
+            share.judged,
+            charts.link(Filter {
+                case: Some(id.clone()),
+                ..none()
+            }),
+        )
     });
-    let reasons = charts.counted(&figures.reasons, |reason| Filter { reason, ..Filter::default() });
+    let reasons = charts.counted(&figures.reasons, |reason| Filter {
+        reason,
+        ..Filter::default()
+    });
     let unlisted = figures.unlisted;
     // A chart says how many bars it leaves out.
     let group = |title: &str, tone: &str, bars: Value, all: usize| {
         context! { title, tone, more => all.saturating_sub(bars.len().unwrap_or(0)), bars }
     };
-    let fields = charts.counted(&figures.fields, |field| Filter { field, ..Filter::default() });
-    let warnings = charts.counted(&figures.warnings, |warning| Filter { warning, ..Filter::default() });
+    let fields = charts.counted(&figures.fields, |field| Filter {
+        field,
+        ..Filter::default()
+    });
+    let warnings = charts.counted(&figures.warnings, |warning| Filter {
+        warning,
+        ..Filter::default()
+    });
     let groups = [
         context! { is_wide => true, ..group("Why first replies failed", "bad", reasons, figures.reasons.len() + unlisted.reasons) },
         group("Failures after repair", "bad", by_type.collect(), 0),
-        group("Fields at fault", "bad", fields, figures.fields.len() + unlisted.fields),
-        group("Warnings", "warn", warnings, figures.warnings.len() + unlisted.warnings),
-        group("Passed, by task_type", "good", by_task.collect(), figures.task_types.len() + unlisted.task_types),
+        group(
+            "Fields at fault",
+            "bad",
+            fields,
+            figures.fields.len() + unlisted.fields,
+        ),
+        group(
+            "Warnings",
+            "warn",
+            warnings,
+            figures.warnings.len() + unlisted.warnings,
+        ),
+        group(
+            "Passed, by task_type",
+            "good",
+            by_task.collect(),
+            figures.task_types.len() + unlisted.task_types,
+        ),
         context! {
             remark => figures.field_accuracy_remark(),
             ..group("Accuracy per field", "good", accuracy.collect(), figures.field_accuracy.len() + unlisted.field_accuracy)
         },
-        group("Cases that pass only some repeats", "warn", unsteady.collect(), figures.unsteady_count as usize),
+        group(
+            "Cases that pass only some repeats",
+            "warn",
+            unsteady.collect(),
+            figures.unsteady_count as usize,
+        ),
     ];
     context! {
         name => &figures.condition,

@@ -35,7 +35,12 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment.add_filter("grouped", wording::grouped);
     environment.add_filter("percent", wording::percent);
     environment.add_global("style", Value::from_safe_string(STYLE.to_owned()));
-    environment.set_loader(move |wanted| Ok(all.iter().find(|(name, _)| *name == wanted).map(|(_, source)| *source)));
+    environment.set_loader(move |wanted| {
+        Ok(all
+            .iter()
+            .find(|(name, _)| *name == wanted)
+            .map(|(_, source)| *source))
+    });
     environment
 });
 

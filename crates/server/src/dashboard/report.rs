@@ -16,8 +16,10 @@ const RESULTS_GO_HERE: &str = "<!-- results -->";
 pub fn write_report(store: &Store, run: &Run, out: &mut dyn Write) -> Result<(), Error> {
     let guard = run.plan.load_guard()?;
     store.snapshot(|| {
-        let frame =
-            render("report.html", context! { is_report => true, ..overview::overview(&Summary::of(store, run)?) })?;
+        let frame = render(
+            "report.html",
+            context! { is_report => true, ..overview::overview(&Summary::of(store, run)?) },
+        )?;
         let (head, foot) = frame.split_once(RESULTS_GO_HERE).unwrap_or((&frame, ""));
         out.write_all(head.as_bytes())?;
         store.each_record(run, |record| {
@@ -25,9 +27,15 @@ pub fn write_report(store: &Store, run: &Run, out: &mut dyn Write) -> Result<(),
             let has_story = record.outcome.first_failure.is_some()
                 || record.history.steps.len() > 1
                 || !record.outcome.warnings.is_empty();
-            let result = has_story.then(|| case::result(store, run, &guard, record)).transpose()?;
+            let result = has_story
+                .then(|| case::result(store, run, &guard, record))
+                .transpose()?;
             Ok(out.write_all(
-                render("report-row.html", context! { row => overview::row(run, record), result })?.as_bytes(),
+                render(
+                    "report-row.html",
+                    context! { row => overview::row(run, record), result },
+                )?
+                .as_bytes(),
             )?)
         })?;
         Ok(out.write_all(foot.as_bytes())?)

@@ -48,10 +48,19 @@ fn trends(runs: &[(&Run, Summary)]) -> Vec<Value> {
     let mut lines = IndexMap::<_, Vec<_>>::new();
     // A rate over a part of a run is no point on a line of whole ones.
     for (run, summary) in runs.iter().filter(|(_, summary)| !summary.is_partial()) {
-        for figures in summary.conditions.iter().filter(|figures| figures.after_repair.judged > 0) {
+        for figures in summary
+            .conditions
+            .iter()
+            .filter(|figures| figures.after_repair.judged > 0)
+        {
             let point = context! { run_id => &summary.run_id, created => &summary.created, after => rate(figures.after_repair), first => rate(figures.first_reply) };
             lines
-                .entry((&run.plan.origin, &summary.suite, &figures.condition, &summary.guard))
+                .entry((
+                    &run.plan.origin,
+                    &summary.suite,
+                    &figures.condition,
+                    &summary.guard,
+                ))
                 .or_default()
                 .push(point);
         }
@@ -59,5 +68,9 @@ fn trends(runs: &[(&Run, Summary)]) -> Vec<Value> {
     let line = |((_, suite, condition, guard), points): ((_, &String, &String, _), Vec<_>)| {
         context! { suite, condition, guard => data(guard), more => points.len().saturating_sub(TREND_RUNS), points => Value::from_iter(points.into_iter().take(TREND_RUNS).rev()) }
     };
-    lines.into_iter().filter(|(_, points)| points.len() > 1).map(line).collect()
+    lines
+        .into_iter()
+        .filter(|(_, points)| points.len() > 1)
+        .map(line)
+        .collect()
 }

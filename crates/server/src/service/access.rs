@@ -54,16 +54,30 @@ where
             "the service is at its limit of requests at once; try again",
         )
     };
-    let place = Arc::clone(&shared.places).try_acquire_owned().map_err(busy)?;
+    let place = Arc::clone(&shared.places)
+        .try_acquire_owned()
+        .map_err(busy)?;
     let limit = shared.options.timeout;
     let body = read(body, limit.min(BODY_TIME)).await?;
     let admitted_at = Instant::now();
-    let admitted = Admitted { body, shared, headers: head.headers, admitted_at, _place: place };
-    timeout(limit, handle(Arc::new(admitted))).await.map_err(|_| late(limit))?
+    let admitted = Admitted {
+        body,
+        shared,
+        headers: head.headers,
+        admitted_at,
+        _place: place,
+    };
+    timeout(limit, handle(Arc::new(admitted)))
+        .await
+        .map_err(|_| late(limit))?
 }
 
 fn late(limit: Duration) -> Refusal {
-    Refusal::new(StatusCode::GATEWAY_TIMEOUT, "timeout", format!("no answer within the time limit of {limit:?}"))
+    Refusal::new(
+        StatusCode::GATEWAY_TIMEOUT,
+        "timeout",
+        format!("no answer within the time limit of {limit:?}"),
+    )
 }
 
 pub(super) fn authorise(token: Option<&str>, headers: &mut HeaderMap) -> Result<(), Refusal> {
@@ -104,15 +118,26 @@ async fn read(body: Body, limit: Duration) -> Result<Bytes, Refusal> {
         Refusal::new(
             StatusCode::PAYLOAD_TOO_LARGE,
             "too_large",
-            format!("the body is cut off, or larger than the limit of {} MiB", BODY_BYTES >> 20),
+            format!(
+                "the body is cut off, or larger than the limit of {} MiB",
+                BODY_BYTES >> 20
+            ),
         )
     };
     if body.size_hint().lower() > BODY_BYTES as u64 {
         return Err(too_large());
     }
-    let slow =
-        |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "timeout", format!("the body did not arrive within {limit:?}"));
-    timeout(limit, axum::body::to_bytes(body, BODY_BYTES)).await.map_err(slow)?.map_err(|_| too_large())
+    let slow = |_| {
+        Refusal::new(
+            StatusCode::REQUEST_TIMEOUT,
+            "timeout",
+            format!("the body did not arrive within {limit:?}"),
+        )
+    };
+    timeout(limit, axum::body::to_bytes(body, BODY_BYTES))
+        .await
+        .map_err(slow)?
+        .map_err(|_| too_large())
 }
 
 impl Admitted {
@@ -138,7 +163,11 @@ impl Admitted {
     /// Fails once the time limit has passed, so that work which nobody waits for ends.
     pub(super) fn in_time(&self) -> Result<(), Refusal> {
         let limit = self.shared.options.timeout;
-        if self.admitted_at.elapsed() > limit { Err(late(limit)) } else { Ok(()) }
+        if self.admitted_at.elapsed() > limit {
+            Err(late(limit))
+        } else {
+            Ok(())
+        }
     }
 
     /// Does work that needs the processor. The request keeps its place until that work ends.
@@ -148,6 +177,9 @@ impl Admitted {
         work: impl FnOnce(&Self) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
         let request = Arc::clone(self);
-        self.shared.workplace.run(effort, move || work(&request)).await?
+        self.shared
+            .workplace
+            .run(effort, move || work(&request))
+            .await?
     }
 }

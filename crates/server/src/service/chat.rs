@@ -37,16 +37,37 @@ impl Chat {
     /// Fails if it is in any doubt which guard and documents apply.
     pub(super) fn read(body: Value, checker: &Checker) -> Result<Self, Invalid> {
         let root = body.node();
-        let Some(messages) = root.get("messages").filter(|messages| messages.kind() == Kind::Array) else {
-            return Err(Invalid::new("the body must be an object with a list of 'messages'"));
+        let Some(messages) = root
+            .get("messages")
+            .filter(|messages| messages.kind() == Kind::Array)
+        else {
+            return Err(Invalid::new(
+                "the body must be an object with a list of 'messages'",
+            ));
         };
-        let own: Option<OwnField> =
-            root.get(OWN_FIELD).map(guard_core::json::from_node).transpose().within(OWN_FIELD)?.flatten();
-        let OwnField { guard, documents, id } = own.unwrap_or_default();
-        let guard = checker.guard(guard.as_ref().map(Value::node), None).within(OWN_FIELD)?;
-        let (schema, documents) = (requested_schema(&body).within("response_format")?, checker.documents(documents));
-        let requested =
-            schema.as_ref().map(|schema| checker.schema_guard(schema)).transpose().within("response_format")?;
+        let own: Option<OwnField> = root
+            .get(OWN_FIELD)
+            .map(guard_core::json::from_node)
+            .transpose()
+            .within(OWN_FIELD)?
+            .flatten();
+        let OwnField {
+            guard,
+            documents,
+            id,
+        } = own.unwrap_or_default();
+        let guard = checker
+            .guard(guard.as_ref().map(Value::node), None)
+            .within(OWN_FIELD)?;
+        let (schema, documents) = (
+            requested_schema(&body).within("response_format")?,
+            checker.documents(documents),
+        );
+        let requested = schema
+            .as_ref()
+            .map(|schema| checker.schema_guard(schema))
+            .transpose()
+            .within("response_format")?;
         // With no guard, the requested schema is the case's own.
         let own_schema = schema.clone().filter(|_| guard.is_none());
         let beside_guard = schema.filter(|_| !guard.is_none());
@@ -66,14 +87,30 @@ impl Chat {
             let cause = "this result answers no earlier tool call, so it cannot be checked";
             return Err(Invalid::at(position, cause).within("messages"));
         }
-        let mut violations = task.results.iter().flat_map(|(tool, result)| guard.check_tool_result(tool, result));
-        let bad_results = violations.by_ref().take(limits::LISTED_VIOLATIONS).collect();
+        let mut violations = task
+            .results
+            .iter()
+            .flat_map(|(tool, result)| guard.check_tool_result(tool, result));
+        let bad_results = violations
+            .by_ref()
+            .take(limits::LISTED_VIOLATIONS)
+            .collect();
         let more_bad_results = violations.count();
         if beside_guard.is_some() || !task.called.is_empty() {
-            case.chat = Some(Box::new(ChatDemands { schema: beside_guard, earlier_calls: task.called.clone() }));
+            case.chat = Some(Box::new(ChatDemands {
+                schema: beside_guard,
+                earlier_calls: task.called.clone(),
+            }));
         }
-        let judge = Judge::new(guard, documents).map_err(|missing| Invalid::at(OWN_FIELD, missing))?;
-        Ok(Self { judge: judge.in_chat(requested, task.called), case, bad_results, more_bad_results, body })
+        let judge =
+            Judge::new(guard, documents).map_err(|missing| Invalid::at(OWN_FIELD, missing))?;
+        Ok(Self {
+            judge: judge.in_chat(requested, task.called),
+            case,
+            bad_results,
+            more_bad_results,
+            body,
+        })
     }
 
     pub(super) fn guard(&self) -> &Guard {
@@ -85,7 +122,11 @@ impl Chat {
     }
 
     pub(super) fn streams_usage(&self) -> bool {
-        self.body.node().get("stream_options").and_then(|options| options.get("include_usage")?.as_bool()) == Some(true)
+        self.body
+            .node()
+            .get("stream_options")
+            .and_then(|options| options.get("include_usage")?.as_bool())
+            == Some(true)
     }
 
     pub(super) fn model(&self) -> Option<String> {
@@ -100,15 +141,30 @@ impl Chat {
         };
         let write = |field: Node<'_>| match field.key() {
             "messages" if !follow_up.is_empty() => {
-                let added = follow_up.iter().filter_map(|message| serde_json::to_string(message).ok());
+                let added = follow_up
+                    .iter()
+                    .filter_map(|message| serde_json::to_string(message).ok());
                 format!(
                     r#""messages":[{}]"#,
-                    field.children().map(|message| message.source().to_owned()).chain(added).join(",")
+                    field
+                        .children()
+                        .map(|message| message.source().to_owned())
+                        .chain(added)
+                        .join(",")
                 )
             }
             key => format!("{}:{}", quote(key), field.source()),
         };
-        format!("{{{}}}", self.body.node().children().filter(is_forwarded).map(write).join(",")).into_bytes()
+        format!(
+            "{{{}}}",
+            self.body
+                .node()
+                .children()
+                .filter(is_forwarded)
+                .map(write)
+                .join(",")
+        )
+        .into_bytes()
     }
 
     /// The chat as plain turns, for the record.
@@ -119,15 +175,30 @@ impl Chat {
                 Some("assistant") => Role::Assistant,
                 _ => Role::User,
             };
-            Message { role, content: text_of(message) }
+            Message {
+                role,
+                content: text_of(message),
+            }
         };
-        self.body.node().get("messages").into_iter().flat_map(Node::children).map(turn).collect()
+        self.body
+            .node()
+            .get("messages")
+            .into_iter()
+            .flat_map(Node::children)
+            .map(turn)
+            .collect()
     }
 }
 
 /// The schema that the request itself asks for.
 pub(super) fn requested_schema(body: &Value) -> Result<Option<Value>, Invalid> {
-    let Some(format) = body.node().get("response_format").filter(|format| !format.is_null()) else { return Ok(None) };
+    let Some(format) = body
+        .node()
+        .get("response_format")
+        .filter(|format| !format.is_null())
+    else {
+        return Ok(None);
+    };
     // llama.cpp also takes the schema one level up.
     let schema = format
         .get("json_schema")
@@ -137,7 +208,9 @@ pub(super) fn requested_schema(body: &Value) -> Result<Option<Value>, Invalid> {
     match (format.get("type").and_then(Node::as_str), schema) {
         (Some("text"), _) => Ok(None),
         (Some("json_schema" | "json_object"), Some(schema)) => Ok(Some(schema)),
-        (Some("json_object"), None) => Value::parse(r#"{"type":"object"}"#).map(Some).map_err(Invalid::new),
+        (Some("json_object"), None) => Value::parse(r#"{"type":"object"}"#)
+            .map(Some)
+            .map_err(Invalid::new),
         (Some("json_schema"), None) => Err(Invalid::new("'json_schema' needs a 'schema'")),
         _ => Err(Invalid::at(
             "type",

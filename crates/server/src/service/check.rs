@@ -28,7 +28,9 @@ pub(super) async fn check(request: Arc<Admitted>) -> Result<Response, Refusal> {
         Kind::Array => Effort::Unknown,
         _ => request.effort(body.node().get("schema").filter(|schema| !schema.is_null())),
     };
-    let (json, traffic) = request.work(effort, move |request| judge_body(request, &body)).await?;
+    let (json, traffic) = request
+        .work(effort, move |request| judge_body(request, &body))
+        .await?;
     request.shared.record(traffic).await?;
     Ok(json_response(StatusCode::OK, json))
 }
@@ -44,19 +46,40 @@ fn judge_body(request: &Admitted, body: &Value) -> Result<(Vec<u8>, Vec<Traffic>
         request.in_time()?;
         json.extend((index > 0).then_some(b','));
         if let Err(error) = judge(&request.shared, &body.part(record), &mut json, &mut traffic) {
-            json.extend(serde_json::json!({"index": index, "error": error.to_string()}).to_string().bytes());
+            json.extend(
+                serde_json::json!({"index": index, "error": error.to_string()})
+                    .to_string()
+                    .bytes(),
+            );
         }
     }
     json.push(b']');
     Ok((json, traffic))
 }
 
-fn judge(shared: &Shared, record: &Value, json: &mut Vec<u8>, traffic: &mut Vec<Traffic>) -> Result<(), Invalid> {
+fn judge(
+    shared: &Shared,
+    record: &Value,
+    json: &mut Vec<u8>,
+    traffic: &mut Vec<Traffic>,
+) -> Result<(), Invalid> {
     let request = shared.checker.read(record)?;
     let verdict = request.check()?;
     shared.metrics.count(&verdict);
-    serde_json::to_writer(json, &Checked { id: request.id, verdict: &verdict, repair_prompt: verdict.repair_prompt() })
-        .map_err(Invalid::new)?;
-    traffic.extend(shared.recording.as_ref().map(|_| Traffic::checked(&request, verdict)));
+    serde_json::to_writer(
+        json,
+        &Checked {
+            id: request.id,
+            verdict: &verdict,
+            repair_prompt: verdict.repair_prompt(),
+        },
+    )
+    .map_err(Invalid::new)?;
+    traffic.extend(
+        shared
+            .recording
+            .as_ref()
+            .map(|_| Traffic::checked(&request, verdict)),
+    );
     Ok(())
 }

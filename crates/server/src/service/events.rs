@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::Refusal;
 
 pub(super) fn stream(completion: &str, with_usage: bool) -> Result<Response, Refusal> {
-    let mut head: Value =
-        serde_json::from_str(&providers::spell_out_lone_surrogates(completion)).map_err(Refusal::internal)?;
+    let mut head: Value = serde_json::from_str(&providers::spell_out_lone_surrogates(completion))
+        .map_err(Refusal::internal)?;
     let (mut choices, usage) = (head["choices"].take(), head["usage"].take());
     head["object"] = "chat.completion.chunk".into();
     let mut events = String::new();
@@ -18,7 +18,11 @@ pub(super) fn stream(completion: &str, with_usage: bool) -> Result<Response, Ref
     };
     for (index, choice) in choices.as_array_mut().into_iter().flatten().enumerate() {
         let mut delta = choice["message"].take();
-        let calls = delta.get_mut("tool_calls").and_then(Value::as_array_mut).into_iter().flatten();
+        let calls = delta
+            .get_mut("tool_calls")
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten();
         calls
             .filter_map(Value::as_object_mut)
             .enumerate()
@@ -27,13 +31,19 @@ pub(super) fn stream(completion: &str, with_usage: bool) -> Result<Response, Ref
             json!([{"index": index, "delta": delta, "logprobs": choice["logprobs"], "finish_reason": null}]),
             Value::Null,
         );
-        send(json!([{"index": index, "delta": {}, "finish_reason": choice["finish_reason"]}]), Value::Null);
+        send(
+            json!([{"index": index, "delta": {}, "finish_reason": choice["finish_reason"]}]),
+            Value::Null,
+        );
     }
     if with_usage {
         send(json!([]), usage);
     }
     Ok((
-        [(header::CONTENT_TYPE, "text/event-stream"), (header::CACHE_CONTROL, "no-cache")],
+        [
+            (header::CONTENT_TYPE, "text/event-stream"),
+            (header::CACHE_CONTROL, "no-cache"),
+        ],
         events + "data: [DONE]\n\n",
     )
         .into_response())

@@ -94,7 +94,9 @@ impl Service {
             return Err(Error::Unsafe("the token is empty"));
         }
         if has_token.is_none() && !options.address.ip().is_loopback() {
-            return Err(Error::Unsafe("listening beyond loopback needs a token: set REPLYGUARD_TOKEN"));
+            return Err(Error::Unsafe(
+                "listening beyond loopback needs a token: set REPLYGUARD_TOKEN",
+            ));
         }
         if has_token.is_none() && options.upstream_key.is_some() {
             return Err(Error::Unsafe(
@@ -105,7 +107,9 @@ impl Service {
             options
                 .upstream_key
                 .iter()
-                .try_fold(endpoint, |endpoint, key| endpoint.with_header("authorization", &format!("Bearer {key}")))
+                .try_fold(endpoint, |endpoint, key| {
+                    endpoint.with_header("authorization", &format!("Bearer {key}"))
+                })
         };
         let upstream = options
             .upstream
@@ -113,8 +117,14 @@ impl Service {
             .map(|base| Endpoint::new(base, "chat/completions").and_then(with_key))
             .transpose()?;
         let socket = Socket::bind(options.address).await?;
-        let recording = options.record.as_ref().map(|store| Recording::start(store, checker.guards())).transpose()?;
-        let places = Arc::new(Semaphore::new(options.max_requests.clamp(1, Semaphore::MAX_PERMITS)));
+        let recording = options
+            .record
+            .as_ref()
+            .map(|store| Recording::start(store, checker.guards()))
+            .transpose()?;
+        let places = Arc::new(Semaphore::new(
+            options.max_requests.clamp(1, Semaphore::MAX_PERMITS),
+        ));
         Ok(Self {
             socket,
             shared: Arc::new(Shared {
@@ -136,7 +146,10 @@ impl Service {
 
     /// The ids of the runs that keep the traffic: one for each guard.
     pub fn recorded_runs(&self) -> &[String] {
-        self.shared.recording.as_ref().map_or(&[], |recording| &recording.run_ids)
+        self.shared
+            .recording
+            .as_ref()
+            .map_or(&[], |recording| &recording.run_ids)
     }
 
     /// Serves until `stop` completes. Requests in flight are finished, and what is to be recorded is stored.

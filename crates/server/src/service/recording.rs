@@ -30,7 +30,10 @@ impl Traffic {
         Self {
             guard: request.guard.id().clone(),
             case,
-            history: History { steps: vec![Step::judged(request.attempt(), verdict)], ..History::default() },
+            history: History {
+                steps: vec![Step::judged(request.attempt(), verdict)],
+                ..History::default()
+            },
         }
     }
 }
@@ -56,9 +59,17 @@ impl Recording {
         guards: impl Iterator<Item = &'g Guard> + Clone,
     ) -> Result<Self, runner::Error> {
         let mut store = Store::open(store)?;
-        let start = |guard: &Guard| Recorder::start(&mut store, Plan::for_replies(Kind::Traffic, "traffic", guard));
+        let start = |guard: &Guard| {
+            Recorder::start(
+                &mut store,
+                Plan::for_replies(Kind::Traffic, "traffic", guard),
+            )
+        };
         let recorders: Vec<_> = guards.clone().map(start).try_collect()?;
-        let run_ids = recorders.iter().map(|recorder| recorder.run().id.clone()).collect();
+        let run_ids = recorders
+            .iter()
+            .map(|recorder| recorder.run().id.clone())
+            .collect();
         let (orders, inbox) = mpsc::channel();
         std::thread::spawn(move || keep(store, recorders, &inbox));
         Ok(Self {
@@ -70,18 +81,33 @@ impl Recording {
     }
 
     /// The order is given at once, whether or not anyone waits for its outcome.
-    fn order(&self, order: impl FnOnce(Done) -> Order) -> impl Future<Output = Result<(), runner::Error>> {
+    fn order(
+        &self,
+        order: impl FnOnce(Done) -> Order,
+    ) -> impl Future<Output = Result<(), runner::Error>> {
         let (done, outcome) = oneshot::channel();
         // If the thread is gone, `done` is dropped with the order, which the wait below reports.
         let _ = self.orders.send(order(done));
-        async { outcome.await.unwrap_or_else(|_| Err("the store is closed".to_owned())).map_err(runner::Error::Usage) }
+        async {
+            outcome
+                .await
+                .unwrap_or_else(|_| Err("the store is closed".to_owned()))
+                .map_err(runner::Error::Usage)
+        }
     }
 
     pub(super) async fn finish(&self) -> Result<(), runner::Error> {
         self.order(Order::Finish).await
     }
 
-    fn logged(&self, Traffic { guard, mut case, mut history }: Traffic) -> Result<(usize, Logged), runner::Error> {
+    fn logged(
+        &self,
+        Traffic {
+            guard,
+            mut case,
+            mut history,
+        }: Traffic,
+    ) -> Result<(usize, Logged), runner::Error> {
         // A record's own schema makes a variant of a served guard, with the same name and version.
         let position = self
             .guards
@@ -118,24 +144,44 @@ fn keep(mut store: Store, recorders: Vec<Recorder>, inbox: &mpsc::Receiver<Order
             .into_group_map()
             .into_iter()
             .try_for_each(|(position, results)| recorders[position].record(&mut store, results));
-        waiting.into_iter().for_each(|done| _ = done.send(stored.as_ref().copied().map_err(ToString::to_string)));
+        waiting
+            .into_iter()
+            .for_each(|done| _ = done.send(stored.as_ref().copied().map_err(ToString::to_string)));
     }
-    let ended = recorders.into_iter().try_for_each(|recorder| recorder.finish(&mut store, None).map(drop));
+    let ended = recorders
+        .into_iter()
+        .try_for_each(|recorder| recorder.finish(&mut store, None).map(drop));
     drop(store);
-    finish.into_iter().for_each(|done| _ = done.send(ended.as_ref().copied().map_err(ToString::to_string)));
+    finish
+        .into_iter()
+        .for_each(|done| _ = done.send(ended.as_ref().copied().map_err(ToString::to_string)));
 }
 
 impl Shared {
     /// Stores exchanges, if the service records. A failure is the caller's error, so that no traffic is lost unseen.
     /// They are stored even if nobody waits.
-    pub(super) fn record(&self, traffic: Vec<Traffic>) -> impl Future<Output = Result<(), Refusal>> {
-        let ordered = self.recording.as_ref().filter(|_| !traffic.is_empty()).map(|recording| {
-            let results = traffic.into_iter().map(|exchange| recording.logged(exchange)).try_collect();
-            results.map(|results| recording.order(|done| Order::Keep(results, done)))
-        });
+    pub(super) fn record(
+        &self,
+        traffic: Vec<Traffic>,
+    ) -> impl Future<Output = Result<(), Refusal>> {
+        let ordered = self
+            .recording
+            .as_ref()
+            .filter(|_| !traffic.is_empty())
+            .map(|recording| {
+                let results = traffic
+                    .into_iter()
+                    .map(|exchange| recording.logged(exchange))
+                    .try_collect();
+                results.map(|results| recording.order(|done| Order::Keep(results, done)))
+            });
         async {
-            let Some(stored) = ordered.transpose().map_err(Refusal::internal)? else { return Ok(()) };
-            stored.await.map_err(|error| Refusal::internal(format!("the reply could not be recorded: {error}")))
+            let Some(stored) = ordered.transpose().map_err(Refusal::internal)? else {
+                return Ok(());
+            };
+            stored.await.map_err(|error| {
+                Refusal::internal(format!("the reply could not be recorded: {error}"))
+            })
         }
     }
 }

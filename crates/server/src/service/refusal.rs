@@ -15,12 +15,23 @@ pub(super) struct Refusal {
 }
 
 pub(super) fn json_response(status: StatusCode, body: impl Into<axum::body::Body>) -> Response {
-    (status, [(header::CONTENT_TYPE, "application/json")], body.into()).into_response()
+    (
+        status,
+        [(header::CONTENT_TYPE, "application/json")],
+        body.into(),
+    )
+        .into_response()
 }
 
 impl Refusal {
     pub(super) fn new(status: StatusCode, code: &'static str, message: impl ToString) -> Self {
-        Self { status, code, message: message.to_string(), violations: Vec::new(), more_violations: 0 }
+        Self {
+            status,
+            code,
+            message: message.to_string(),
+            violations: Vec::new(),
+            more_violations: 0,
+        }
     }
 
     pub(super) fn bad_request(cause: impl ToString) -> Self {

@@ -25,8 +25,9 @@ struct Made<'m> {
 impl Task {
     pub(super) fn read(messages: Node<'_>) -> Result<Self, Invalid> {
         let is_user = |message: Node<'_>| text_at(message, "role") == Some("user");
-        let start =
-            (0..messages.child_count()).rfind(|position| messages.child(*position).is_some_and(is_user)).unwrap_or(0);
+        let start = (0..messages.child_count())
+            .rfind(|position| messages.child(*position).is_some_and(is_user))
+            .unwrap_or(0);
         let mut task = Self::default();
         // The calls of the last message that made any. Servers use the same ids again in each turn.
         let mut latest = Vec::new();
@@ -35,7 +36,8 @@ impl Task {
             let made = calls_of(message).map_err(|invalid| invalid.within(position))?;
             if !made.is_empty() {
                 if position >= start {
-                    task.called.extend(made.iter().map(|call| call.name.to_owned()));
+                    task.called
+                        .extend(made.iter().map(|call| call.name.to_owned()));
                 }
                 earlier_names.extend(made.iter().filter_map(|call| Some((call.id?, call.name))));
                 latest = made;
@@ -43,11 +45,15 @@ impl Task {
                 continue;
             }
             let id = text_at(message, "tool_call_id");
-            if position < start || (id.is_none() && !matches!(text_at(message, "role"), Some("tool" | "function"))) {
+            if position < start
+                || (id.is_none() && !matches!(text_at(message, "role"), Some("tool" | "function")))
+            {
                 continue;
             }
             let named = text_at(message, "name");
-            let tool = take_call(&mut latest, id, named).or_else(|| earlier_names.get(id?).copied()).or(named);
+            let tool = take_call(&mut latest, id, named)
+                .or_else(|| earlier_names.get(id?).copied())
+                .or(named);
             match tool {
                 Some(tool) => task.results.push((tool.to_owned(), text_of(message))),
                 None => task.stray_result = task.stray_result.or(Some(position)),
@@ -58,7 +64,11 @@ impl Task {
 }
 
 /// The name of the first open call that a result answers. `calls` are in reverse, and results mostly come in order.
-fn take_call<'m>(calls: &mut Vec<Made<'m>>, id: Option<&str>, name: Option<&str>) -> Option<&'m str> {
+fn take_call<'m>(
+    calls: &mut Vec<Made<'m>>,
+    id: Option<&str>,
+    name: Option<&str>,
+) -> Option<&'m str> {
     let fits = |call: &Made<'_>| match id {
         Some(_) => call.id == id,
         None => name.is_none_or(|name| name == call.name),
@@ -68,11 +78,18 @@ fn take_call<'m>(calls: &mut Vec<Made<'m>>, id: Option<&str>, name: Option<&str>
 }
 
 fn calls_of(message: Node<'_>) -> Result<Vec<Made<'_>>, Invalid> {
-    let listed = message.get("tool_calls").into_iter().flat_map(Node::children);
+    let listed = message
+        .get("tool_calls")
+        .into_iter()
+        .flat_map(Node::children);
     let mut calls = Vec::new();
     for call in listed.chain(message.get("function_call").filter(|call| !call.is_null())) {
-        let name = ToolCall::name_in(call).ok_or_else(|| Invalid::new("a tool call has no name"))?;
-        calls.push(Made { id: text_at(call, "id"), name });
+        let name =
+            ToolCall::name_in(call).ok_or_else(|| Invalid::new("a tool call has no name"))?;
+        calls.push(Made {
+            id: text_at(call, "id"),
+            name,
+        });
     }
     Ok(calls)
 }
@@ -84,10 +101,14 @@ fn text_at<'m>(message: Node<'m>, key: &str) -> Option<&'m str> {
 /// What a message says. Of a list of parts, the texts.
 pub(super) fn text_of(message: Node<'_>) -> String {
     match message.get("content").filter(|content| !content.is_null()) {
-        Some(parts) if parts.kind() == Kind::Array => {
-            parts.children().filter_map(|part| part.get("text")?.as_str()).collect()
-        }
+        Some(parts) if parts.kind() == Kind::Array => parts
+            .children()
+            .filter_map(|part| part.get("text")?.as_str())
+            .collect(),
         Some(content) => content.to_plain().into_owned(),
-        None => message.get("tool_calls").map(|calls| calls.to_string()).unwrap_or_default(),
+        None => message
+            .get("tool_calls")
+            .map(|calls| calls.to_string())
+            .unwrap_or_default(),
     }
 }

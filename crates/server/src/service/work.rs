@@ -26,7 +26,11 @@ pub(super) enum Effort {
 
 impl Effort {
     pub(super) fn for_bytes(bytes: usize) -> Self {
-        if bytes <= SMALL_BYTES { Self::Usual } else { Self::Unknown }
+        if bytes <= SMALL_BYTES {
+            Self::Usual
+        } else {
+            Self::Unknown
+        }
     }
 }
 
@@ -38,7 +42,10 @@ pub(super) struct Workplace {
 
 impl Workplace {
     pub(super) fn new() -> Arc<Self> {
-        Arc::new(Self { started: Instant::now(), wary_until: AtomicU64::new(0) })
+        Arc::new(Self {
+            started: Instant::now(),
+            wary_until: AtomicU64::new(0),
+        })
     }
 
     pub(super) async fn run<T: Send + 'static>(
@@ -47,21 +54,26 @@ impl Workplace {
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Refusal> {
         if effort == Effort::Unknown {
-            return tokio::task::spawn_blocking(work).await.map_err(Refusal::internal);
+            return tokio::task::spawn_blocking(work)
+                .await
+                .map_err(Refusal::internal);
         }
         let start = self.started.elapsed();
         if start.as_millis() as u64 >= self.wary_until.load(Relaxed) {
             return Ok(self.timed(start, work));
         }
         let this = Arc::clone(self);
-        tokio::task::spawn_blocking(move || this.timed(this.started.elapsed(), work)).await.map_err(Refusal::internal)
+        tokio::task::spawn_blocking(move || this.timed(this.started.elapsed(), work))
+            .await
+            .map_err(Refusal::internal)
     }
 
     fn timed<T>(&self, start: Duration, work: impl FnOnce() -> T) -> T {
         let done = work();
         let end = self.started.elapsed();
         if end - start > SLOW {
-            self.wary_until.store((end + WARY_FOR).as_millis() as u64, Relaxed);
+            self.wary_until
+                .store((end + WARY_FOR).as_millis() as u64, Relaxed);
         }
         done
     }
