@@ -12,9 +12,10 @@ use super::Refusal;
 
 /// The longest text that is taken to be quick to judge.
 pub(super) const SMALL_BYTES: usize = 64 << 10;
-/// Longer than a busy machine keeps a thread waiting for its turn.
 const SLOW: Duration = Duration::from_millis(20);
-const WARY_FOR: Duration = Duration::from_secs(30);
+/// How many times as long as slow work took the service stays wary. A busy machine also keeps quick work waiting now
+/// and then, which must not cost the fast way for long.
+const WARY_FACTOR: u32 = 50;
 
 /// What is known of a piece of work before it is done.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -71,9 +72,10 @@ impl Workplace {
     fn timed<T>(&self, start: Duration, work: impl FnOnce() -> T) -> T {
         let done = work();
         let end = self.started.elapsed();
-        if end - start > SLOW {
-            self.wary_until
-                .store((end + WARY_FOR).as_millis() as u64, Relaxed);
+        let took = end - start;
+        if took > SLOW {
+            let until = end + took * WARY_FACTOR;
+            self.wary_until.fetch_max(until.as_millis() as u64, Relaxed);
         }
         done
     }
