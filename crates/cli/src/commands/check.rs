@@ -98,6 +98,10 @@ fn conclude(counts: &Counts, name: &str) -> Exit {
             );
             Exit::BadInput
         }
+        None if counts.passed == 0 && counts.blocked.is_empty() => {
+            Screen::tell(BAD, "error", &format!("{name}: there are no records"));
+            Exit::BadInput
+        }
         None => Exit::unless(counts.blocked.is_empty()),
     }
 }

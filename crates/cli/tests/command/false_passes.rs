@@ -586,11 +586,16 @@ fn a_dotenv_file_is_read_as_other_programs_read_it() {
         "{model: 'exec:sh agent.sh', cases: [{id: a, input: x, expected: ok}]}",
     );
     let lines = "APP=My App # a remark\nOWNER=Bob's\nsource other.env\nexport TWO=\"a\nb\"\nURL=${APP}/#x\nDIR=C:\\temp\nODD=\"open\nLAST=${UNSET:-1}$x";
-    sandbox.write(".env", lines).run("run s.yaml").exits(0);
-    assert_eq!(
-        sandbox.read("seen"),
-        "My App|Bob's|a\nb|My App/#x|C:\\temp|1$x|"
-    );
+    for line_end in ["\n", "\r\n", "\r"] {
+        sandbox
+            .write(".env", lines.replace('\n', line_end))
+            .run("run s.yaml")
+            .exits(0);
+        assert_eq!(
+            sandbox.read("seen"),
+            "My App|Bob's|a\nb|My App/#x|C:\\temp|1$x|"
+        );
+    }
     assert!(
         sandbox
             .write(".env", "OPENAI_BASE_URL=${UNSET}")
@@ -604,4 +609,17 @@ fn a_dotenv_file_is_read_as_other_programs_read_it() {
         .run("run s.yaml")
         .exits(2);
     assert!(done.err.starts_with("error: .env:2:1"), "{}", done.err);
+}
+
+#[test]
+fn a_file_with_no_lines_has_not_passed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.json", r#"{"type": "object"}"#);
+    for blank in ["", "\n \n"] {
+        let done = sandbox
+            .write("log.jsonl", blank)
+            .run("check --lines log.jsonl --schema s.json")
+            .exits(2);
+        assert_eq!(done.err, "error: log.jsonl: there are no records\n");
+    }
 }

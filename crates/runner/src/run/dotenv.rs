@@ -37,7 +37,9 @@ pub fn environment() -> Result<Environment, Error> {
     if !path.is_file() {
         return Ok(Environment::default());
     }
-    let text = files::read_text(path)?.replace("\r\n", "\n");
+    let text = files::read_text(path)?
+        .replace("\r\n", "\n")
+        .replace('\r', "\n");
     let mut variables = HashMap::new();
     for entry in ENTRY.captures_iter(&text) {
         let Some(name) = entry.name("name") else {
