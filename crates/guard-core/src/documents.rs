@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
-
 use serde::{Deserialize, Serialize};
 
 use crate::files::Folder;

@@ -6,9 +6,9 @@ use crate::definition::EvidenceDefinition;
 use crate::documents::Document;
 use crate::fault::Fault;
 use crate::json::{Kind, Location, Node, Value};
+use crate::listing::Listing;
 use crate::path::{self, TooCostly, Work};
 use crate::quotes::{Occurrence, Plain, Quote};
-use crate::verdict::Listing;
 use crate::words::{self, clip, count};
 use crate::{Documents, Invalid, Path, Violation, Within};
 

@@ -33,6 +33,7 @@ mod guard;
 pub mod jinja;
 pub mod json;
 pub mod limits;
+mod listing;
 mod load;
 mod numerals;
 mod parse;

@@ -10,6 +10,7 @@ use strum::{Display, EnumIter, IntoEnumIterator, IntoStaticStr};
 
 use crate::definition::OnFail;
 use crate::json::{Location, Value};
+use crate::listing::Listing;
 use crate::{FaultKind, Invalid, limits, parse, words};
 
 /// A stage of the guard. They run in this order and stop after the first that fails.
@@ -249,59 +250,6 @@ fn is_zero(count: &usize) -> bool {
     *count == 0
 }
 
-/// A verdict's violations or its warnings, to add to. It keeps the first few, and counts the rest.
-pub(crate) struct Listing<'v> {
-    listed: &'v mut Vec<Violation>,
-    more: &'v mut usize,
-    repair: bool,
-}
-
-impl Listing<'_> {
-    /// For faults that the model cannot mend.
-    pub(crate) fn without_repair(self) -> Self {
-        Self {
-            repair: false,
-            ..self
-        }
-    }
-
-    #[cold]
-    pub(crate) fn add(&mut self, mut violation: Violation) {
-        violation.repair &= self.repair;
-        if self.listed.len() < limits::LISTED_VIOLATIONS {
-            self.listed.push(violation);
-            return;
-        }
-        *self.more += 1;
-        // Programs match on codes, and one rule may forbid a repair. So a new kind takes the place of a repeated one.
-        let has_alike = |listed: &[Violation], one: &Violation| {
-            listed
-                .iter()
-                .rev()
-                .any(|other| other.code == one.code && other.repair == one.repair)
-        };
-        if has_alike(self.listed, &violation) {
-            return;
-        }
-        let repeated =
-            (1..self.listed.len()).rfind(|&at| has_alike(&self.listed[..at], &self.listed[at]));
-        if let Some(position) = repeated.or((!violation.repair).then_some(self.listed.len() - 1)) {
-            self.listed.remove(position);
-            self.listed.push(violation);
-        }
-    }
-
-    pub(crate) fn extend(&mut self, violations: impl IntoIterator<Item = Violation>) {
-        for violation in violations {
-            self.add(violation);
-        }
-    }
-
-    pub(crate) fn count_more(&mut self, count: usize) {
-        *self.more += count;
-    }
-}
-
 impl GuardrailResult {
     #[inline]
     pub(crate) fn new(guard: &Arc<GuardId>, guardrail_type: GuardrailType) -> Self {
@@ -324,16 +272,8 @@ impl GuardrailResult {
     #[inline]
     pub(crate) fn listing(&mut self, on_fail: OnFail) -> Listing<'_> {
         match on_fail {
-            OnFail::Block => Listing {
-                listed: &mut self.violations,
-                more: &mut self.more_violations,
-                repair: true,
-            },
-            OnFail::Warn => Listing {
-                listed: &mut self.warnings,
-                more: &mut self.more_warnings,
-                repair: true,
-            },
+            OnFail::Block => Listing::new(&mut self.violations, &mut self.more_violations),
+            OnFail::Warn => Listing::new(&mut self.warnings, &mut self.more_warnings),
         }
     }
 

@@ -191,7 +191,6 @@ pub struct ToolCall {
 impl ToolCall {
     pub(crate) fn new(name: Option<&str>, arguments: Option<&RawValue>) -> Self {
         // One API sends the arguments as a string, and the others as an object.
-
         Self {
             name: name.unwrap_or_default().to_owned(),
             arguments: arguments.map_or_else(|| "{}".to_owned(), crate::calls::text_or_json),

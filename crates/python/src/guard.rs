@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use guard_core::ToolCall;
-
 use guard_core::json::Value;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;

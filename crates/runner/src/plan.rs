@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use guard_core::definition::GuardDefinition;
-
 use guard_core::{Guard, GuardId};
 use serde::{Deserialize, Serialize};
 

@@ -2,9 +2,9 @@
 //! selects nothing and the rule holds. Ours fail, as `item.name` does.
 
 use minijinja::value::{Kwargs, Rest, ValueKind, ValueOrKwargs};
-use minijinja::{Environment, Error, ErrorKind, State, Value, filters};
+use minijinja::{Environment, Error, State, Value, filters};
 
-use super::functions::attribute_of;
+use super::functions::{attribute_of, invalid};
 use crate::words::clip;
 
 /// The tests that ask whether an attribute is there.
@@ -93,7 +93,7 @@ fn check(
                     "{filter} reads '{}', which an item does not have",
                     clip(name)
                 );
-                return Err(Error::new(ErrorKind::InvalidOperation, cause));
+                return Err(invalid(cause));
             }
         }
     }

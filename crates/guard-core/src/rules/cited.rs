@@ -1,7 +1,6 @@
 //! The `cited` rule: what a citation's field must say, by where the citation lands.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-
 use std::sync::Arc;
 
 use itertools::Itertools;

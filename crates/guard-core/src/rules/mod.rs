@@ -10,7 +10,7 @@ use crate::definition::{OnFail, RuleDefinition};
 use crate::evidence::Landing;
 use crate::fault::Fault;
 use crate::json::{Location, Node, Value};
-use crate::verdict::Listing;
+use crate::listing::Listing;
 use crate::{Documents, GuardrailResult, Invalid, Violation, Within};
 pub(crate) use cited::{CitedTable, RealDocuments};
 pub(crate) use expression::VARIABLES;

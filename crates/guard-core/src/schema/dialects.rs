@@ -13,7 +13,7 @@ const FOR_EVERY_TYPE: [&str; 9] = [
 ];
 
 /// pydantic writes these where a bound stands on a union, or after a validator.
-pub(super) const PYDANTIC_BOUNDS: [(&str, &str); 5] = [
+const PYDANTIC_BOUNDS: [(&str, &str); 5] = [
     ("gt", "exclusiveMinimum"),
     ("ge", "minimum"),
     ("lt", "exclusiveMaximum"),
@@ -21,13 +21,20 @@ pub(super) const PYDANTIC_BOUNDS: [(&str, &str); 5] = [
     ("multiple_of", "multipleOf"),
 ];
 
+pub(super) fn is_pydantic_bound(member: Node<'_>) -> bool {
+    member.kind() == Kind::Number
+        && PYDANTIC_BOUNDS
+            .iter()
+            .any(|(word, _)| *word == member.key())
+}
+
 pub(super) fn standardise(schema: &Value) -> Result<Value, Invalid> {
     let is_loose = |pattern: &str| matches!(escape_loose_dashes(pattern), Cow::Owned(_));
     let needs_change = |node: Node<'_>| match node.key() {
         "nullable" => node.as_bool() == Some(true),
         "pattern" => node.as_str().is_some_and(is_loose),
         "patternProperties" => node.children().any(|member| is_loose(member.key())),
-        key => node.kind() == Kind::Number && PYDANTIC_BOUNDS.iter().any(|(word, _)| *word == key),
+        _ => is_pydantic_bound(node),
     };
     if !subschemas::holds(schema.node(), &needs_change) {
         return Ok(schema.clone());

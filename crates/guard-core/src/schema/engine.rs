@@ -1,7 +1,6 @@
 //! Lets the schema engine read our tree in place.
 
 use std::borrow::Cow;
-
 use std::collections::HashSet;
 
 use jsonschema::JsonType;

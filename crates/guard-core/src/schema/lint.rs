@@ -8,7 +8,7 @@ use jsonschema::Draft;
 use super::keywords::{self, CHECKING, Takes};
 use super::shorthand::TYPES;
 use super::subschemas::{self, MAPS_OF_SCHEMAS};
-use super::{dialects, formats, references, shorthand};
+use super::{dialects, formats, pointer_key, references, shorthand};
 use crate::json::{Kind, Node};
 use crate::{Invalid, words};
 
@@ -144,11 +144,7 @@ impl Lint<'_> {
 
     fn stranger(&self, schema: Node<'_>, member: Node<'_>) -> Result<(), Invalid> {
         let key = member.key();
-        if member.kind() == Kind::Number
-            && dialects::PYDANTIC_BOUNDS
-                .iter()
-                .any(|(word, _)| *word == key)
-        {
+        if dialects::is_pydantic_bound(member) {
             return Ok(());
         }
         let fitting = keywords::all()
@@ -189,12 +185,7 @@ impl Lint<'_> {
     }
 
     fn is_referred_to(&self, key: &str) -> bool {
-        let is_key = |step: &str| {
-            references::decoded(step)
-                .replace("~1", "/")
-                .replace("~0", "~")
-                == key
-        };
+        let is_key = |step: &str| pointer_key(&references::decoded(step)) == key;
         subschemas::holds(self.root, &|node| {
             node.key() == "$ref"
                 && node

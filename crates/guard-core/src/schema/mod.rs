@@ -24,8 +24,8 @@ use jsonschema::error::ValidationErrorKind;
 use crate::fault::Fault;
 use crate::files::Folder;
 use crate::json::{Kind, Location, Node, Step, Value, quote};
+use crate::listing::Listing;
 use crate::path::Move;
-use crate::verdict::Listing;
 use crate::{Invalid, Within, limits, words};
 use engine::OurTree;
 use references::Library;
@@ -325,8 +325,13 @@ fn follow_pointer<'a>(root: Node<'a>, pointer: &str) -> Option<Node<'a>> {
         .skip(1)
         .try_fold(root, |node, token| match node.kind() {
             Kind::Array => node.child(token.parse().ok()?),
-            _ => node.get(&token.replace("~1", "/").replace("~0", "~")),
+            _ => node.get(&pointer_key(token)),
         })
+}
+
+/// The key that one step of a JSON Pointer spells.
+fn pointer_key(token: &str) -> String {
+    token.replace("~1", "/").replace("~0", "~")
 }
 
 /// The JSON Schema of a Rust type, with its properties in the order of its fields, which is the order in which a model

@@ -5,11 +5,9 @@ use std::sync::Arc;
 use evaluators::{Grade, Grading, Method};
 use guard_core::json::{Node, Value, from_node};
 use guard_core::{Documents, GuardrailResult, Invalid, Within};
-
 use serde::Deserialize;
 
 use super::Logged;
-
 use super::repairs::ReplayedCall;
 use crate::case::{Guards, Inputs};
 use crate::records::{Doubts, Field, FieldMap, owned_call, reply_text};

@@ -8,14 +8,14 @@ use std::collections::VecDeque;
 use std::path::Path;
 
 use guard_core::files;
-use guard_core::json::{Kind as JsonKind, Node, SyntaxCause, Value};
+use guard_core::json::{Kind as JsonKind, Node, SyntaxCause, Value, from_node};
 use guard_core::words::{count, line_and_column};
 use guard_core::{Documents, Guard, Invalid, LoadError};
 
 use crate::case::{Guards, Inputs};
 use crate::parallel::map_in_order;
 use crate::records::{Doubts, FieldMap, Line, batches};
-use crate::summary::Summary;
+use crate::summary::{Status, Summary};
 use crate::{Error, Kind, Plan, Run, Store};
 
 use logged::{Read, Reader};
@@ -144,10 +144,12 @@ pub fn import(
 
 /// [`Summary::is_partial`], read from the head of an export.
 fn is_partial_export(root: Node<'_>) -> bool {
-    let text = |key| root.get(key).and_then(Node::as_str);
+    let status = root
+        .get("status")
+        .and_then(|status| from_node::<Status>(status).ok());
+    let kind = root.get("kind").and_then(|kind| from_node(kind).ok());
     root.get("results").is_some()
-        && (text("status") == Some("incomplete")
-            || (text("status") == Some("running") && text("kind") != Some("traffic")))
+        && status.is_some_and(|status| status.is_partial(kind.unwrap_or(Kind::Run)))
 }
 
 /// `None` if the file is JSON Lines under the wrong name.

@@ -13,7 +13,6 @@ use crate::case::Guards;
 pub(crate) use doubts::Doubts;
 pub use lines::lines_of;
 pub(crate) use lines::{Batch, Line, batches};
-
 pub use map::{Field, FieldMap};
 pub use stream::{Counts, check_lines};
 

@@ -6,7 +6,6 @@ use evaluators::Method;
 use guard_core::files::Folder;
 use guard_core::json::{Kind, Node, Value, quote};
 use guard_core::{Invalid, LoadError, words};
-
 use itertools::Itertools;
 
 use super::columns::{Nested, steps};

@@ -16,7 +16,7 @@ use crate::{Error, Kind, Plan, Run, Spend, Store};
 pub(crate) use tally::Tally;
 
 /// Where a run stands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Status {
@@ -192,6 +192,12 @@ pub struct Latency {
     pub p95: u64,
 }
 
+impl Status {
+    pub(crate) fn is_partial(self, kind: Kind) -> bool {
+        self == Self::Incomplete || (self == Self::Running && kind != Kind::Traffic)
+    }
+}
+
 impl Summary {
     /// A stored run's summary.
     pub fn of(store: &Store, run: &Run) -> Result<Self, Error> {
@@ -302,8 +308,7 @@ impl Summary {
 
     /// Whether results are missing that belong to it. Live traffic lacks none: it is all that there has been so far.
     pub fn is_partial(&self) -> bool {
-        self.status == Status::Incomplete
-            || (self.status == Status::Running && self.kind != Kind::Traffic)
+        self.status.is_partial(self.kind)
     }
 
     /// A count added up over the conditions.

@@ -1,9 +1,9 @@
 //! Two runs or conditions, compared.
 
 use minijinja::{Value, context};
-use runner::Store;
 use runner::compare::{Comparison, Side, compare};
 use runner::summary::Summary;
+use runner::{Run, Store};
 
 use super::pages::{Paging, data, query_string, render};
 use super::{Page, query};
@@ -30,9 +30,12 @@ pub(super) fn page(store: &Store, parameters: &str) -> Page {
         }
         other => (other.transpose().map(|_| None)?, None),
     };
+    let runs = store.runs()?;
+    let choices = choices(store, &runs)?;
+    let more_runs = runs.len().saturating_sub(Paging::SIZE);
     render(
         "compare.html",
-        context! { a, b, choices => choices(store)?, more_runs => store.runs()?.len().saturating_sub(Paging::SIZE), found, problem },
+        context! { a, b, choices, more_runs, found, problem },
     )
 }
 
@@ -50,9 +53,9 @@ fn both(store: &Store, a: &str, b: &str) -> Result<(Side, Side), runner::Error> 
     })
 }
 
-fn choices(store: &Store) -> Result<Value, runner::Error> {
+fn choices(store: &Store, runs: &[Run]) -> Result<Value, runner::Error> {
     let mut choices = Vec::new();
-    for run in store.runs()?.iter().take(Paging::SIZE) {
+    for run in runs.iter().take(Paging::SIZE) {
         let (summary, about) = (
             Summary::of(store, run)?,
             format!("{} · {} · {}", run.id, run.plan.suite, run.plan.kind),

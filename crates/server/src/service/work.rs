@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use super::Refusal;
 
 /// The longest text that is taken to be quick to judge.
-pub(super) const SMALL_BYTES: usize = 64 << 10;
+const SMALL_BYTES: usize = 64 << 10;
 const SLOW: Duration = Duration::from_millis(20);
 /// How many times as long as slow work took the service stays wary. A busy machine also keeps quick work waiting now
 /// and then, which must not cost the fast way for long.
