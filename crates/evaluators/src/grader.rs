@@ -254,7 +254,11 @@ fn trailing_zeros(part: &str, after: &str) -> usize {
     if before_digits.len() == part.len() {
         return 0;
     }
-    let decimals = if before_digits.ends_with('.') {
+    // The point of `No.5` is no decimal point.
+    let has_decimals = before_digits
+        .strip_suffix('.')
+        .is_some_and(|whole| !whole.ends_with(char::is_alphabetic));
+    let decimals = if has_decimals {
         Some(after)
     } else {
         after.strip_prefix('.')

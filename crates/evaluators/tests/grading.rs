@@ -237,6 +237,7 @@ fn contains_finds_no_piece_of_another_number() {
     ] {
         assert!(contains("15", reply), "{reply}");
     }
+    assert!(!contains("No.5", "Room No.50") && contains("No.5", "Room No.5"));
     assert!(
         contains("refund", "refunded")
             && contains("1.5", "1.50")

@@ -40,6 +40,12 @@ impl<'a> ToolCall<'a> {
     /// Reads one call: a function's, a custom tool's, or a bare `{"name", "arguments"}` as under `function_call`.
     pub fn read(call: Node<'a>) -> Result<Self, Invalid> {
         let text = |node: Node<'a>| node.as_str().unwrap_or_else(|| node.source());
+        let has = |form| call.get(form).is_some_and(|inner| !inner.is_null());
+        if has("function") && has("custom") {
+            return Err(Invalid::new(
+                "a tool call has both 'function' and 'custom', so either might be run; give one",
+            ));
+        }
         let function = function_of(call);
         let name = Self::name_in(call);
         let arguments = function.get("arguments").or_else(|| function.get("input"));

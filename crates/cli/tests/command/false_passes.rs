@@ -306,6 +306,39 @@ fn a_named_schema_holds_beside_a_records_own() {
 }
 
 #[test]
+fn an_empty_schema_in_a_record_does_not_turn_the_guards_off() {
+    let sandbox = Sandbox::new();
+    let records = [json!({}), json!({"title": "x"}), json!(true)]
+        .map(|schema| json!({"reply": "{}", "schema": schema}));
+    sandbox
+        .write("g.yaml", "{name: g, version: 1, schema: {required: [a]}}")
+        .write_lines("l.jsonl", records);
+    let lines = sandbox.run("check --lines l.jsonl --guard g.yaml").lines();
+    assert_eq!(column(&lines, "/passed"), json!([false, false, true]));
+}
+
+#[test]
+fn a_logged_tool_call_in_two_forms_is_refused() {
+    let sandbox = Sandbox::new();
+    let allowed = json!({"name": "look", "arguments": "{}"});
+    let calls = [
+        json!({"function": allowed, "custom": {"name": "delete", "input": "{}"}}),
+        json!({"function": allowed, "custom": null}),
+    ];
+    let records = calls.map(|call| json!({"reply": null, "tool_calls": [call]}));
+    sandbox
+        .write("g.yaml", "{name: g, version: 1, tools: {look: {}}}")
+        .write_lines("l.jsonl", records);
+    let done = sandbox.run("check --lines l.jsonl --guard g.yaml").exits(2);
+    assert!(
+        done.err.contains("both 'function' and 'custom'"),
+        "{}",
+        done.err
+    );
+    assert_eq!(column(&done.lines(), "/passed"), json!([null, true]));
+}
+
+#[test]
 fn a_record_of_a_failed_or_filtered_call_never_passes() {
     let sandbox = Sandbox::new();
     let endings = [

@@ -147,9 +147,9 @@ impl Schema {
         Value::of(&keywords)
     }
 
-    /// Whether the value has keys, and none of them checks anything: it is data that only shares the name `schema`.
+    /// Whether it is an object with no key that checks anything: a log's "none", or data that is only named `schema`.
     pub(crate) fn is_mere_data(&self) -> bool {
-        self.given.node().child_count() > 0 && !keywords::checks_anything(self.given.node())
+        self.given.node().kind() == Kind::Object && !keywords::checks_anything(self.given.node())
     }
 
     /// Why these moves select nothing in any value that fits, if that can be proved.
