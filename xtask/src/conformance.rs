@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use guard_core::definition::{EvidenceDefinition, GuardDefinition};
-use guard_core::files::{Folder, read_document};
-use guard_core::json::{Kind, Node, Value, quote};
 use guard_core::{Documents, Guard};
 use itertools::Itertools;
+use json::files::{Folder, read_document};
+use json::{Kind, Node, Value, quote};
 
 /// Each draft's folder, its `$schema`, and whether its required tests assert `format`.
 const DRAFTS: [(&str, &str, bool); 5] = [

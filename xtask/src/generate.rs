@@ -5,8 +5,8 @@ use std::fs;
 
 use anyhow::{Context, Result};
 use guard_core::definition::GuardDefinition;
-use guard_core::files::Source;
 use guard_core::{FaultKind, Guard, Layer, Violation, builtin, schema_of};
+use json::files::Source;
 use strum::{EnumMessage, IntoEnumIterator};
 
 use crate::root;
@@ -55,7 +55,7 @@ pub(crate) fn write_all() -> Result<()> {
 fn catalogue() -> Result<String> {
     let mut found: Vec<Violation> = Vec::new();
     for definition in Source::read(&root().join(FAULTS))?.to::<Vec<GuardDefinition>>()? {
-        let report = Guard::from_definition(definition, &guard_core::files::Folder::Nowhere)?
+        let report = Guard::from_definition(definition, &json::files::Folder::Nowhere)?
             .test(&Default::default())?;
         found.extend(
             report

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::{Args, Parser, Subcommand};
-use guard_core::{Documents, Guard, files};
+use guard_core::{Documents, Guard};
+use json::files;
 use runner::Store;
 use runner::records::FieldMap;
 

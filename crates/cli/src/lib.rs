@@ -43,7 +43,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         }
     };
     let mut screen = Screen::stdout();
-    let _read_log = guard_core::files::ReadLog::start();
+    let _read_log = json::files::ReadLog::start();
     let outcome = commands::run(arguments, &mut screen);
     let flushed = screen.flush();
     match outcome.and_then(|exit| Ok(flushed.map(|()| exit)?)) {

@@ -2,11 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use guard_core::Path;
-use guard_core::json::{Kind, Location, Node, Step, Value};
-use guard_core::words::composed;
+use json::{JsonPath, Kind, Location, Node, Step, Value};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
+use words::composed;
 
 /// One place at which two values differ. A side that lacks the place has no key for it, which is not `null`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -36,7 +35,7 @@ fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, 
 impl Difference {
     /// The path as steps.
     pub fn location(&self) -> Location {
-        Location::parse(&self.path).unwrap_or_default()
+        JsonPath::location(&self.path).unwrap_or_default()
     }
 
     /// The difference in words, where `before` was expected and `after` is the reply.
@@ -93,7 +92,7 @@ impl<'a> Comparison<'a> {
     pub(crate) fn new(
         before: &'a Value,
         after: &'a Value,
-        ignore: &[Path],
+        ignore: &[JsonPath],
         subset: bool,
         missing_is_null: bool,
     ) -> Self {

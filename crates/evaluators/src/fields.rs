@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use guard_core::json::Node;
 use indexmap::IndexMap;
+use json::Node;
 
 use crate::diff::{Comparison, Difference, folded_child};
 
@@ -16,7 +16,7 @@ pub(crate) fn accuracy(
     // An extra key spoils no expected field, but an extra item spoils those of its list.
     let spoiled = |difference: &Difference| {
         let (nearest, arrived) = root.nearest(&difference.location());
-        (arrived || nearest.kind() == guard_core::json::Kind::Array || nearest.child_count() == 0)
+        (arrived || nearest.kind() == json::Kind::Array || nearest.child_count() == 0)
             .then(|| nearest.id())
     };
     let mut walk = Walk {

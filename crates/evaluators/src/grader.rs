@@ -5,16 +5,13 @@ use std::sync::LazyLock;
 
 use bigdecimal::BigDecimal;
 use guard_core::definition::GuardDefinition;
-use guard_core::files::Folder;
-use guard_core::json::{Kind, Node, Value};
-use guard_core::words::{clip, composed};
-use guard_core::{
-    Documents, FailureType, Guard, GuardrailResult, Invalid, Path, Within, after_reasoning,
-    cuts_number,
-};
+use guard_core::{Documents, FailureType, Guard, GuardrailResult, after_reasoning};
 use indexmap::IndexMap;
+use json::files::Folder;
+use json::{Invalid, JsonPath, Kind, Node, Value, Within};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use words::{clip, composed, cuts_number};
 
 use crate::diff::{Comparison, Difference};
 use crate::{Grading, Method, fields};
@@ -64,7 +61,7 @@ enum Test {
     },
     Json {
         expected: Value,
-        ignore: Vec<Path>,
+        ignore: Vec<JsonPath>,
         subset: bool,
         missing_is_null: bool,
     },
@@ -115,7 +112,9 @@ impl Grader {
             }
             Method::JsonExact | Method::JsonSubset => {
                 let compile = |(position, path): (usize, &String)| {
-                    Path::parse(path).map_err(Invalid::from).within(position)
+                    JsonPath::parse(path)
+                        .map_err(Invalid::from)
+                        .within(position)
                 };
                 let ignore = grading
                     .ignore

@@ -1,6 +1,6 @@
 //! How a case is to be graded, as a suite says it.
 
-use guard_core::json::Value;
+use json::Value;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

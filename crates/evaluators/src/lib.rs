@@ -4,7 +4,7 @@
 //!
 //! ```
 //! use evaluators::{Grader, Grading};
-//! use guard_core::json::Value;
+//! use json::Value;
 //!
 //! let grader = Grader::new(&Grading::default(), &Value::parse(r#"{"answer": 15}"#)?)?;
 //! let grade = grader.grade(r#"{"answer": 16}"#, None);

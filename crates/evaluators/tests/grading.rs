@@ -2,7 +2,7 @@
 
 use evaluators::{Grade, Grader, Grading, diff};
 use guard_core::FailureType;
-use guard_core::json::{Step, Value};
+use json::{Step, Value};
 use serde_json::{Value as Plain, json};
 
 fn grade(grading: &str, expected: &str, reply: &str) -> Grade {
@@ -175,7 +175,9 @@ fn applying_a_diff_gives_the_other_side() {
             apply(
                 &mut before,
                 &difference.location().0,
-                difference.after.map(|value| value.node().to_serde()),
+                difference
+                    .after
+                    .map(|value| serde_json::Value::from(value.node())),
             );
         }
         assert_eq!(before, after);

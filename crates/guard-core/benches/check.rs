@@ -7,8 +7,8 @@ use std::hint::black_box;
 use std::path::Path;
 use std::time::Instant;
 
-use guard_core::json::Value;
-use guard_core::{Documents, Guard, Layer, files};
+use guard_core::{Documents, Guard, Layer};
+use json::{Value, files};
 
 #[derive(serde::Deserialize)]
 struct Line {
@@ -36,7 +36,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     };
     let folder = Path::new(folder);
     let read = |name| {
-        Ok::<_, guard_core::LoadError>((
+        Ok::<_, json::LoadError>((
             name,
             files::read_document(&folder.join(format!("{name}.json")))?,
         ))

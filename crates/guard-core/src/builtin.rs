@@ -1,5 +1,7 @@
 //! The guards that come with replyguard. They are plain guard files, in this crate's `guards` folder.
 
+use json::files::Folder;
+
 /// Each name with its file, oldest first.
 const GUARDS: [(&str, &str); 3] = [
     ("insight@1", "insight-1.yaml"),
@@ -40,7 +42,7 @@ pub fn files(guard: &str) -> Option<Vec<(&'static str, &'static str)>> {
 }
 
 /// The schema of the built-in guards' reply, derived from its Rust types.
-pub fn derive_insight_schema() -> Result<crate::json::Value, crate::Invalid> {
+pub fn derive_insight_schema() -> Result<json::Value, json::Invalid> {
     crate::schema_of::<schema_model::InsightReply>()
 }
 
@@ -51,9 +53,4 @@ pub(crate) fn file_name(guard: &str) -> Option<&'static str> {
         .map(|(_, file)| *file)
 }
 
-pub(crate) fn file(name: &str) -> Option<String> {
-    FILES
-        .iter()
-        .find(|(file, _)| *file == name)
-        .map(|(_, text)| (*text).to_owned())
-}
+pub(crate) const FOLDER: Folder = Folder::Embedded(FILES);

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
+use json::Value;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::json::Value;
 
 pub(crate) fn yes() -> bool {
     true

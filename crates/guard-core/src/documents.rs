@@ -5,13 +5,12 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
+use json::files::Folder;
+use json::path::{PathCache, TooCostly, Work};
+use json::{Invalid, Kind, Node, Value, Within};
 use serde::{Deserialize, Serialize};
 
-use crate::files::Folder;
-use crate::json::{Kind, Node, Value};
-use crate::path::{TooCostly, Twin, Work};
 use crate::quotes::{Occurrence, Plain, Quote};
-use crate::{Invalid, Within, words};
 
 /// Named documents, prepared once and shared between checks and threads. A clone is cheap.
 ///
@@ -35,7 +34,7 @@ struct Prepared {
 pub(crate) struct Document {
     pub name: String,
     pub value: Value,
-    pub twin: Twin,
+    pub paths: PathCache,
     /// The strings that have typography to take away, by node.
     plain: OnceLock<HashMap<usize, Plain>>,
 }
@@ -205,7 +204,7 @@ impl<N: Into<String>> FromIterator<(N, Value)> for Documents {
         let prepare = |(name, value): (N, Value)| Document {
             name: name.into(),
             value,
-            twin: Twin::default(),
+            paths: PathCache::default(),
             plain: OnceLock::new(),
         };
         Self(Some(Arc::new(Prepared {
@@ -227,4 +226,22 @@ impl<'de> Deserialize<'de> for Documents {
             .into_iter()
             .collect())
     }
+}
+
+/// The guard was not given the documents that it needs, so no reply can be judged.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum MissingDocuments {
+    /// There are none at all.
+    #[error("the guard '{0}' checks replies against documents, but none were given")]
+    None(String),
+    /// The one that the guard names is not among them.
+    #[error("the guard '{guard}' needs a document named '{name}', but was given only {given}")]
+    Named {
+        /// The guard's name.
+        guard: String,
+        /// The document that it needs.
+        name: String,
+        /// The documents that it got.
+        given: String,
+    },
 }

@@ -1,23 +1,23 @@
 //! The `evidence` layer: each citation selects something in the document that it names, and each quote occurs there.
 
 use itertools::Itertools;
+use json::path::{self, TooCostly, Work};
+use json::{Invalid, JsonPath, Kind, Location, Node, Value, Within};
+use words::{clip, count};
 
 use crate::definition::EvidenceDefinition;
 use crate::documents::Document;
 use crate::fault::Fault;
-use crate::json::{Kind, Location, Node, Value};
 use crate::listing::Listing;
-use crate::path::{self, TooCostly, Work};
 use crate::quotes::{Occurrence, Plain, Quote};
-use crate::words::{self, clip, count};
-use crate::{Documents, Invalid, Path, Violation, Within};
+use crate::{Documents, Violation};
 
 /// How many bytes of a document may be searched for a quote for one unit of a reply's allowance.
 const QUOTE_BYTES_PER_WORK: usize = 1024;
 
 #[derive(Debug)]
 pub(crate) struct Evidence {
-    each: Path,
+    each: JsonPath,
     /// The document, for citations that name none.
     pub document: Option<String>,
     quote_field: Option<String>,
@@ -61,7 +61,7 @@ impl Landing<'_> {
 
 impl Evidence {
     pub(crate) fn compile(definition: &EvidenceDefinition) -> Result<Self, Invalid> {
-        let each = Path::parse(&definition.each)
+        let each = JsonPath::parse(&definition.each)
             .map_err(Invalid::from)
             .within("each")?;
         Ok(Self {
@@ -83,7 +83,7 @@ impl Evidence {
             evidence: self,
             reply,
             documents,
-            work: Work::for_one_reply(),
+            work: Work::limited_to(crate::limits::CITATION_WORK),
             landings: Vec::with_capacity(16),
         };
         self.each.for_each(reply, |citation| {
@@ -163,7 +163,7 @@ impl<'a> Check<'_, 'a> {
     fn select(&mut self, citation: Node<'a>, position: usize, text: &str) -> Checked<()> {
         let document = &self.documents.list()[position];
         let root = document.value.node();
-        let path = Path::parse(text).map_err(|error| {
+        let path = JsonPath::parse(text).map_err(|error| {
             self.fail(citation, "path", |key| Fault::BadPath {
                 key,
                 path: error.path,
@@ -179,7 +179,7 @@ impl<'a> Check<'_, 'a> {
                 place,
             })
         };
-        if let Err(TooCostly) = path.run(root, &document.twin, &mut self.work, &mut land) {
+        if let Err(TooCostly) = path.run(root, &document.paths, &mut self.work, &mut land) {
             self.landings.truncate(first);
             return Err(self.too_costly(citation, "path", text));
         }

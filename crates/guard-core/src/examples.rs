@@ -3,13 +3,11 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
+use json::{Invalid, Value, Within};
 use serde::Serialize;
 
 use crate::definition::Example;
-use crate::json::Value;
-use crate::{
-    Coverage, Documents, Guard, GuardId, GuardrailResult, Invalid, Layer, ToolCall, Within,
-};
+use crate::{Coverage, Documents, Guard, GuardId, GuardrailResult, Layer, ToolCall};
 
 /// What a guard's examples showed.
 #[derive(Debug, Serialize)]

@@ -2,7 +2,8 @@
 //!
 //! Programs match on codes, so a code never changes. Wording may, through a reviewed snapshot.
 
-use crate::json::{Location, SyntaxCause};
+use json::{Location, SyntaxCause};
+
 use crate::{Layer, Violation, limits};
 
 /// In each message, `key` is the place in the reply as [`Location::as_key`] writes it.
@@ -191,7 +192,7 @@ pub(crate) enum Fault {
     },
 
     /// The model called a tool more often than `max_calls` allows.
-    #[error("Tool '{name}' may be called at most {}", crate::words::count(*.most, "time"))]
+    #[error("Tool '{name}' may be called at most {}", words::count(*.most, "time"))]
     TooManyCalls { name: String, most: usize },
 
     /// A sentence holds a number that the documents do not have, or not for what the sentence names.
@@ -310,7 +311,7 @@ impl Fault {
                 format!(
                     "Keep the reply under {} MiB and {} levels.",
                     limits::REPLY_BYTES >> 20,
-                    limits::DEPTH
+                    json::limits::DEPTH
                 )
             }
             InvalidJson(cause) => syntax_hint(cause).into(),

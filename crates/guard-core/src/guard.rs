@@ -2,16 +2,17 @@
 
 use std::sync::{Arc, LazyLock};
 
+use json::files::Folder;
+use json::{Invalid, Value};
+
 use crate::claims::Claims;
 use crate::definition::{GuardDefinition, OnFail};
 use crate::evidence::{Evidence, Landing};
-use crate::files::Folder;
-use crate::json::Value;
 use crate::rules::{Entry, RealDocuments, Subject};
 use crate::schema::Schema;
 use crate::tools::{ToolCall, Tools};
 use crate::{
-    Cited, Documents, FailureType, GuardId, GuardrailResult, GuardrailType, Invalid, Layer,
+    Cited, Documents, FailureType, GuardId, GuardrailResult, GuardrailType, Layer,
     MissingDocuments, Violation, parse,
 };
 
@@ -216,7 +217,7 @@ impl Guard {
         MissingDocuments::Named {
             guard: self.id.to_string(),
             name: name.to_owned(),
-            given: crate::words::listed(given),
+            given: words::listed(given),
         }
     }
 

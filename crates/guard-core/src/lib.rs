@@ -24,39 +24,36 @@ pub mod builtin;
 pub mod claims;
 pub mod definition;
 mod documents;
-mod error;
 mod evidence;
 pub mod examples;
 mod fault;
-pub mod files;
 mod guard;
 pub mod jinja;
-pub mod json;
 pub mod limits;
 mod listing;
 mod load;
-mod numerals;
 mod parse;
-mod path;
 mod quotes;
 pub mod rules;
 mod schema;
 mod selections;
 mod tools;
 mod verdict;
-pub mod words;
 
-pub use documents::Documents;
-pub use error::{Invalid, LoadError, MissingDocuments, Within};
+pub use ::json::{Invalid, LoadError};
+pub use documents::{Documents, MissingDocuments};
 pub use evidence::Cited;
 pub use fault::FaultKind;
 pub use guard::{Guard, validate_json_schema};
-pub use numerals::cuts_number;
 pub use parse::{Located, after_reasoning};
-pub use path::{Path, PathError};
 pub use schema::schema_of;
 pub use selections::Coverage;
 pub use tools::ToolCall;
 pub use verdict::{
     FailureType, GuardId, GuardrailResult, GuardrailType, Layer, LayerStatus, Layers, Violation,
 };
+
+/// The JSON that guards read, which keeps the order of keys and the digits of numbers.
+pub mod json {
+    pub use ::json::{Kind, Node, SyntaxError, Value};
+}

@@ -4,17 +4,17 @@ use std::path::Path;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use json::files::{Folder, Source};
+use json::{Invalid, Kind, LoadError, Node, Value, Within};
 use sha2::{Digest, Sha256};
 
 use crate::claims::Claims;
 use crate::definition::GuardDefinition;
 use crate::evidence::Evidence;
-use crate::files::{Folder, Source};
-use crate::json::{Kind, Node, Value};
 use crate::rules::{Entry, RealDocuments, Rule, RuleOptions};
 use crate::schema::{Author, Named, Schema, Setting};
 use crate::tools::Tools;
-use crate::{Guard, GuardId, Invalid, LoadError, Within, builtin, schema_of, selections, words};
+use crate::{Guard, GuardId, builtin, schema_of, selections};
 
 /// The name of a guard that is only a schema.
 const BARE_SCHEMA: &str = "schema";
@@ -31,7 +31,7 @@ impl Guard {
     /// [`Guard::load`] for a name that is relative to a folder.
     pub fn load_in(name: &str, folder: &Folder) -> Result<Self, LoadError> {
         let (name, folder) = match builtin::file_name(name) {
-            Some(file) => (file, &Folder::BuiltIn),
+            Some(file) => (file, &builtin::FOLDER),
             None if !name.contains(['.', '/', '\\']) && folder.text(name).is_err() => {
                 return Err(LoadError::new(
                     name,

@@ -5,10 +5,10 @@
 use std::ops::Range;
 
 use jiter::{Jiter, JiterResult, Peek};
+use json::{Location, Step, SyntaxCause, SyntaxError, Value};
 
 use crate::fault::Fault;
-use crate::json::{Location, Step, SyntaxCause, SyntaxError, Value};
-use crate::{GuardrailResult, Violation, limits, words};
+use crate::{GuardrailResult, Violation, limits};
 
 const REASONING_TAGS: [(&str, &str); 3] = [
     ("<think>", "</think>"),

@@ -2,11 +2,9 @@
 
 use icu_properties::CodePointMapData;
 use icu_properties::props::{GeneralCategory, GeneralCategoryGroup, LineBreak};
+use json::path::{TooCostly, Work};
 use memchr::memmem::Finder;
-
-use crate::numerals::{cuts_number, starts_amount};
-use crate::path::{TooCostly, Work};
-use crate::words;
+use words::{cuts_number, is_unspaced, starts_amount};
 
 /// How many bytes of a quote may be compared again for one unit of a reply's allowance.
 const BYTES_PER_WORK: usize = 16;
@@ -228,20 +226,6 @@ fn is_mark(character: char) -> bool {
 
 fn line_break_class(character: char) -> LineBreak {
     CodePointMapData::<LineBreak>::new().get(character)
-}
-
-/// Whether its script puts no space between words, as Chinese, Japanese and Thai do not.
-pub(crate) fn is_unspaced(character: char) -> bool {
-    let is_wide_punctuation = matches!(character, '、' | '。' | '，' | '：' | '；' | '！' | '？');
-    !character.is_ascii()
-        && !character.is_numeric()
-        && (is_wide_punctuation
-            || matches!(
-                line_break_class(character),
-                LineBreak::Ideographic
-                    | LineBreak::ComplexContext
-                    | LineBreak::ConditionalJapaneseStarter
-            ))
 }
 
 /// Whether the last word is a prefix that turns the next one round, as in `non-refundable`.

@@ -3,10 +3,11 @@
 //! Where the schema proves that a path can never select anything, the guard is refused. Elsewhere only replies can
 //! tell, and [`Coverage`] keeps count.
 
+use json::{Invalid, JsonPath, Location, Node, Step, Value};
+
 use crate::definition::{GuardDefinition, RuleDefinition};
-use crate::json::{Location, Node, Step, Value};
 use crate::rules::VARIABLES;
-use crate::{Documents, Guard, Invalid, Path, ToolCall, jinja};
+use crate::{Documents, Guard, ToolCall, jinja};
 
 /// What a selection starts from.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -25,7 +26,7 @@ struct Selection {
     /// What a reader calls it.
     name: String,
     origin: Origin,
-    path: Path,
+    path: JsonPath,
     role: Role,
 }
 
@@ -171,7 +172,7 @@ impl Selections {
         origin: Origin,
         path: &str,
     ) -> Option<&mut Selection> {
-        let path = Path::parse(path).ok()?;
+        let path = JsonPath::parse(path).ok()?;
         self.0.push(Selection {
             location,
             name: name.to_owned(),

@@ -2,14 +2,16 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use json::files::Folder;
+use json::{Invalid, Kind, Location, Node, ObjectBuilder, SyntaxCause, Value, Within};
+use words::{clip, listed};
+
 use crate::definition::{GuardDefinition, OnFail, ToolDefinition};
 use crate::fault::Fault;
-use crate::files::Folder;
-use crate::json::{Kind, Location, Node, Value, quote};
 use crate::rules::{Entry, Subject};
 use crate::schema::{Author, Schema, Setting};
-use crate::words::{clip, listed};
-use crate::{Documents, GuardrailResult, Invalid, Layer, Within, parse};
+use crate::verdict::Violation;
+use crate::{Documents, GuardrailResult, Layer, parse};
 
 /// A tool that a model asked for.
 #[derive(Debug, Clone, Copy, Default)]
@@ -220,17 +222,14 @@ impl Tools {
             return;
         };
         let mut found = verdict.listing(OnFail::Block);
-        match Value::parse_envelope(&format!(
-            r#"{{{}:{{"result":{}}}}}"#,
-            quote(tool),
-            result_json(result)
-        )) {
+        let named = ObjectBuilder::new().with(tool, with_result(ObjectBuilder::new(), result));
+        match named.build() {
             Ok(named) => {
                 for result in named.node().children().flat_map(Node::children) {
                     schema.check(named.node(), result, &mut found);
                 }
             }
-            Err(error) => found.add(Fault::OverLimit(error.cause).at(&Location::default())),
+            Err(_) => found.add(too_long()),
         }
     }
 
@@ -277,28 +276,35 @@ fn parse_all(calls: &[ToolCall<'_>], verdict: &mut GuardrailResult) -> Option<Va
             verdict.listing(OnFail::Block).add(violation);
             continue;
         }
-        let result = call
-            .result
-            .map(|text| format!(r#","result":{}"#, result_json(text)))
-            .unwrap_or_default();
-        parsed_calls.push(format!(
-            r#"{{"name":{},"arguments":{arguments}{result}}}"#,
-            quote(call.name)
-        ));
+        let mut parsed = ObjectBuilder::new()
+            .with("name", call.name)
+            .with_json("arguments", arguments);
+        if let Some(result) = call.result {
+            parsed = with_result(parsed, result);
+        }
+        parsed_calls.push(parsed);
     }
-    let json = format!(r#"{{"tool_calls":[{}]}}"#, parsed_calls.join(","));
     if !verdict.violations.is_empty() {
         return None;
     }
-    Value::parse_envelope(&json)
-        .map_err(|error| {
-            verdict
-                .violations
-                .push(Fault::OverLimit(error.cause).at(&Location::default()))
-        })
-        .ok()
+    let message = ObjectBuilder::new()
+        .with("tool_calls", parsed_calls)
+        .build();
+    if message.is_err() {
+        verdict.violations.push(too_long());
+    }
+    message.ok()
 }
 
-fn result_json(text: &str) -> String {
-    Value::parse(text).map_or_else(|_| quote(text), |_| text.to_owned())
+/// Text that is not JSON counts as one string.
+fn with_result(call: ObjectBuilder, result: &str) -> ObjectBuilder {
+    match Value::parse(result) {
+        Ok(_) => call.with_json("result", result),
+        Err(_) => call.with("result", result),
+    }
+}
+
+/// Parts that each parse can fail together only by their length.
+fn too_long() -> Violation {
+    Fault::OverLimit(SyntaxCause::TooLong(json::limits::FILE_BYTES)).at(&Location::default())
 }

@@ -4,14 +4,14 @@ use std::fmt::{self, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
+use json::{Invalid, JsonPath, Location, Value};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, IntoEnumIterator, IntoStaticStr};
 
 use crate::definition::OnFail;
-use crate::json::{Location, Value};
 use crate::listing::Listing;
-use crate::{FaultKind, Invalid, limits, parse, words};
+use crate::{FaultKind, limits, parse};
 
 /// A stage of the guard. They run in this order and stop after the first that fails.
 #[derive(
@@ -210,7 +210,7 @@ impl Violation {
 
     /// The path as steps.
     pub fn location(&self) -> Location {
-        Location::parse(&self.path).unwrap_or_default()
+        JsonPath::location(&self.path).unwrap_or_default()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use guard_core::json::{Kind, Node, Value};
+use json::{Kind, Node, Value};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict, PyInt, PyList, PyString};

@@ -1,6 +1,6 @@
 //! `GuardrailResult`. Its fields become Python values only when they are read.
 
-use guard_core::json::Value;
+use json::Value;
 use pyo3::prelude::*;
 
 use crate::convert::to_python;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use guard_core::GuardId;
-use guard_core::json::Value;
+use json::Value;
 use providers::{Call, Finish, Message, Model, ToolCall, TransportRetry, Usage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -126,7 +126,7 @@ impl Attempt {
         self.is_refusal().then(|| {
             format!(
                 "The model or its provider declined: {}",
-                guard_core::words::clip_to(why, 200)
+                words::clip_to(why, 200)
             )
         })
     }

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use evaluators::{Grader, Grading, Method};
-use guard_core::json::{Node, Value};
-use guard_core::{Documents, Guard, Invalid, Within};
+use guard_core::{Documents, Guard};
 use indexmap::IndexMap;
+use json::{Invalid, Node, Value, Within};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 

@@ -8,7 +8,7 @@ use std::io;
 pub enum Error {
     /// A suite, case, guard or replay file cannot be used.
     #[error(transparent)]
-    File(#[from] guard_core::LoadError),
+    File(#[from] json::LoadError),
     /// A model cannot be set up.
     #[error(transparent)]
     Model(#[from] providers::ConfigError),

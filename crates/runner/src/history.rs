@@ -2,8 +2,8 @@
 //! that a resumed run goes on exactly where a broken one stopped.
 
 use evaluators::{Grade, Grader};
-use guard_core::json::{Node, Value};
 use guard_core::{Documents, Guard, GuardrailResult, GuardrailType, MissingDocuments};
+use json::{Node, Value};
 use providers::Message;
 
 use crate::{Attempt, State};

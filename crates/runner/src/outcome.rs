@@ -373,7 +373,8 @@ fn expectation(case: &Case) -> u32 {
         ..case.grading.as_deref().cloned().unwrap_or_default()
     };
     let hash = Sha256::digest(
-        serde_json::to_vec(&(expected.node().to_serde(), grading)).unwrap_or_default(),
+        serde_json::to_vec(&(serde_json::Value::from(expected.node()), grading))
+            .unwrap_or_default(),
     );
     u32::from_le_bytes([hash[0], hash[1], hash[2], hash[3]])
 }

@@ -90,7 +90,7 @@ pub struct Plan {
     /// The guard's checks that had selected nothing in any reply when work on the run last ended.
     #[serde(default, skip_serializing_if = "is_default")]
     pub idle_checks: Vec<String>,
-    /// The files that were read to make it, while a [`ReadLog`](guard_core::files::ReadLog) was kept.
+    /// The files that were read to make it, while a [`ReadLog`](json::files::ReadLog) was kept.
     #[serde(
         default,
         skip_serializing_if = "is_default",
@@ -156,7 +156,7 @@ impl Plan {
 
     /// Names the cases' keys that nothing reads, if there are any.
     pub fn unread_keys_note(&self) -> Option<String> {
-        let keys = guard_core::words::listed(&self.unread_keys);
+        let keys = words::listed(&self.unread_keys);
         (!keys.is_empty())
             .then(|| format!("Nothing reads these keys of the cases, which are only kept: {keys}."))
     }

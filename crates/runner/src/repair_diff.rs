@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use evaluators::{Difference, diff};
-use guard_core::json::Location;
 use guard_core::{Guard, Violation};
+use json::Location;
 use serde::Serialize;
 use similar::{ChangeTag, TextDiff};
 

@@ -1,8 +1,8 @@
 //! A result as it is exported: the public format.
 
 use evaluators::{Difference, Grade, Grading, Method};
-use guard_core::json::Value;
 use guard_core::{Documents, FailureType, Guard, GuardrailResult, GuardrailType};
+use json::Value;
 use schemars::JsonSchema;
 use serde::Serialize;
 

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use guard_core::files::Folder;
-use guard_core::words::count;
 use guard_core::{Guard, Violation};
+use json::files::Folder;
 use serde::Serialize;
+use words::count;
 
 use crate::case::Guards;
 use crate::parallel::map_in_order;

@@ -2,11 +2,14 @@
 
 #![no_main]
 
+
 use std::sync::LazyLock;
 
-use guard_core::json::Value;
 use guard_core::{Documents, Guard};
+use json::Value;
 use serde_json::json;
+
+
 
 static GUARD: LazyLock<Guard> = LazyLock::new(|| Guard::load("insight@3").unwrap());
 

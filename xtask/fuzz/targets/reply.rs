@@ -2,11 +2,14 @@
 
 #![no_main]
 
+
 use std::sync::LazyLock;
 
-use guard_core::definition::GuardDefinition;
-use guard_core::files::Folder;
 use guard_core::{Documents, Guard};
+use guard_core::definition::GuardDefinition;
+use json::files::Folder;
+
+
 
 static GUARDS: LazyLock<[Guard; 2]> = LazyLock::new(|| {
     [false, true].map(|unwrap| {

@@ -149,8 +149,7 @@ pub(super) fn command(bench: &Bench) -> Result<()> {
     }
     for what in ["a schema", "documents"] {
         let folder = bench.replies(USUAL)?;
-        let read =
-            |name: &str| guard_core::files::read_document(&folder.join(format!("{name}.json")));
+        let read = |name: &str| json::files::read_document(&folder.join(format!("{name}.json")));
         let extra = match what {
             "a schema" => format!(r#""schema":{},"#, read("insight.schema")?),
             _ => format!(
@@ -176,7 +175,7 @@ fn layers(verdicts: &Path) -> Result<u64> {
     use std::hash::{Hash, Hasher};
     let mut hash = std::hash::DefaultHasher::new();
     for line in BufReader::new(std::fs::File::open(verdicts)?).lines() {
-        guard_core::json::Value::parse(&line?)?
+        json::Value::parse(&line?)?
             .node()
             .get("layer")
             .hash(&mut hash);

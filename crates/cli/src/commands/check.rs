@@ -79,7 +79,7 @@ fn conclude(counts: &Counts, name: &str) -> Exit {
         Screen::tell(NOTE, "note", note);
     }
     if counts.unchecked > 0 {
-        let lines = guard_core::words::count(counts.unchecked, "line");
+        let lines = words::count(counts.unchecked, "line");
         Screen::tell(
             NOTE,
             "note",
@@ -93,7 +93,7 @@ fn conclude(counts: &Counts, name: &str) -> Exit {
                 "error",
                 &format!(
                     "{name}:{line}: {cause} ({} in all could not be judged)",
-                    guard_core::words::count(counts.errors, "line")
+                    words::count(counts.errors, "line")
                 ),
             );
             Exit::BadInput

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use guard_core::files::ReadLog;
+use json::files::ReadLog;
 use runner::export::{self, Format};
 use runner::summary::Summary;
 use runner::{Plan, Run, Store};

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use guard_core::{builtin, words};
+use guard_core::builtin;
 
 use crate::Exit;
 use crate::args::Common;

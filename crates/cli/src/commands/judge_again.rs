@@ -19,7 +19,7 @@ pub(super) fn import(arguments: &Import, common: &Common, screen: &mut Screen) -
     let size = arguments
         .file
         .metadata()
-        .map_err(|error| guard_core::LoadError::new(arguments.file.display(), error))?
+        .map_err(|error| json::LoadError::new(arguments.file.display(), error))?
         .len();
     let (mut store, bar) = (
         Store::open(&common.store)?,

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use anyhow::Result;
-use guard_core::words::count;
 use runner::Store;
 use runner::review::{Review, Rubric, label_by_model, read_sheet, write_sheet};
 use runner::run::{environment, model_for};
 use runner::suite::Options;
+use words::count;
 
 use crate::args::{self, Common};
 use crate::screen::{BAD, STRONG, Screen, progress_bar};

@@ -3,9 +3,9 @@
 use std::io;
 
 use guard_core::Violation;
-use guard_core::json::Value;
-use guard_core::words::clip_to;
+use json::Value;
 use runner::{FieldChange, Record, RepairDiff, Step};
+use words::clip_to;
 
 use super::outcome_word;
 use crate::screen::{BAD, FAINT, GOOD, NOTE, PLAIN, STRONG, Screen, span};

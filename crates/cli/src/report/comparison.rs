@@ -2,8 +2,8 @@
 
 use std::io;
 
-use guard_core::words::{count, listed};
 use runner::compare::Comparison;
+use words::{count, listed};
 
 use crate::screen::{BAD, FAINT, NOTE, PLAIN, STRONG, Screen, span};
 

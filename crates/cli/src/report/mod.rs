@@ -10,14 +10,15 @@ mod verdict;
 
 use std::io;
 
-use guard_core::words::count;
 use itertools::Itertools;
 use runner::Outcome;
 use runner::records::Counts;
 use runner::run::PlannedRequest;
 use runner::summary::Summary;
+use words::count;
 
 use crate::screen::{BAD, FAINT, GOOD, NOTE, PLAIN, STRONG, Screen, Span, span};
+
 pub(crate) use case::case;
 pub(crate) use comparison::comparison;
 pub(crate) use guard_test::guard_test;

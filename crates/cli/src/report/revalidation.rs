@@ -1,10 +1,10 @@
 //! What a revalidation changed.
 
 use anyhow::Result;
-use guard_core::words::{clip_to, count};
 use runner::revalidate::{Changed, each_changed, repair_diffs};
 use runner::summary::Summary;
 use runner::{Failure, Place, Run, Store};
+use words::{clip_to, count};
 
 use crate::screen::{BAD, FAINT, NOTE, PLAIN, STRONG, Screen, span};
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use guard_core::words::{count, listed};
 use runner::review::Report;
+use words::{count, listed};
 
 use crate::screen::{FAINT, PLAIN, STRONG, Screen, span};
 

@@ -1,11 +1,11 @@
 //! A run's summary.
 
 use anyhow::Result;
-use guard_core::words::{clip_to, count};
 use itertools::Itertools;
 use runner::summary::wording::{grouped, percent};
 use runner::summary::{Figures, PassRate, Status, Summary};
 use runner::{Kind, Row, Run, Store};
+use words::{clip_to, count};
 
 use super::{outcome_word, revalidation};
 use crate::screen::{BAD, FAINT, GOOD, NOTE, PLAIN, STRONG, Screen, Span, span};

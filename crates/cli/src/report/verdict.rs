@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use guard_core::limits::LISTED_VIOLATIONS;
-use guard_core::{GuardrailResult, GuardrailType, LayerStatus, Violation, words};
+use guard_core::{GuardrailResult, GuardrailType, LayerStatus, Violation};
 use itertools::Itertools;
 
 use crate::screen::{BAD, FAINT, GOOD, Screen, harmless, span};

@@ -233,7 +233,7 @@ fn the_shipped_files_fit_their_generated_schemas() {
             crate::workspace().join(format!("fixtures/schemas/{format}.schema.json")),
         )
         .unwrap();
-        let text = guard_core::files::read_document(&crate::workspace().join(file))
+        let text = json::files::read_document(&crate::workspace().join(file))
             .unwrap()
             .to_string();
         assert_eq!(

@@ -42,8 +42,7 @@ fn the_library_the_command_the_service_and_the_proxy_give_one_verdict() {
     );
     let options = "--guard insight@2 --doc summary=cases/weeks/summary.json";
     let served = sandbox.serve(&format!("{options} --upstream {}", mock.url));
-    let summary =
-        guard_core::json::Value::parse(&sandbox.read("cases/weeks/summary.json")).unwrap();
+    let summary = json::Value::parse(&sandbox.read("cases/weeks/summary.json")).unwrap();
     let (guard, documents) = (
         Guard::load("insight@2").unwrap(),
         Documents::from_iter([("summary", summary)]),

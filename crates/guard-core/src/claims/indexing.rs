@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use indexmap::IndexMap;
 use itertools::Itertools;
+use json::{Kind, Node};
 
 use super::dates::Date;
 use super::index::{Fact, Field, Index, Origin, Place, Record, Series, Shelf};
@@ -13,7 +14,6 @@ use super::reading::{Item, Said};
 use super::terms::{Terms, name_tokens, spaced};
 use super::tokens::{Token, read};
 use crate::Documents;
-use crate::json::{Kind, Node};
 
 /// How many keys and labels above a value are kept with it.
 const KEPT_NAMES: usize = 8;

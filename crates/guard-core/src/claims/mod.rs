@@ -23,16 +23,18 @@ mod tokens;
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+use json::{Invalid, JsonPath, Node, Within};
+use words::clip;
+
 use crate::definition::{Against, ClaimsDefinition, OnFail};
 use crate::evidence::Landing;
 use crate::fault::Fault;
-use crate::json::Node;
 use crate::rules::Subject;
-use crate::words::clip;
-use crate::{GuardrailResult, Invalid, Path, Violation, Within};
+use crate::{GuardrailResult, Violation};
 use numbers::Words;
 use scope::Cited;
 use sentence::{Finding, Problem, Scratch};
+
 pub use tokens::sentence_ranges;
 
 /// What a pass of this layer does not mean. Reports say it wherever the layer has run.
@@ -40,8 +42,8 @@ pub const BLIND_SPOTS: &str = "The claims layer checks numbers, dates and units 
 
 #[derive(Debug)]
 pub(crate) struct Claims {
-    each: Path,
-    texts: Vec<Path>,
+    each: JsonPath,
+    texts: Vec<JsonPath>,
     against: Against,
     on_fail: OnFail,
     aliases: BTreeMap<String, Vec<String>>,
@@ -64,10 +66,12 @@ impl Claims {
             return Err(Invalid::at("text", "name at least one field"));
         }
         let compile = |(position, path): (usize, &String)| {
-            Path::parse(path).map_err(Invalid::from).within(position)
+            JsonPath::parse(path)
+                .map_err(Invalid::from)
+                .within(position)
         };
         Ok(Self {
-            each: Path::parse(definition.each.as_deref().unwrap_or("$"))
+            each: JsonPath::parse(definition.each.as_deref().unwrap_or("$"))
                 .map_err(Invalid::from)
                 .within("each")?,
             texts: definition

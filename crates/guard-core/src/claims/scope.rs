@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use json::Kind;
+
 use super::index::{Fact, Origin, Place};
 use crate::Documents;
 use crate::evidence::Landing;
-use crate::json::Kind;
 
 /// The records that some citations point into: each cited value, the object nearest round it, and the plain fields of
 /// that object's ancestors.

@@ -3,9 +3,9 @@
 
 use minijinja::value::{Kwargs, Rest, ValueKind, ValueOrKwargs};
 use minijinja::{Environment, Error, State, Value, filters};
+use words::clip;
 
 use super::functions::{attribute_of, invalid};
-use crate::words::clip;
 
 /// The tests that ask whether an attribute is there.
 const PRESENCE_TESTS: [&str; 2] = ["defined", "undefined"];

@@ -6,13 +6,12 @@ use std::cell::RefCell;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
+use json::{Invalid, quote};
 use minijinja::machinery::ast::{BinOpKind, CallArg, CompareOpKind, Expr, UnaryOpKind};
 use minijinja::{Environment, State};
 
 use super::reads::Read;
 use super::{arithmetic, cause, check_filter, check_method, check_test, environment, functions};
-use crate::json::quote;
-use crate::{Invalid, words};
 
 pub(super) const COMPARE: &str = "_compare";
 const STEPS_TAKEN: &str = "_steps_taken";

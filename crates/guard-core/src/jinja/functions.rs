@@ -6,8 +6,7 @@ use bigdecimal::BigDecimal;
 use itertools::Itertools;
 use minijinja::value::{Kwargs, ValueKind};
 use minijinja::{Environment, Error, ErrorKind, State, Value};
-
-use crate::words::composed;
+use words::composed;
 
 /// What `near` forgives by default, relative to the larger number: float noise, and nothing that a person would see.
 const NOISE: f64 = 1e-9;

@@ -9,10 +9,12 @@ mod reads;
 
 use std::collections::BTreeSet;
 
+use json::Invalid;
 use minijinja::machinery::{Instruction, get_compiled_template};
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior};
 
-use crate::{Invalid, limits, words};
+use crate::limits;
+
 pub(crate) use condition::{compile_condition, places_read};
 pub use objects::{documents, value};
 

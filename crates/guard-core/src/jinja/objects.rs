@@ -4,11 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use json::{Kind, Node, Value, quote};
 use minijinja::value::{Enumerator, Kwargs, Object, ObjectRepr, ValueKind};
 use minijinja::{Error, ErrorKind, Output, State};
 
 use crate::Documents;
-use crate::json::{Kind, Node, Value, quote};
 
 /// A node of `owner` as a Jinja value.
 pub fn value(owner: &Value, node: Node<'_>) -> minijinja::Value {

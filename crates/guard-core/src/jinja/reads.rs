@@ -1,8 +1,7 @@
 //! Finds the places that a rule's expression reads by name.
 
+use json::Step;
 use minijinja::machinery::ast::{CallArg, Expr};
-
-use crate::json::Step;
 
 /// The filters whose first argument names an attribute of each item.
 const BY_ATTRIBUTE: [&str; 3] = ["selectattr", "rejectattr", "groupby"];
@@ -30,7 +29,9 @@ impl Read {
                     }
                     _ => None,
                 });
-            let attribute = attribute.filter(|name| crate::path::is_bare_name(name))?;
+            let attribute = attribute.filter(|name| {
+                !name.contains('.') && !name.starts_with(|first: char| first.is_ascii_digit())
+            })?;
             return Some(
                 Self::place(filter.expr.as_ref()?)?
                     .then("[*]")

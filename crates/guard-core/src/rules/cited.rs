@@ -4,14 +4,14 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use itertools::Itertools;
+use json::{Invalid, JsonPath, Node, Value, Within};
 
 use super::{Findings, Rule, Subject};
+use crate::Documents;
 use crate::definition::{CitedDefinition, RowDefinition};
 use crate::documents::Document;
 use crate::evidence::{Landing, field_location};
 use crate::fault::Fault;
-use crate::json::{Node, Value};
-use crate::{Documents, Invalid, Path, Within, words};
 
 pub(crate) struct CitedTable {
     pub field: String,
@@ -24,7 +24,7 @@ pub(crate) struct CitedTable {
 
 pub(crate) struct Row {
     pub definition: RowDefinition,
-    places: Path,
+    places: JsonPath,
 }
 
 /// The deciding row of every place in one document, worked out once, so that a citation costs one look-up and its
@@ -86,8 +86,10 @@ impl CitedTable {
         }
         let compile = |row: &RowDefinition| {
             let places = match (&row.at, &row.under) {
-                (Some(at), None) => Path::parse(at).map_err(Invalid::from).within("at")?,
-                (None, Some(under)) => Path::parse(under).map_err(Invalid::from).within("under")?,
+                (Some(at), None) => JsonPath::parse(at).map_err(Invalid::from).within("at")?,
+                (None, Some(under)) => JsonPath::parse(under)
+                    .map_err(Invalid::from)
+                    .within("under")?,
                 _ => return Err(Invalid::new("a row needs exactly one of 'at' and 'under'")),
             };
             Ok(Row {

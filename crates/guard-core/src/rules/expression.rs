@@ -1,19 +1,19 @@
 //! Expression rules: a Jinja expression that must hold for each match.
 
+use json::{Invalid, JsonPath, Node, Within};
 use minijinja::{Environment, Error, ErrorKind, context};
 
 use super::{Findings, Rule, Subject};
 use crate::fault::Fault;
-use crate::json::Node;
+use crate::jinja;
 use crate::limits::RULE_FUEL;
-use crate::{Invalid, Path, Within, jinja, words};
 
 pub(crate) const VARIABLES: [&str; 3] = ["this", "reply", "documents"];
 /// Jinja does not tell how far an evaluation had come when it failed.
 const STEPS_FOR_AN_ERROR: u64 = RULE_FUEL / 100;
 
 pub(super) struct Expression {
-    each: Path,
+    each: JsonPath,
     requirement: String,
     compiled: minijinja::Expression<'static, 'static>,
     /// Holds the message's template, if the rule has one.
@@ -37,7 +37,7 @@ impl Expression {
             }
         };
         Ok(Self {
-            each: Path::parse(each.unwrap_or("$"))
+            each: JsonPath::parse(each.unwrap_or("$"))
                 .map_err(Invalid::from)
                 .within("each")?,
             requirement: requirement.trim().to_owned(),

@@ -6,12 +6,14 @@ mod non_empty;
 
 use std::sync::Arc;
 
+use json::{Invalid, Location, Node, Value, Within};
+
 use crate::definition::{OnFail, RuleDefinition};
 use crate::evidence::Landing;
 use crate::fault::Fault;
-use crate::json::{Location, Node, Value};
 use crate::listing::Listing;
-use crate::{Documents, GuardrailResult, Invalid, Violation, Within};
+use crate::{Documents, GuardrailResult, Violation};
+
 pub(crate) use cited::{CitedTable, RealDocuments};
 pub(crate) use expression::VARIABLES;
 

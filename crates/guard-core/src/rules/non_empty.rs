@@ -1,21 +1,21 @@
 //! The `non_empty` rule.
 
+use json::{Invalid, JsonPath, Kind, Node};
+
 use super::{Findings, Rule, Subject};
 use crate::fault::Fault;
-use crate::json::{Kind, Node};
-use crate::{Invalid, Path};
 
 /// Blocks an empty list or object, a blank string, or `null` at the given places.
 ///
 /// A schema's `minItems` pushes a model to invent an entry. This rule lets it answer honestly, then says no.
 pub(super) struct NonEmpty {
-    places: Path,
+    places: JsonPath,
 }
 
 impl NonEmpty {
     pub(super) fn compile(places: &str) -> Result<Self, Invalid> {
         Ok(Self {
-            places: Path::parse(places)?,
+            places: JsonPath::parse(places)?,
         })
     }
 }

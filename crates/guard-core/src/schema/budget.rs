@@ -7,7 +7,8 @@
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use crate::json::Node;
+use json::Node;
+
 use crate::limits;
 
 struct Budget {

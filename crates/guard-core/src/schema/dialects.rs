@@ -3,9 +3,9 @@
 
 use std::borrow::Cow;
 
+use json::{Invalid, Kind, Node, Value};
+
 use super::subschemas::{self, Keywords};
-use crate::Invalid;
-use crate::json::{Kind, Node, Value};
 
 /// Keywords that may refuse `null` whatever `type` says.
 const FOR_EVERY_TYPE: [&str; 9] = [

@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
+use json::{Children, Kind, Node, Number, StringBuffer};
 use jsonschema::JsonType;
-use jsonschema::json::{self, Json, NodeIdentity};
+use jsonschema::json::{Json, NodeIdentity};
 use jsonschema_value::LazyInstance;
 
 use super::budget::{self, spend};
-use crate::json::{Children, Kind, Node, Number, Tree};
 
 /// How many bytes of a string a keyword may read for one step.
 const BYTES_PER_STEP: usize = 8;
@@ -24,7 +24,7 @@ pub(crate) struct OurTree;
 impl Json for OurTree {
     type Node<'a> = Node<'a>;
     type PreparedKey = Box<str>;
-    type StringBuffer = Tree;
+    type StringBuffer = StringBuffer;
 
     const KEYS_PER_LOOKUP: usize = 4;
     const ACYCLIC: bool = true;
@@ -33,15 +33,19 @@ impl Json for OurTree {
         key.into()
     }
 
-    fn with_string_node<T>(buffer: &mut Tree, string: &str, read: impl FnOnce(Node<'_>) -> T) -> T {
-        read(buffer.hold_string(string))
+    fn with_string_node<T>(
+        buffer: &mut StringBuffer,
+        string: &str,
+        read: impl FnOnce(Node<'_>) -> T,
+    ) -> T {
+        read(buffer.hold(string))
     }
 }
 
-impl<'a> json::Node<'a, OurTree> for Node<'a> {
+impl<'a> jsonschema::json::Node<'a, OurTree> for Node<'a> {
     type Object = Self;
     type Array = Self;
-    type Number = Number<'a>;
+    type Number = OurNumber<'a>;
 
     #[inline]
     fn as_object(&self) -> Option<Self> {
@@ -63,10 +67,10 @@ impl<'a> json::Node<'a, OurTree> for Node<'a> {
     }
 
     #[inline]
-    fn as_number(&self) -> Option<Number<'a>> {
+    fn as_number(&self) -> Option<OurNumber<'a>> {
         let number = Node::as_number(*self);
         spend(number.map_or(1, |number| number.as_str().len()));
-        number
+        number.map(OurNumber)
     }
 
     #[inline]
@@ -97,12 +101,12 @@ impl<'a> json::Node<'a, OurTree> for Node<'a> {
     #[inline]
     fn equals_value(&self, expected: &serde_json::Value) -> bool {
         spend(1 + self.child_count());
-        self.equals_serde(expected)
+        self == expected
     }
 
     fn to_value(&self) -> Cow<'a, serde_json::Value> {
         spend(1 + self.least_bytes());
-        Cow::Owned(self.to_serde())
+        Cow::Owned(serde_json::Value::from(*self))
     }
 
     /// Our messages read the tree, and a copy of a large object for each of its errors would be quadratic.
@@ -113,20 +117,20 @@ impl<'a> json::Node<'a, OurTree> for Node<'a> {
         if budget::has_enough_errors() {
             return LazyInstance::Ready(Cow::Owned(true.into()));
         }
-        LazyInstance::Ready(Cow::Owned(self.as_str().map(crate::words::clip).into()))
+        LazyInstance::Ready(Cow::Owned(self.as_str().map(words::clip).into()))
     }
 
     #[inline]
     fn identity(&self) -> Option<NodeIdentity> {
         spend(1);
         Some(NodeIdentity::tagged(
-            std::ptr::from_ref(self.tree()).addr(),
+            self.tree_address(),
             self.offset() as u32,
         ))
     }
 }
 
-impl<'a> json::Object<'a, OurTree> for Node<'a> {
+impl<'a> jsonschema::json::Object<'a, OurTree> for Node<'a> {
     type Node = Self;
     type MemberName = &'a str;
     type MembersIter = Members<'a>;
@@ -182,7 +186,7 @@ impl<'a> Iterator for Members<'a> {
     }
 }
 
-impl<'a> json::Array<'a, OurTree> for Node<'a> {
+impl<'a> jsonschema::json::Array<'a, OurTree> for Node<'a> {
     type Node = Self;
     type ElementsIter = Items<'a>;
 
@@ -204,32 +208,34 @@ impl<'a> json::Array<'a, OurTree> for Node<'a> {
     }
 }
 
-impl json::JsonNumber for Number<'_> {
+pub(crate) struct OurNumber<'a>(Number<'a>);
+
+impl jsonschema::json::JsonNumber for OurNumber<'_> {
     fn as_u64(&self) -> Option<u64> {
-        self.as_i128()?.try_into().ok()
+        self.0.as_i128()?.try_into().ok()
     }
 
     fn as_i64(&self) -> Option<i64> {
-        self.as_i128()?.try_into().ok()
+        self.0.as_i128()?.try_into().ok()
     }
 
     fn as_f64(&self) -> Option<f64> {
-        Some(Number::as_f64(*self))
+        Some(self.0.as_f64())
     }
 
     fn as_str(&self) -> Cow<'_, str> {
-        Cow::Borrowed(Number::as_str(*self))
+        Cow::Borrowed(self.0.as_str())
     }
 
     fn to_number(&self) -> Cow<'_, serde_json::Number> {
-        Cow::Owned(self.to_serde())
+        Cow::Owned(self.0.into())
     }
 
     fn is_integer(&self) -> bool {
-        Number::is_integer(*self)
+        self.0.is_integer()
     }
 
     fn is_written_as_integer(&self) -> bool {
-        Number::is_written_as_integer(*self)
+        self.0.is_written_as_integer()
     }
 }

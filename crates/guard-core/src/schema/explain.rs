@@ -1,16 +1,16 @@
 //! Turns the schema engine's errors into faults of the catalogue.
 
 use itertools::Itertools;
+use json::{Kind, Node};
 use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as Keyword;
+use words::{clip, count};
 
 use super::alternatives::{self, Meant};
 use super::engine::{OurTree, is_doubtful};
-use super::{Found, budget, follow_pointer, patterns};
+use super::{Found, budget, patterns};
 use crate::fault::Fault;
-use crate::json::{Kind, Node};
 use crate::limits;
-use crate::words::{self, clip, count};
 
 /// What is wrong with a value.
 #[derive(Default)]
@@ -52,7 +52,7 @@ impl<'a> Explainer<'a> {
     }
 
     fn node_at(&self, pointer: &str) -> Node<'a> {
-        follow_pointer(self.value, pointer).unwrap_or(self.value)
+        json::pointer::follow(self.value, pointer).unwrap_or(self.value)
     }
 
     fn at(&self, node: Node<'_>, fault: impl FnOnce(String) -> Fault) -> Found {
@@ -159,7 +159,7 @@ impl<'a> Explainer<'a> {
 
     /// The `properties` beside the keyword that failed.
     fn declared(&self, error: &ValidationError<'_>) -> Option<Node<'a>> {
-        follow_pointer(
+        json::pointer::follow(
             self.schema,
             error.schema_path().as_str().rsplit_once('/')?.0,
         )?

@@ -46,6 +46,6 @@ pub(super) fn meant_by(format: &str) -> Option<&'static str> {
     match format {
         "url" | "URL" => Some("uri"),
         "regexp" => Some("regex"),
-        _ => crate::words::slip_for(format, known),
+        _ => words::slip_for(format, known),
     }
 }

@@ -1,9 +1,8 @@
 //! The keywords of JSON Schema: what each takes, and the first draft that has it.
 
-use jsonschema::Draft::{self, Draft4, Draft6, Draft7, Draft201909, Draft202012};
-
-use crate::json::{Kind, Node};
 use Takes::{Anything, List, Names, Number, Schemas, Text, Truth};
+use json::{Kind, Node};
+use jsonschema::Draft::{self, Draft4, Draft6, Draft7, Draft201909, Draft202012};
 
 /// The kind of a keyword's value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

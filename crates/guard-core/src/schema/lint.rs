@@ -3,14 +3,13 @@
 //! JSON Schema ignores a keyword or a format that it does not know. An unknown keyword stays legal here too, unless
 //! it is plainly meant to check something. One that starts with `x-` is never looked at.
 
+use json::{Invalid, Kind, Node};
 use jsonschema::Draft;
 
 use super::keywords::{self, CHECKING, Takes};
-use super::shorthand::TYPES;
+use super::shorthand::{self, TYPES};
 use super::subschemas::{self, MAPS_OF_SCHEMAS};
-use super::{dialects, formats, pointer_key, references, shorthand};
-use crate::json::{Kind, Node};
-use crate::{Invalid, words};
+use super::{dialects, formats, references};
 
 /// Where the APIs' descriptions of a tool or a reply keep the schema.
 const WRAPPER_KEYS: [&str; 8] = [
@@ -185,7 +184,7 @@ impl Lint<'_> {
     }
 
     fn is_referred_to(&self, key: &str) -> bool {
-        let is_key = |step: &str| pointer_key(&references::decoded(step)) == key;
+        let is_key = |step: &str| json::pointer::key(&references::decoded(step)) == key;
         subschemas::holds(self.root, &|node| {
             node.key() == "$ref"
                 && node

@@ -1,10 +1,10 @@
 //! Things that people give in place of a schema. JSON Schema ignores keywords that it does not know, so each of these
 //! would compile, and then let every reply through.
 
+use json::{Invalid, Node};
+
 use super::keywords;
 use super::shorthand::TYPES;
-use crate::Invalid;
-use crate::json::Node;
 
 /// Keywords whose value may happen to be a type's name.
 const TEXT_KEYWORDS: [&str; 7] = [

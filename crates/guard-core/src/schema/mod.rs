@@ -19,14 +19,14 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
+use json::files::Folder;
+use json::path::Move;
+use json::{Invalid, Kind, Location, Node, ObjectBuilder, Step, Value, Within};
 use jsonschema::error::ValidationErrorKind;
 
 use crate::fault::Fault;
-use crate::files::Folder;
-use crate::json::{Kind, Location, Node, Step, Value, quote};
+use crate::limits;
 use crate::listing::Listing;
-use crate::path::Move;
-use crate::{Invalid, Within, limits, words};
 use engine::OurTree;
 use references::Library;
 
@@ -279,7 +279,7 @@ fn for_engine(schema: &Value) -> Result<serde_json::Value, Invalid> {
         if matches!(keyword.key(), "const" | "enum") {
             keyword.walk(&mut |node| {
                 if node.as_number().is_some_and(|number| number.is_integer())
-                    && !node.equals_serde(&node.to_serde())
+                    && node != serde_json::Value::from(node)
                 {
                     rounded.get_or_insert(node);
                 }
@@ -287,7 +287,7 @@ fn for_engine(schema: &Value) -> Result<serde_json::Value, Invalid> {
         }
     });
     match rounded {
-        None => Ok(schema.to_serde()),
+        None => Ok(serde_json::Value::from(schema)),
         Some(number) => Err(Invalid {
             location: schema.locate(number),
             cause: format!(
@@ -299,7 +299,7 @@ fn for_engine(schema: &Value) -> Result<serde_json::Value, Invalid> {
 }
 
 fn explain_schema_error(error: &jsonschema::ValidationError<'_>, schema: Node<'_>) -> Invalid {
-    let Some(node) = follow_pointer(schema, error.instance_path().as_str()) else {
+    let Some(node) = json::pointer::follow(schema, error.instance_path().as_str()) else {
         return Invalid::new(format!(
             "not a valid schema: {}",
             words::clip_to(&error.to_string(), 300)
@@ -318,52 +318,35 @@ fn explain_schema_error(error: &jsonschema::ValidationError<'_>, schema: Node<'_
     }
 }
 
-/// The node at a JSON Pointer.
-fn follow_pointer<'a>(root: Node<'a>, pointer: &str) -> Option<Node<'a>> {
-    pointer
-        .split('/')
-        .skip(1)
-        .try_fold(root, |node, token| match node.kind() {
-            Kind::Array => node.child(token.parse().ok()?),
-            _ => node.get(&pointer_key(token)),
-        })
-}
-
-/// The key that one step of a JSON Pointer spells.
-fn pointer_key(token: &str) -> String {
-    token.replace("~1", "/").replace("~0", "~")
-}
-
 /// The JSON Schema of a Rust type, with its properties in the order of its fields, which is the order in which a model
 /// then writes them. Optional fields come last.
 pub fn schema_of<T: schemars::JsonSchema>() -> Result<Value, Invalid> {
-    fn write(node: Node<'_>, required: Option<Node<'_>>) -> String {
+    fn in_field_order(node: Node<'_>, required: Option<Node<'_>>) -> Result<Value, Invalid> {
+        if node.kind() == Kind::Array {
+            let items = node.children().map(|item| in_field_order(item, None));
+            return Value::of(&items.collect::<Result<Vec<_>, _>>()?);
+        }
+        if node.kind() != Kind::Object {
+            return Value::of(&node);
+        }
         let position = |member: &Node<'_>| {
             required?
                 .children()
                 .position(|name| name.as_str() == Some(member.key()))
         };
-        match node.kind() {
-            Kind::Object => {
-                let member = |member: Node<'_>| {
-                    let order = node
-                        .get("required")
-                        .filter(|_| member.key() == "properties");
-                    format!("{}:{}", quote(member.key()), write(member, order))
-                };
-                let members = node
-                    .children()
-                    .sorted_by_key(|member| position(member).unwrap_or(usize::MAX));
-                format!("{{{}}}", members.map(member).join(","))
-            }
-            Kind::Array => format!(
-                "[{}]",
-                node.children().map(|item| write(item, None)).join(",")
-            ),
-            _ => node.to_string(),
+        let mut object = ObjectBuilder::new();
+        for member in node
+            .children()
+            .sorted_by_key(|member| position(member).unwrap_or(usize::MAX))
+        {
+            let order = node
+                .get("required")
+                .filter(|_| member.key() == "properties");
+            object = object.with(member.key(), in_field_order(member, order)?);
         }
+        object.build()
     }
-    Value::parse(&write(Value::of(&schemars::schema_for!(T))?.node(), None)).map_err(Invalid::new)
+    in_field_order(Value::of(&schemars::schema_for!(T))?.node(), None)
 }
 
 /// A fault with its place, before it is worded.

@@ -6,13 +6,11 @@
 use std::sync::OnceLock;
 
 use fancy_regex::{Expr, Regex, RegexBuilder};
+use json::{Invalid, Node, Value};
 use jsonschema::ValidationError;
 
-use super::budget;
 use super::engine::OurTree;
-use super::subschemas;
-use crate::Invalid;
-use crate::json::{Node, Value};
+use super::{budget, subschemas};
 
 pub(super) const KEYWORD: &str = "x-replyguard-pattern";
 /// The matcher does not say how often it went back. So it is tried under each of these limits in turn, and the

@@ -2,13 +2,12 @@
 
 use std::collections::HashMap;
 
+use json::path::{Move, Selector};
+use json::{Kind, Node};
 use jsonschema::Draft;
 
 use super::references::{self, ROOT_URI};
-use super::{Schema, follow_pointer, keywords};
-use crate::json::{Kind, Node};
-use crate::path::{Move, Selector};
-use crate::words;
+use super::{Schema, keywords};
 
 /// Past so many schemas inside each other, anything is taken to be possible.
 const DEEPEST: usize = 200;
@@ -239,7 +238,7 @@ impl<'s> Search<'s> {
         if !pointer.is_empty() && !pointer.starts_with('/') {
             return None;
         }
-        Some((document, follow_pointer(document.root, pointer)?))
+        Some((document, json::pointer::follow(document.root, pointer)?))
     }
 }
 

@@ -3,14 +3,12 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use itertools::Itertools;
+use json::files::Folder;
+use json::{Invalid, Kind, Node, ObjectBuilder, Value};
 use jsonschema::Uri;
 
 use super::lint::Lint;
 use super::{Author, Named, Setting, dialects, for_engine, patterns};
-use crate::Invalid;
-use crate::files::Folder;
-use crate::json::{Kind, Node, Value, quote};
 
 /// Every schema has this address, so that no fingerprint or stored guard depends on where its files lie.
 /// The `_` folders are there for `../` to climb.
@@ -159,7 +157,8 @@ pub(super) fn resolve(base: &str, reference: &str) -> Option<String> {
 }
 
 /// One document with the referenced schemas under `$defs`, for a prompt or a provider. Nothing is judged by it, since
-/// it loses each file's own draft.
+/// it loses each file's own draft. `jsonschema::bundle` would keep those, but it sorts the keys, whose order is the order
+/// in which a model writes them, and it leaves each `$ref` as an address, which no API follows.
 pub(super) fn embed(root: &Value, referenced: &Named) -> Value {
     if referenced.is_empty() || root.node().kind() != Kind::Object {
         return root.clone();
@@ -176,66 +175,64 @@ pub(super) fn embed(root: &Value, referenced: &Named) -> Value {
         .map(|(at, uri)| (uri.as_str(), format!("#/$defs/{}", name(at))))
         .collect();
     homes.insert(root_uri, "#".to_owned());
-    let own = root
-        .node()
-        .get("$defs")
-        .into_iter()
-        .flat_map(Node::children)
-        .map(|def| member(def, root_uri, &homes));
-    let others = referenced.iter().enumerate().map(|(at, (uri, schema))| {
-        format!("\"{}\":{}", name(at), rewrite(schema.node(), uri, &homes))
-    });
-    let definitions = format!("\"$defs\":{{{}}}", own.chain(others).join(","));
-    let keywords = root
-        .node()
-        .children()
-        .filter(|keyword| keyword.key() != "$defs");
-    let members = keywords
-        .map(|keyword| member(keyword, root_uri, &homes))
-        .chain([definitions])
-        .join(",");
-    Value::parse_envelope(&format!("{{{members}}}")).unwrap_or_else(|_| root.clone())
+    let embedded = || {
+        let mut definitions = ObjectBuilder::new();
+        for own in root
+            .node()
+            .get("$defs")
+            .into_iter()
+            .flat_map(Node::children)
+        {
+            definitions = definitions.with(own.key(), localised(own, root_uri, &homes)?);
+        }
+        for (position, (uri, schema)) in referenced.iter().enumerate() {
+            definitions = definitions.with(&name(position), localised(schema.node(), uri, &homes)?);
+        }
+        let mut whole = ObjectBuilder::new();
+        for keyword in root
+            .node()
+            .children()
+            .filter(|keyword| keyword.key() != "$defs")
+        {
+            whole = whole.with(keyword.key(), localised(keyword, root_uri, &homes)?);
+        }
+        whole.with("$defs", definitions).build()
+    };
+    embedded().unwrap_or_else(|_: Invalid| root.clone())
 }
 
-fn member(node: Node<'_>, base: &str, homes: &HashMap<&str, String>) -> String {
-    let local = node
-        .as_str()
-        .filter(|_| node.key() == "$ref")
-        .and_then(|reference| {
-            let (document, fragment) = reference.split_once('#').unwrap_or((reference, ""));
-            let home = homes.get(resolve(base, document)?.as_str())?;
-            Some(quote(
-                &if fragment.is_empty() || fragment.starts_with('/') {
-                    format!("{home}{fragment}")
-                } else {
-                    format!("#{fragment}")
-                },
-            ))
-        });
-    format!(
-        "{}:{}",
-        quote(node.key()),
-        local.unwrap_or_else(|| rewrite(node, base, homes))
-    )
-}
-
-fn rewrite(node: Node<'_>, base: &str, homes: &HashMap<&str, String>) -> String {
-    let is_address =
-        |child: &Node<'_>| matches!(child.key(), "$id" | "$schema") && child.kind() == Kind::String;
+/// A part of the schema at `base`, with each `$ref` pointing to where `homes` say that its schema now stands.
+fn localised(node: Node<'_>, base: &str, homes: &HashMap<&str, String>) -> Result<Value, Invalid> {
     match node.kind() {
-        Kind::Object => format!(
-            "{{{}}}",
-            node.children()
-                .filter(|child| !is_address(child))
-                .map(|child| member(child, base, homes))
-                .join(",")
-        ),
-        Kind::Array => format!(
-            "[{}]",
-            node.children()
-                .map(|item| rewrite(item, base, homes))
-                .join(",")
-        ),
-        _ => node.to_string(),
+        Kind::Object => {
+            let mut object = ObjectBuilder::new();
+            for member in node.children() {
+                let is_address =
+                    matches!(member.key(), "$id" | "$schema") && member.kind() == Kind::String;
+                if !is_address {
+                    object = object.with(member.key(), localised(member, base, homes)?);
+                }
+            }
+            object.build()
+        }
+        Kind::Array => {
+            let items = node.children().map(|item| localised(item, base, homes));
+            Value::of(&items.collect::<Result<Vec<_>, _>>()?)
+        }
+        _ => match local_reference(node, base, homes) {
+            Some(reference) => Value::string(&reference),
+            None => Value::of(&node),
+        },
+    }
+}
+
+fn local_reference(node: Node<'_>, base: &str, homes: &HashMap<&str, String>) -> Option<String> {
+    let reference = node.as_str().filter(|_| node.key() == "$ref")?;
+    let (document, fragment) = reference.split_once('#').unwrap_or((reference, ""));
+    let home = homes.get(resolve(base, document)?.as_str())?;
+    if fragment.is_empty() || fragment.starts_with('/') {
+        Some(format!("{home}{fragment}"))
+    } else {
+        Some(format!("#{fragment}"))
     }
 }

@@ -1,9 +1,7 @@
 //! The shorthand schema: `{"type": "object", "required": {"answer": "number"}}`.
 
 use indexmap::IndexMap;
-
-use crate::json::{Kind, Node, Value};
-use crate::{Invalid, words};
+use json::{Invalid, Kind, Node, ObjectBuilder, Value};
 
 pub(super) const TYPES: [&str; 7] = [
     "string", "number", "integer", "boolean", "object", "array", "null",
@@ -24,7 +22,7 @@ pub(super) fn translate(schema: Node<'_>) -> Result<Option<Value>, Invalid> {
     if schema.get("type").and_then(Node::as_str) != Some("object") {
         return Err(Invalid::new("Only object schema is supported"));
     }
-    let members = |node| crate::json::from_node::<IndexMap<String, Value>>(node);
+    let members = |node| json::from_node::<IndexMap<String, Value>>(node);
     let mut properties = schema
         .get("properties")
         .map(members)
@@ -48,11 +46,11 @@ pub(super) fn translate(schema: Node<'_>) -> Result<Option<Value>, Invalid> {
                     .within("required"),
             );
         }
-        let more = properties
-            .get(key.key())
-            .map(|own| format!(r#","allOf":[{own}]"#))
-            .unwrap_or_default();
-        let typed = Value::parse(&format!(r#"{{"type":{key}{more}}}"#)).map_err(Invalid::new)?;
+        let own = properties.get(key.key()).map(|own| [own]);
+        let typed = ObjectBuilder::new()
+            .with("type", key)
+            .with_some("allOf", own)
+            .build()?;
         properties.insert(key.key().to_owned(), typed);
     }
     let mut standard = members(schema)?;

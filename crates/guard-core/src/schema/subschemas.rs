@@ -1,9 +1,7 @@
 //! Finds the schemas inside a schema, and tells them from data and from maps of names.
 
 use indexmap::IndexMap;
-
-use crate::Invalid;
-use crate::json::{Kind, Node, Value};
+use json::{Invalid, Kind, Node, Value};
 
 /// A schema's keywords, in order.
 pub(super) type Keywords = IndexMap<String, Value>;

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use guard_core::definition::GuardDefinition;
-use guard_core::files::Folder;
 use guard_core::{Documents, Guard, builtin};
+use json::files::Folder;
 
 #[test]
 fn their_examples_hold_and_reach_every_rule_and_row() {
@@ -20,7 +20,7 @@ fn their_examples_hold_and_reach_every_rule_and_row() {
 #[test]
 fn their_passing_examples_cite_every_real_path() {
     for name in builtin::names() {
-        let definition: GuardDefinition = Folder::BuiltIn
+        let definition: GuardDefinition = Folder::Disk("guards".into())
             .source(builtin::files(name).unwrap()[0].0)
             .unwrap()
             .to()
@@ -31,7 +31,8 @@ fn their_passing_examples_cite_every_real_path() {
             .iter()
             .filter(|example| example.expect == "passed")
         {
-            let documents = Documents::from_files(&example.documents, &Folder::BuiltIn).unwrap();
+            let documents =
+                Documents::from_files(&example.documents, &Folder::Disk("guards".into())).unwrap();
             let file = |document: &str| example.documents[document].to_string();
             for (document, value) in documents.iter() {
                 value.node().walk(&mut |place| {
@@ -57,7 +58,7 @@ fn what_each_demands_of_the_shipped_week_is_locked() {
     let read = |name| {
         (
             name,
-            Folder::BuiltIn
+            Folder::Disk("guards".into())
                 .document(&format!("examples/{name}.json"))
                 .unwrap(),
         )
@@ -66,9 +67,7 @@ fn what_each_demands_of_the_shipped_week_is_locked() {
     for name in builtin::names() {
         let report = Guard::load(name).unwrap().test(&documents).unwrap();
         let line = |demand: &guard_core::examples::Demand| {
-            let path = guard_core::json::Location::parse(&demand.path)
-                .unwrap()
-                .folded();
+            let path = json::JsonPath::location(&demand.path).unwrap().folded();
             Some(format!(
                 "{} {path}: {} ({})\n",
                 demand.document,

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::fmt::Write;
 
 use guard_core::definition::GuardDefinition;
-use guard_core::files::{Folder, Source};
 use guard_core::{Documents, FaultKind, Guard, Violation};
+use json::files::{Folder, Source};
 use strum::IntoEnumIterator;
 
 fn describe(found: &Violation) -> String {

@@ -1,7 +1,7 @@
 //! The `claims` layer, sentence by sentence.
 
-use guard_core::json::quote;
 use guard_core::{Documents, Guard, Violation};
+use json::quote;
 
 use crate::{documents, guard};
 

@@ -1,8 +1,8 @@
 //! Past a limit the refusal is clear; below it, large input is judged whole. Quadratic work would not finish here.
 
-use guard_core::files::Source;
 use guard_core::limits;
 use itertools::Itertools;
+use json::files::Source;
 
 use crate::{check, codes, documents, guard};
 
@@ -14,12 +14,12 @@ fn depth_and_size_are_refused_just_past_their_limits() {
     assert!(
         check(
             &guard("schema: {items: {$ref: '#'}}"),
-            &nested(limits::DEPTH)
+            &nested(json::limits::DEPTH)
         )
         .passed
     );
     for reply in [
-        nested(limits::DEPTH + 1),
+        nested(json::limits::DEPTH + 1),
         "[".repeat(1 << 20),
         format!("\"{}\"", "a".repeat(limits::REPLY_BYTES)),
     ] {
@@ -227,10 +227,10 @@ fn a_path_that_is_cut_off_anywhere_is_refused() {
         r#"$["a\u00e9\ud83d\ude00\n"]"#,
         r"$[?@.a == 'x\uD83D\uDE00\'' && match(@.b, '\\d')]",
     ] {
-        assert!(guard_core::Path::parse(whole).is_ok(), "{whole}");
+        assert!(json::JsonPath::parse(whole).is_ok(), "{whole}");
         (2..whole.len()).for_each(|end| {
             assert!(
-                guard_core::Path::parse(&whole[..end]).is_err(),
+                json::JsonPath::parse(&whole[..end]).is_err(),
                 "{}",
                 &whole[..end]
             )

@@ -1,7 +1,7 @@
 //! A bad guard is refused when it loads, and a fingerprint covers what decides a verdict.
 
 use guard_core::Guard;
-use guard_core::files::Source;
+use json::files::Source;
 
 use crate::{guard, try_guard};
 

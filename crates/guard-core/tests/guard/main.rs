@@ -14,9 +14,9 @@ mod rules;
 mod schema;
 mod slips;
 
-use guard_core::files::{Folder, Source};
-use guard_core::json::Value;
-use guard_core::{Documents, Guard, GuardrailResult, LoadError};
+use guard_core::{Documents, Guard, GuardrailResult};
+use json::files::{Folder, Source};
+use json::{LoadError, Value};
 
 /// A guard from the text of a guard file, less its name and version.
 fn try_guard(yaml: &str) -> Result<Guard, LoadError> {

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use guard_core::definition::Against;
-use guard_core::files::Folder;
-use guard_core::json::Value;
 use guard_core::{Documents, Guard};
+use json::Value;
+use json::files::Folder;
 use serde_json::json;
 
 struct Metric {

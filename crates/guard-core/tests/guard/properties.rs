@@ -1,8 +1,8 @@
 //! Seeded comparisons with the libraries that work on `serde_json::Value`.
 
 use fastrand::Rng;
-use guard_core::json::{SyntaxCause, Value};
-use guard_core::{Documents, Guard, Path};
+use guard_core::{Documents, Guard};
+use json::{JsonPath, SyntaxCause, Value};
 use serde_json::{Value as Plain, json};
 
 const KEYS: [&str; 6] = ["a", "b", "ship-to", "名", "it's", "q\"\\\n"];
@@ -187,7 +187,10 @@ fn our_path_walk_agrees_with_the_rfc_9535_library() {
             .chain((0..random.usize(..4)).map(|_| pick(&mut random, &segments)))
             .collect();
         let document = value(&mut random, 4);
-        let (ours, theirs) = (Path::parse(&path), serde_json_path::JsonPath::parse(&path));
+        let (ours, theirs) = (
+            JsonPath::parse(&path),
+            serde_json_path::JsonPath::parse(&path),
+        );
         assert_eq!(ours.is_ok(), theirs.is_ok(), "{path}");
         if let (Ok(ours), Ok(theirs)) = (ours, theirs) {
             let parsed = Value::of(&document).unwrap();
@@ -196,12 +199,12 @@ fn our_path_walk_agrees_with_the_rfc_9535_library() {
             assert!(
                 found
                     .iter()
-                    .map(|node| node.to_serde())
+                    .map(|node| serde_json::Value::from(*node))
                     .eq(theirs.query(&document).iter().map(|value| (*value).clone())),
                 "{path} on {document}"
             );
             for node in found {
-                let spelled = Path::parse(&parsed.node().locate(node).to_string()).unwrap();
+                let spelled = JsonPath::parse(&parsed.node().locate(node).to_string()).unwrap();
                 assert_eq!(
                     spelled
                         .select(parsed.node())

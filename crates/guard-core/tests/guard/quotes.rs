@@ -1,7 +1,7 @@
 //! What a quote may differ in, and where it may start and end.
 
 use guard_core::Documents;
-use guard_core::json::{Value, quote};
+use json::{Value, quote};
 
 use crate::guard;
 

@@ -1,7 +1,7 @@
 //! Expression rules.
 
 use guard_core::FaultKind;
-use guard_core::json::quote;
+use json::quote;
 
 use crate::{check, guard, try_guard};
 

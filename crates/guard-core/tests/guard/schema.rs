@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use guard_core::json::Value;
 use guard_core::{Guard, validate_json_schema};
+use json::Value;
 
 use crate::{check, guard};
 
@@ -116,7 +116,7 @@ fn references_reach_other_files_and_survive_without_them() {
     drop(folder);
 
     let rebuilt =
-        Guard::from_definition(loaded.definition(), &guard_core::files::Folder::Nowhere).unwrap();
+        Guard::from_definition(loaded.definition(), &json::files::Folder::Nowhere).unwrap();
     assert_eq!(rebuilt.id(), loaded.id());
     for guard in [
         Guard::from_schema(loaded.schema().unwrap()).unwrap(),

@@ -1,7 +1,7 @@
 //! A slip in a guard or a schema must not turn a check off in silence, and what is no slip must load.
 
-use guard_core::json::Value;
 use guard_core::{Coverage, Documents, Guard, ToolCall};
+use json::Value;
 
 use crate::{check, codes, documents, guard, try_guard};
 
@@ -120,7 +120,7 @@ fn no_path_is_refused_that_selects_something_in_a_passing_reply() {
         refused += 1;
         if let Some(value) = check(&guard(&format!("schema: {schema}")), &reply).parsed_output {
             assert!(
-                guard_core::Path::parse(&format!("${path}"))
+                json::JsonPath::parse(&format!("${path}"))
                     .unwrap()
                     .select(value.node())
                     .is_empty(),

@@ -3,14 +3,15 @@
 mod side;
 mod table;
 
-use guard_core::words::{self, count};
 use itertools::Itertools;
 use serde::Serialize;
+use words::count;
 
 use crate::Error;
 use crate::stats::Paired;
 use crate::summary::{Figures, PassRate, Status};
 use side::CaseCounts;
+
 pub use side::Side;
 
 const SIGNIFICANCE: f64 = 0.05;

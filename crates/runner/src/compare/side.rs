@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use guard_core::words;
 use indexmap::IndexSet;
 use itertools::Itertools;
 
@@ -39,9 +38,8 @@ impl Side {
         let cuts = name
             .match_indices(':')
             .map(|(at, _)| (&name[..at], Some(&name[at + 1..])));
-        let is_file = |(file, _): &(&str, _)| {
-            matches!(&*guard_core::files::extension(file), "json" | "jsonl")
-        };
+        let is_file =
+            |(file, _): &(&str, _)| matches!(&*json::files::extension(file), "json" | "jsonl");
         let Some((file, condition)) = [(name, None)].into_iter().chain(cuts).find(is_file) else {
             return Self::stored(&Store::read_only(store)?, name);
         };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use guard_core::words::count;
+use words::count;
 
 use super::{Comparison, Difference};
 use crate::summary::Figures;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use guard_core::json::Value;
+use json::Value;
 
 use crate::{CaseResult, Error, Run, Store};
 

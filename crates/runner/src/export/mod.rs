@@ -7,7 +7,7 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use guard_core::definition::GuardDefinition;
-use guard_core::{LoadError, files, words};
+use json::{LoadError, files};
 use providers::{Finish, ReplayLine};
 use serde::Serialize;
 use strum::VariantNames;

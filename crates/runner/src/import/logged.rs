@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use evaluators::{Grade, Grading, Method};
-use guard_core::json::{Node, Value, from_node};
-use guard_core::{Documents, GuardrailResult, Invalid, Within};
+use guard_core::{Documents, GuardrailResult};
+use json::{Invalid, Node, Value, Within, from_node};
 use serde::Deserialize;
 
 use super::Logged;

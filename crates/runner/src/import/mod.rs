@@ -7,20 +7,19 @@ mod repairs;
 use std::collections::VecDeque;
 use std::path::Path;
 
-use guard_core::files;
-use guard_core::json::{Kind as JsonKind, Node, SyntaxCause, Value, from_node};
-use guard_core::words::{count, line_and_column};
-use guard_core::{Documents, Guard, Invalid, LoadError};
+use guard_core::{Documents, Guard};
+use json::{Invalid, Kind as JsonKind, LoadError, Node, SyntaxCause, Value, files, from_node};
+use words::{count, line_and_column};
 
 use crate::case::{Guards, Inputs};
 use crate::parallel::map_in_order;
 use crate::records::{Doubts, FieldMap, Line, batches};
 use crate::summary::{Status, Summary};
 use crate::{Error, Kind, Plan, Run, Store};
-
 use logged::{Read, Reader};
-pub use recorder::{Logged, Recorder};
 use repairs::OpenResult;
+
+pub use recorder::{Logged, Recorder};
 
 /// How many results share a commit.
 const COMMIT_RESULTS: usize = 1500;

@@ -1,6 +1,6 @@
 //! Joins each repair in a replay file to the reply that it repairs.
 
-use guard_core::Invalid;
+use json::Invalid;
 
 use super::Logged;
 use crate::{Case, History, Step};

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use guard_core::json::Node;
+use json::Node;
 
 use super::{Field, FieldMap};
 

@@ -3,8 +3,7 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use guard_core::json::Value;
-use guard_core::{Invalid, LoadError, limits};
+use json::{Invalid, LoadError, Value};
 
 const BATCH_BYTES: usize = 256 << 10;
 
@@ -33,8 +32,8 @@ impl Batch {
         let lines = memchr::memchr_iter(b'\n', &self.bytes)
             .map(move |end| &self.bytes[std::mem::replace(&mut start, end + 1)..end]);
         lines.zip(self.first_number..).filter_map(|(bytes, number)| {
-            if (self.starts_too_long && number == self.first_number) || bytes.len() > limits::LINE_BYTES {
-                let cause = format!("the line is longer than the limit of {} MiB", limits::LINE_BYTES >> 20);
+            if (self.starts_too_long && number == self.first_number) || bytes.len() > json::limits::LINE_BYTES {
+                let cause = format!("the line is longer than the limit of {} MiB", json::limits::LINE_BYTES >> 20);
                 return Some(Line { number, record: Err(Invalid::new(cause)) });
             }
             let record = match bytes.trim_ascii() {
@@ -75,7 +74,7 @@ pub(crate) fn batches(input: impl Read + Send) -> impl Iterator<Item = io::Resul
             };
 
             let Some(end) = memchr::memrchr(b'\n', read) else {
-                starts_too_long |= partial.len() > limits::LINE_BYTES;
+                starts_too_long |= partial.len() > json::limits::LINE_BYTES;
                 partial.extend_from_slice(if starts_too_long { &[] } else { read });
                 continue;
             };
@@ -99,7 +98,7 @@ pub fn lines_of(
     mut visit: impl FnMut(&Value) -> Result<(), Invalid>,
 ) -> Result<(), LoadError> {
     let unreadable = |error| LoadError::new(path.display(), error);
-    for batch in batches(guard_core::files::open(path).map_err(unreadable)?) {
+    for batch in batches(json::files::open(path).map_err(unreadable)?) {
         for Line { number, record } in batch.map_err(unreadable)?.lines() {
             record
                 .and_then(|record| visit(&record))

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use guard_core::json::{Kind, Node, Value};
-use guard_core::{Documents, Invalid, Path, ToolCall, Within, words};
+use guard_core::{Documents, ToolCall};
+use json::{Invalid, JsonPath, Kind, Node, Value, Within};
 use providers::Finish;
 use strum::VariantNames;
 
@@ -35,9 +35,9 @@ pub enum Field {
 /// Where each field is, from `--map FIELD=PATH`.
 #[derive(Debug, Clone, Default)]
 pub struct FieldMap {
-    fields: Vec<(Field, Path)>,
+    fields: Vec<(Field, JsonPath)>,
     /// From `documents.NAME=PATH`.
-    documents: Vec<(String, Path)>,
+    documents: Vec<(String, JsonPath)>,
 }
 
 impl FieldMap {
@@ -56,7 +56,7 @@ impl FieldMap {
                 [b'.' | b'[', ..] => "$",
                 _ => "$.",
             };
-            let path = Path::parse(&format!("{root}{path}"))?;
+            let path = JsonPath::parse(&format!("{root}{path}"))?;
             match (name.strip_prefix("documents."), name.parse()) {
                 (Some(document), _) => map.documents.push((document.to_owned(), path)),
                 (_, Ok(field)) => map.fields.push((field, path)),
@@ -72,7 +72,7 @@ impl FieldMap {
         Ok(map)
     }
 
-    fn path(&self, field: Field) -> Option<&Path> {
+    fn path(&self, field: Field) -> Option<&JsonPath> {
         self.fields
             .iter()
             .rfind(|(mapped, _)| *mapped == field)
@@ -171,7 +171,7 @@ impl FieldMap {
     }
 
     /// The paths that were given.
-    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &JsonPath> {
         self.fields
             .iter()
             .map(|(_, path)| path)

@@ -5,11 +5,12 @@ mod lines;
 mod map;
 mod stream;
 
-use guard_core::json::{Kind, Node, SyntaxCause, Value};
-use guard_core::{Documents, Guard, GuardrailResult, Invalid, ToolCall, Within, words};
+use guard_core::{Documents, Guard, GuardrailResult, ToolCall};
+use json::{Invalid, Kind, Node, SyntaxCause, Value, Within};
 
 use crate::Attempt;
 use crate::case::Guards;
+
 pub(crate) use doubts::Doubts;
 pub use lines::lines_of;
 pub(crate) use lines::{Batch, Line, batches};
@@ -178,7 +179,7 @@ pub fn parse_bytes(bytes: &[u8]) -> Result<Value, Invalid> {
         let (_, column) = words::line_and_column(text, error.offset);
         Invalid::new(format!(
             "not valid JSON at column {column}: {}",
-            guard_core::files::slip(text, &error)
+            json::files::slip(text, &error)
         ))
     })
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 
 use guard_core::GuardrailResult;
-use guard_core::json::{Node, quote};
+use json::{Node, quote};
 
 use super::lines::Batch;
 use super::{Checker, Doubts, Field, Line, batches};

@@ -2,8 +2,8 @@
 
 use futures_util::StreamExt;
 use guard_core::Guard;
-use guard_core::json::{Value, quote};
 use itertools::Itertools;
+use json::{Value, quote};
 use providers::{Message, Model};
 
 use super::{Review, Rubric, Sentence};

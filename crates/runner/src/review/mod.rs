@@ -7,13 +7,14 @@ mod sheet;
 
 use std::collections::BTreeSet;
 
+use guard_core::Guard;
 use guard_core::claims::sentence_ranges;
-use guard_core::json::{Location, Node, Value};
-use guard_core::{Guard, words};
 use itertools::Itertools;
+use json::{JsonPath, Location, Node, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Record, Run, Store};
+
 pub use by_model::{Labelled, label_by_model};
 pub use report::{Report, ReviewerCounts};
 pub use rubric::{Rubric, RubricDefinition};
@@ -238,14 +239,19 @@ fn text_fields(rubric: &Rubric, guard: &Guard, record: &Record, reply: &str) -> 
     let citations = guard
         .citations(&value, &record.case.documents())
         .into_iter()
-        .map(|cited| (Location::parse(&cited.citation).unwrap_or_default(), cited))
+        .map(|cited| {
+            (
+                JsonPath::location(&cited.citation).unwrap_or_default(),
+                cited,
+            )
+        })
         .collect_vec();
     let field = |node: Node<'_>| {
         let location = root.locate(node);
         let above = |depth: usize| Location(location.0[..depth].to_vec());
         // Its part of the reply is the smallest that has citations, short of a list, whose other items are other parts.
         let parts = (0..location.0.len()).rev().map(above).take_while(|part| {
-            root.nearest(part).0.kind() == guard_core::json::Kind::Object
+            root.nearest(part).0.kind() == json::Kind::Object
                 || part.0.len() + 1 == location.0.len()
         });
         let part = parts.into_iter().find(|part| {

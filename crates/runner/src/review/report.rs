@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use guard_core::json::Location;
+use json::JsonPath;
 use serde::Serialize;
 
 use super::Review;
@@ -65,7 +65,9 @@ impl Review {
                 by_condition,
             } = reviewers.entry(label.reviewer()).or_default();
             (*model_labelled, *read) = (label.model_labelled, *read + 1);
-            let field = Location::parse(&sentence.path).unwrap_or_default().folded();
+            let field = JsonPath::location(&sentence.path)
+                .unwrap_or_default()
+                .folded();
             for counts in [
                 labels,
                 by_field.entry(field).or_default(),

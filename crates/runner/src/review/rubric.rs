@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use guard_core::files::Source;
-use guard_core::json::Node;
-use guard_core::{Invalid, LoadError, Path, Within};
 use indexmap::IndexMap;
 use itertools::Itertools;
+use json::files::Source;
+use json::{Invalid, JsonPath, LoadError, Node, Within};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
@@ -47,7 +46,7 @@ pub struct RubricDefinition {
 pub struct Rubric {
     definition: RubricDefinition,
     fingerprint: String,
-    fields: Vec<Path>,
+    fields: Vec<JsonPath>,
     patterns: Vec<regex::Regex>,
 }
 
@@ -70,7 +69,11 @@ impl Rubric {
             .fields
             .iter()
             .enumerate()
-            .map(|(position, path)| Path::parse(path).map_err(Invalid::from).within(position));
+            .map(|(position, path)| {
+                JsonPath::parse(path)
+                    .map_err(Invalid::from)
+                    .within(position)
+            });
         let patterns = definition
             .patterns
             .iter()

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{Read, Write};
 use std::path::Path;
 
-use guard_core::{LoadError, words};
+use json::LoadError;
 
 use super::Review;
 use crate::export::{sheet_writer, text_cell, unescape_cell};

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use guard_core::json::Value;
-use guard_core::{Guard, Invalid, files, words};
+use guard_core::Guard;
+use json::{Invalid, Value, files};
 use providers::{ApiSchema, Environment, Label, Message, Model, Request, Settings};
 use serde_json::value::{RawValue, to_raw_value};
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use guard_core::{LoadError, files};
+use json::{LoadError, files};
 use providers::Environment;
 use regex::{Captures, Regex};
 
@@ -49,13 +49,8 @@ pub fn environment() -> Result<Environment, Error> {
             .iter()
             .any(|prefix| name.as_str().starts_with(prefix));
         // The line is not quoted in the message, since it may hold a key.
-        let refuse = |cause: &str| {
-            LoadError::at(
-                ".env",
-                guard_core::words::line_and_column(&text, name.start()),
-                cause,
-            )
-        };
+        let refuse =
+            |cause: &str| LoadError::at(".env", words::line_and_column(&text, name.start()), cause);
         let matters = is_ours && std::env::var_os(name.as_str()).is_none();
         if entry.name("equals").is_none() {
             if matters {

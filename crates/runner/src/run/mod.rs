@@ -9,8 +9,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use guard_core::json::Value;
 use itertools::iproduct;
+use json::Value;
 use providers::{Environment, Gate};
 use serde::Serialize;
 use tokio::task::JoinSet;
@@ -22,9 +22,10 @@ use crate::suite::{Overrides, Suite, check_flags};
 use crate::summary::Summary;
 use crate::{Case, Error, History, Outcome, Place, Run, State, Store};
 use caller::Caller;
+use job::{Job, Shared};
+
 pub use caller::model_for;
 pub use dotenv::environment;
-use job::{Job, Shared};
 
 /// How long calls in flight may take to finish after an interruption. They are paid for already.
 const INTERRUPT_GRACE: Duration = Duration::from_secs(3);
@@ -192,7 +193,7 @@ impl Runner {
             )));
         }
         plan.repeat = repeat;
-        plan.files_read.extend(guard_core::files::ReadLog::files());
+        plan.files_read.extend(json::files::ReadLog::files());
         for condition in &mut plan.conditions {
             let new = condition
                 .clone()

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use guard_core::words;
 use itertools::Itertools;
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::de::DeserializeOwned;

@@ -25,7 +25,7 @@ impl Store {
                 .transpose()?
                 .flatten(),
         );
-        plan.files_read.extend(guard_core::files::ReadLog::files());
+        plan.files_read.extend(json::files::ReadLog::files());
         let id = format!("{:010x}", fastrand::u64(..1 << 40));
         let lock = self.lock(&id)?;
         let created = jiff::Timestamp::now()
@@ -123,7 +123,7 @@ impl Store {
             ))),
             _ => Err(Error::Usage(format!(
                 "'{name}' starts several runs: {}",
-                guard_core::words::listed(found.iter().map(|run| &run.id))
+                words::listed(found.iter().map(|run| &run.id))
             ))),
         }
     }

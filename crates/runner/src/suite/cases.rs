@@ -5,10 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use evaluators::{Grading, Method};
-use guard_core::files::{self, Folder, Source};
-use guard_core::json::{Kind, Node, Value};
-use guard_core::{Documents, Invalid, LoadError, Within, words};
+use guard_core::Documents;
 use indexmap::IndexMap;
+use json::files::{self, Folder, Source};
+use json::{Invalid, Kind, LoadError, Node, Value, Within};
 
 use super::definition::CaseDefinition;
 use super::{Prompt, SuiteDefinition, cells, columns, explain_within, other_keys};

@@ -3,10 +3,9 @@
 use std::path::Path;
 
 use evaluators::Method;
-use guard_core::files::Folder;
-use guard_core::json::{Kind, Node, Value, quote};
-use guard_core::{Invalid, LoadError, words};
 use itertools::Itertools;
+use json::files::Folder;
+use json::{Invalid, Kind, LoadError, Node, Value, quote};
 
 use super::columns::{Nested, steps};
 use super::definition::CaseDefinition;
@@ -240,8 +239,7 @@ fn types_at<'a>(root: Node<'a>, field: &mut [String]) -> Vec<&'a str> {
             .get("$ref")
             .and_then(Node::as_str)
             .and_then(|reference| reference.strip_prefix('#'));
-        let target =
-            pointer.and_then(|pointer| pointer.split('/').skip(1).try_fold(root, Node::get));
+        let target = pointer.and_then(|pointer| json::pointer::follow(root, pointer));
         let branches = ["anyOf", "oneOf", "allOf"]
             .into_iter()
             .filter_map(|keyword| schema.get(keyword))

@@ -1,9 +1,8 @@
 //! The suite's `columns`: case fields that a file has under other names.
 
-use guard_core::json::{Kind, Node, Value, quote};
-use guard_core::{Invalid, words};
 use indexmap::IndexMap;
 use itertools::Itertools;
+use json::{Invalid, Kind, Node, Value, quote};
 
 /// A field such as `expected.total`, as its steps.
 pub(super) fn steps(field: &str) -> Vec<String> {

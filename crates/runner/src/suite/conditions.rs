@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use guard_core::files::Folder;
-use guard_core::{Invalid, Within, words};
+use json::files::Folder;
+use json::{Invalid, Within};
 
 use super::{Options, Overrides, SuiteDefinition, prompt};
 use crate::plan::DEFAULT_CONDITION;

@@ -3,8 +3,8 @@
 use std::num::NonZeroU32;
 
 use evaluators::{Grading, Method};
-use guard_core::json::Value;
 use indexmap::IndexMap;
+use json::Value;
 use providers::Price;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

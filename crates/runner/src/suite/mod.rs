@@ -15,15 +15,16 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use evaluators::Grading;
-use guard_core::files::{self, Folder, Source};
-use guard_core::json::{Kind as JsonKind, Node, Value};
-use guard_core::{Guard, Invalid, LoadError, Within, words};
+use guard_core::Guard;
+use json::files::{self, Folder, Source};
+use json::{Invalid, Kind as JsonKind, LoadError, Node, Value, Within};
 
 use crate::case::Guards;
 use crate::{Case, Error, Kind, Plan};
 use cases::CaseReader;
-pub(crate) use conditions::check_flags;
 use conditions::{chosen, conditions};
+
+pub(crate) use conditions::check_flags;
 pub use definition::{Options, SuiteDefinition};
 pub(crate) use prompt::Prompt;
 pub(crate) use table::{Table, normal};

@@ -1,8 +1,7 @@
 //! Numbers as a spreadsheet shows them.
 
-use guard_core::json::{Kind, Value};
-use guard_core::words;
 use itertools::Itertools;
+use json::{Kind, Value};
 
 /// What a point means in a cell such as `1.210`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,8 +1,7 @@
 //! A case's keys that are not ours. They are kept, unless one was plainly meant to check or to set something.
 
 use evaluators::Method;
-use guard_core::json::{Node, Value};
-use guard_core::{Invalid, words};
+use json::{Invalid, Node, Value};
 
 use super::definition::CaseDefinition;
 use super::table::normal;

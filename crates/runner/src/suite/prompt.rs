@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use guard_core::json::Value;
-use guard_core::{Guard, Invalid, Within, jinja, words};
+use guard_core::{Guard, jinja};
+use json::{Invalid, Value, Within};
 use minijinja::Environment;
 use providers::{Message, Role};
 use regex::Regex;

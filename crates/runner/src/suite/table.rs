@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use guard_core::files::read_text;
-use guard_core::{LoadError, words};
+use json::LoadError;
+use json::files::read_text;
 use serde::de::IgnoredAny;
 
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];

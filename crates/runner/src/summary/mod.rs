@@ -5,10 +5,10 @@ pub mod wording;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use guard_core::words::count;
 use guard_core::{Coverage, FailureType, GuardId, Layer};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use words::count;
 
 use crate::stats::Rate;
 use crate::{Error, Kind, Plan, Run, Spend, Store};

@@ -1,6 +1,6 @@
 //! Figures in words, the same in the terminal and on a page. What is unknown is never written as zero.
 
-use guard_core::words::count;
+use words::count;
 
 use crate::summary::{Figures, Latency, PassRate};
 use crate::{Outcome, Spend};

@@ -1,12 +1,12 @@
 //! One result: the prompt, each attempt with its findings in place, and what each repair changed.
 
 use evaluators::Difference;
-use guard_core::json::{Location, Value as Json};
-use guard_core::words::clip_to;
 use guard_core::{Cited, Guard, GuardrailResult, Located};
+use json::{JsonPath, Value as Json};
 use minijinja::{Value, context};
 use runner::revalidate::repair_diffs;
 use runner::{Error, Place, Record, RepairDiff, Row, Run, Step, Store};
+use words::clip_to;
 
 use super::marks::{Mark, pieces};
 use super::pages::{data, query_string, render};
@@ -184,7 +184,7 @@ fn attempt(store: &Store, guard: &Guard, record: &Record, step: &Step) -> Result
     );
     for label in labels.iter().rev().take(SHOWN_ITEMS) {
         let bytes = located.bytes_of_span(
-            &Location::parse(&label.path).unwrap_or_default(),
+            &JsonPath::location(&label.path).unwrap_or_default(),
             label.span,
         );
         add(

@@ -1,12 +1,12 @@
 //! One run: its figures as charts, and its results. Every bar and count is a link to the results behind it.
 
-use guard_core::words::clip_to;
 use indexmap::IndexMap;
 use minijinja::{Value, context};
 use runner::browse::{Filter, Show};
 use runner::summary::{Figures, Status, Summary};
 use runner::{Record, Run, Store};
 use strum::IntoEnumIterator;
+use words::clip_to;
 
 use super::case::place_query;
 use super::pages::{Paging, data, query_string, render};

@@ -1,8 +1,8 @@
 //! A chat completion request, read for what the proxy needs. Every other field is forwarded as it came.
 
-use guard_core::json::{Kind, Node, Value, quote};
-use guard_core::{Documents, Guard, Invalid, Violation, Within, limits};
+use guard_core::{Documents, Guard, Violation, limits};
 use itertools::Itertools;
+use json::{Invalid, Kind, Node, Value, Within, quote};
 use providers::{Message, Role};
 use runner::records::Checker;
 use runner::{Case, ChatDemands, Judge};
@@ -47,7 +47,7 @@ impl Chat {
         };
         let own: Option<OwnField> = root
             .get(OWN_FIELD)
-            .map(guard_core::json::from_node)
+            .map(json::from_node)
             .transpose()
             .within(OWN_FIELD)?
             .flatten();

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use axum::http::StatusCode;
 use axum::response::Response;
-use guard_core::json::{Kind, Node, Value};
-use guard_core::{GuardrailResult, Invalid};
+use guard_core::GuardrailResult;
+use json::{Invalid, Kind, Node, Value};
 use serde::Serialize;
 
 use super::access::Admitted;

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use guard_core::json::{Kind, Node};
-use guard_core::{Invalid, ToolCall};
+use guard_core::ToolCall;
+use json::{Invalid, Kind, Node};
 
 /// What the messages of a chat say of the task at hand.
 #[derive(Default)]

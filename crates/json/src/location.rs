@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
-use crate::words::clip;
+use words::clip;
 
 /// One step into an object or a list.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -31,11 +31,6 @@ impl From<usize> for Step {
 pub struct Location(pub Vec<Step>);
 
 impl Location {
-    /// Reads what `Display` writes.
-    pub fn parse(path: &str) -> Option<Self> {
-        crate::path::location(path)
-    }
-
     /// This location, one step further in.
     pub fn join(mut self, step: impl Into<Step>) -> Self {
         self.0.push(step.into());
@@ -87,7 +82,7 @@ impl fmt::Display for Step {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let key = match self {
             Step::Index(index) => return write!(out, "[{index}]"),
-            Step::Key(key) if crate::path::is_bare_name(key) => return write!(out, ".{key}"),
+            Step::Key(key) if is_bare_name(key) => return write!(out, ".{key}"),
             Step::Key(key) => key,
         };
         out.write_str("['")?;
@@ -107,4 +102,26 @@ impl fmt::Display for Location {
         out.write_char('$')?;
         self.0.iter().try_for_each(|step| step.fmt(out))
     }
+}
+
+/// The name that a text starts with, if one can stand after a dot, and what follows it.
+#[inline]
+pub(crate) fn bare_name(text: &str) -> Option<(&str, &str)> {
+    static IN_NAME: [bool; 256] = {
+        let (mut table, mut byte) = ([true; 256], 0u8);
+        while byte < 128 {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+            byte += 1;
+        }
+        table
+    };
+    let end = text
+        .bytes()
+        .position(|byte| !IN_NAME[usize::from(byte)])
+        .unwrap_or(text.len());
+    (end > 0 && !text.as_bytes()[0].is_ascii_digit()).then(|| text.split_at(end))
+}
+
+fn is_bare_name(key: &str) -> bool {
+    bare_name(key).is_some_and(|(_, rest)| rest.is_empty())
 }

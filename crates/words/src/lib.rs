@@ -1,8 +1,14 @@
 //! Small helpers for messages that stay short and point to the likely slip.
 
+mod numerals;
+mod scripts;
+
 use std::borrow::Cow;
 
 use itertools::Itertools;
+
+pub use numerals::{cuts_number, starts_amount};
+pub use scripts::is_unspaced;
 
 const CLIP_CHARACTERS: usize = 80;
 const LISTED_NAMES: usize = 12;
@@ -38,10 +44,7 @@ fn fold(name: &str) -> String {
 }
 
 /// [`nearest`], where the name is then refused, so that a likeness is not enough.
-pub(crate) fn slip_for<'a>(
-    name: &str,
-    known: impl IntoIterator<Item = &'a str>,
-) -> Option<&'a str> {
+pub fn slip_for<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let meant = nearest(name, known)?;
     let allowed = match meant.len() {
         0..=3 => 0,

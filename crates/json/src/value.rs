@@ -4,10 +4,14 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Node, SyntaxError, Tree, parse::parse};
-use crate::{Invalid, limits};
+use crate::de::VERBATIM;
+use crate::error::Invalid;
+use crate::limits;
+use crate::node::Node;
+use crate::parse::{SyntaxError, parse};
+use crate::tree::Tree;
 
 /// How many levels our own formats may add around a value that was within the limit.
 const ENVELOPE_DEPTH: usize = 32;
@@ -15,10 +19,10 @@ const ENVELOPE_DEPTH: usize = 32;
 /// An owned, immutable JSON value with its keys in order and its numbers exact. A clone shares the tree.
 ///
 /// ```
-/// let value = guard_core::json::Value::parse(r#"{"id": 12345678901234567890123, "price": 1.10}"#)?;
+/// let value = json::Value::parse(r#"{"id": 12345678901234567890123, "price": 1.10}"#)?;
 /// assert_eq!(value.to_string(), r#"{"id":12345678901234567890123,"price":1.10}"#);
 /// assert_eq!(value.node().get("price").and_then(|price| price.as_text()), Some("1.10"));
-/// # Ok::<(), guard_core::json::SyntaxError>(())
+/// # Ok::<(), json::SyntaxError>(())
 /// ```
 #[derive(Clone)]
 pub struct Value {
@@ -58,7 +62,7 @@ impl Value {
     /// The root, to read from.
     #[inline]
     pub fn node(&self) -> Node<'_> {
-        self.tree.node(self.id)
+        Node::at(&self.tree, self.id)
     }
 
     /// A part of this value as a value of its own, without a copy. `inner` must come from [`Value::node`].
@@ -73,19 +77,27 @@ impl Value {
         }
     }
 
+    /// A copy that does not keep the rest of a larger tree alive.
+    pub fn detached(&self) -> Value {
+        if self.id + 1 == self.tree.slots.len() {
+            return self.clone();
+        }
+        Self::parse_envelope(self.node().source()).unwrap_or_else(|_| self.clone())
+    }
+
     /// An object's member as a value of its own.
     pub fn get(&self, key: &str) -> Option<Value> {
         self.node().get(key).map(|member| self.part(member))
     }
 
     /// The node with this [`Node::id`].
-    pub(crate) fn by_id(&self, id: usize) -> Node<'_> {
-        self.tree.node(id)
+    pub fn by_id(&self, id: usize) -> Node<'_> {
+        Node::at(&self.tree, id)
     }
 
     /// Reads the value as a Rust type.
     pub fn to<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Invalid> {
-        super::from_node(self.node())
+        crate::de::from_node(self.node())
     }
 }
 
@@ -127,5 +139,33 @@ impl schemars::JsonSchema for Value {
 
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
         true.into()
+    }
+}
+
+/// Works with [`from_node`] and with serde_json: both can hand over a value's own text.
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Verbatim;
+
+        impl<'de> serde::de::Visitor<'de> for Verbatim {
+            type Value = Value;
+
+            fn expecting(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                out.write_str("any JSON value")
+            }
+
+            fn visit_str<E: serde::de::Error>(self, json: &str) -> Result<Value, E> {
+                Value::parse_envelope(json).map_err(E::custom)
+            }
+
+            fn visit_newtype_struct<D: Deserializer<'de>>(
+                self,
+                inner: D,
+            ) -> Result<Value, D::Error> {
+                self.visit_str(Box::<serde_json::value::RawValue>::deserialize(inner)?.get())
+            }
+        }
+
+        deserializer.deserialize_newtype_struct(VERBATIM, Verbatim)
     }
 }

@@ -2,13 +2,11 @@
 
 use std::ops::Range;
 
-use super::{Kind, Node};
-
 /// Objects with more keys than this are searched through [`Tree::by_key`].
-pub(super) const SMALL_OBJECT: usize = 16;
+pub(crate) const SMALL_OBJECT: usize = 16;
 
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Extent {
+pub(crate) struct Extent {
     pub start: u32,
     pub len: u32,
 }
@@ -16,7 +14,7 @@ pub(super) struct Extent {
 impl Extent {
     /// No text is longer than `limits::FILE_BYTES`, so offsets fit.
     #[inline]
-    pub(super) fn new(start: usize, len: usize) -> Self {
+    pub(crate) fn new(start: usize, len: usize) -> Self {
         Self {
             start: start as u32,
             len: len as u32,
@@ -24,13 +22,13 @@ impl Extent {
     }
 
     #[inline]
-    pub(super) fn range(self) -> Range<usize> {
+    pub(crate) fn range(self) -> Range<usize> {
         self.start as usize..self.start as usize + self.len as usize
     }
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Slot {
+pub(crate) struct Slot {
     /// The member's key in the text; empty in a list.
     pub key: Extent,
     /// A scalar's bytes in the text, or a container's children among the slots.
@@ -43,38 +41,28 @@ pub(super) struct Slot {
 #[derive(Debug, Default)]
 pub(crate) struct Tree {
     /// The source, followed by the decoded form of each string that has escapes.
-    pub(super) text: String,
+    pub(crate) text: String,
     /// Siblings are adjacent and follow all of their descendants, so the root is last.
-    pub(super) slots: Vec<Slot>,
+    pub(crate) slots: Vec<Slot>,
     /// Beside the members of each large object: their slot numbers in the order of their keys.
-    pub(super) by_key: Vec<u32>,
+    pub(crate) by_key: Vec<u32>,
 }
 
 impl Tree {
     #[inline]
-    pub(super) fn bytes(&self, extent: Extent) -> &[u8] {
+    pub(crate) fn bytes(&self, extent: Extent) -> &[u8] {
         &self.text.as_bytes()[extent.range()]
     }
+}
 
-    #[inline]
-    pub(super) fn node(&self, index: usize) -> Node<'_> {
-        Node {
-            tree: self,
-            slot: &self.slots[index],
-        }
-    }
-
-    /// Makes this the tree of one string.
-    pub(crate) fn hold_string(&mut self, string: &str) -> Node<'_> {
-        string.clone_into(&mut self.text);
-        let content = Extent::new(0, string.len());
-        self.slots.clear();
-        self.slots.push(Slot {
-            key: Extent::default(),
-            content,
-            offset: 0,
-            kind: Kind::String,
-        });
-        self.node(0)
-    }
+/// The six types of JSON.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Kind {
+    Null,
+    Bool,
+    Number,
+    String,
+    Array,
+    Object,
 }

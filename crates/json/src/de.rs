@@ -3,11 +3,12 @@
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, Visitor};
 
-use super::{Kind, Node, Value};
-use crate::Invalid;
+use crate::error::Invalid;
+use crate::node::Node;
+use crate::tree::Kind;
 
-/// The name under which [`Value`] asks this reader for a node's own text.
-const VERBATIM: &str = "$guard_core::Value";
+/// The name under which a `Value` asks this reader for a node's own text.
+pub(crate) const VERBATIM: &str = "$json::Value";
 
 /// Reads a node as a Rust type. Where text is wanted, a number is taken as it was written, so that `id: 7` works.
 pub fn from_node<'a, T: Deserialize<'a>>(node: Node<'a>) -> Result<T, Invalid> {
@@ -55,7 +56,7 @@ impl<'a> Deserializer<'a> for Reader<'a> {
             }),
             Kind::Number => match node.scalar_text().parse() {
                 Ok(whole) => visit_integer(whole, visitor),
-                Err(_) => visitor.visit_f64(super::Number(node.scalar_text()).as_f64()),
+                Err(_) => visitor.visit_f64(crate::number::Number(node.scalar_text()).as_f64()),
             },
         }
     }
@@ -226,33 +227,5 @@ impl<'a> Deserializer<'a> for KeyReader<'a> {
     serde::forward_to_deserialize_any! {
         <V: Visitor<'a>> bool f32 f64 char str string bytes byte_buf option unit unit_struct seq tuple tuple_struct map
         struct identifier ignored_any
-    }
-}
-
-/// Works with [`from_node`] and with serde_json: both can hand over a value's own text.
-impl<'de> Deserialize<'de> for Value {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Verbatim;
-
-        impl<'de> Visitor<'de> for Verbatim {
-            type Value = Value;
-
-            fn expecting(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                out.write_str("any JSON value")
-            }
-
-            fn visit_str<E: de::Error>(self, json: &str) -> Result<Value, E> {
-                Value::parse_envelope(json).map_err(E::custom)
-            }
-
-            fn visit_newtype_struct<D: Deserializer<'de>>(
-                self,
-                inner: D,
-            ) -> Result<Value, D::Error> {
-                self.visit_str(Box::<serde_json::value::RawValue>::deserialize(inner)?.get())
-            }
-        }
-
-        deserializer.deserialize_newtype_struct(VERBATIM, Verbatim)
     }
 }

@@ -6,32 +6,35 @@ mod syntax;
 
 use std::sync::OnceLock;
 
-use serde_json_path::{JsonPath, PathElement};
+use serde_json_path::PathElement;
+use words::clip;
 
-use crate::json::{Location, Node, Step};
-use crate::words::clip;
-use crate::{Invalid, limits};
-use cost::Shape;
-pub(crate) use cost::{Size, TooCostly, Work};
+use crate::error::Invalid;
+use crate::limits;
+use crate::location::{Location, Step};
+use crate::node::Node;
+use cost::{Shape, Size};
 use syntax::{Segment, Single};
-pub(crate) use syntax::{Selector, is_bare_name};
+
+pub use cost::{TooCostly, Work};
+pub use syntax::Selector;
 
 /// A compiled JSONPath.
 ///
 /// ```
-/// use guard_core::{Path, json::Value};
+/// use json::{JsonPath, Value};
 ///
 /// let order = Value::parse(r#"{"lines": [{"qty": 2}, {"qty": 0}]}"#)?;
-/// let found = Path::parse("$.lines[?@.qty == 0]")?.select(order.node());
+/// let found = JsonPath::parse("$.lines[?@.qty == 0]")?.select(order.node());
 /// assert_eq!(order.node().locate(found[0]).to_string(), "$.lines[1]");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug, Clone)]
-pub struct Path {
+pub struct JsonPath {
     text: String,
     /// The whole path, or the part before the first segment that needs the library.
     segments: Vec<Segment>,
-    library: Option<(JsonPath, Shape)>,
+    library: Option<(serde_json_path::JsonPath, Shape)>,
 }
 
 /// A text that is not a JSONPath that we run.
@@ -54,7 +57,8 @@ impl From<PathError> for Invalid {
 
 /// One selector of one segment of a path.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Move<'p> {
+pub struct Move<'p> {
+    /// What it takes.
     pub selector: &'p Selector,
     /// Whether it applies at every depth.
     pub descends: bool,
@@ -62,9 +66,9 @@ pub(crate) struct Move<'p> {
 
 /// A root with what the library needs of it, built when first asked for.
 #[derive(Debug, Default)]
-pub(crate) struct Twin(OnceLock<(serde_json::Value, Size)>);
+pub struct PathCache(OnceLock<(serde_json::Value, Size)>);
 
-impl Path {
+impl JsonPath {
     /// Compiles a path.
     pub fn parse(text: &str) -> Result<Self, PathError> {
         let fail = |cause: String, meant| PathError {
@@ -105,7 +109,7 @@ impl Path {
         if shape.ends_in_string {
             return Err(fail("a quote is not closed".to_owned(), None));
         }
-        match JsonPath::parse(text) {
+        match serde_json_path::JsonPath::parse(text) {
             Ok(compiled) => Ok(Self {
                 text: text.to_owned(),
                 segments,
@@ -118,6 +122,24 @@ impl Path {
         }
     }
 
+    /// The one place that a path of single names and indexes spells, as a [`Location`] displays itself.
+    pub fn location(path: &str) -> Option<Location> {
+        let (segments, rest) = syntax::segments(path.strip_prefix('$')?);
+        let step = |segment: Segment| match (segment.descend, &*segment.selectors) {
+            (false, [Selector::Name(name)]) => Some(Step::Key(name.clone())),
+            (false, [Selector::Index(index)]) => usize::try_from(*index).ok().map(Step::Index),
+            _ => None,
+        };
+        if !rest.is_empty() {
+            return None;
+        }
+        segments
+            .into_iter()
+            .map(step)
+            .collect::<Option<_>>()
+            .map(Location)
+    }
+
     /// The path as it was written.
     pub fn as_str(&self) -> &str {
         &self.text
@@ -125,7 +147,7 @@ impl Path {
 
     /// The ways that the path takes as far as its first filter or slice, so that each selector is on one of them: a
     /// union such as `['a','b']` makes two.
-    pub(crate) fn routes(&self) -> Vec<Vec<Move<'_>>> {
+    pub fn routes(&self) -> Vec<Vec<Move<'_>>> {
         let mut routes = Vec::new();
         for (branching, segment) in self.segments.iter().enumerate() {
             for choice in usize::from(branching > 0)..segment.selectors.len() {
@@ -163,26 +185,32 @@ impl Path {
     #[inline]
     pub fn for_each<'a>(&self, root: Node<'a>, mut visit: impl FnMut(Node<'a>)) {
         // Unlimited work cannot run out.
-        let _ = self.run(root, &Twin::default(), &mut Work::unlimited(), &mut visit);
+        let _ = self.run(
+            root,
+            &PathCache::default(),
+            &mut Work::unlimited(),
+            &mut visit,
+        );
     }
 
+    /// [`JsonPath::for_each`] for a path that a model wrote. `cache` must be used with this root alone.
     #[inline]
-    pub(crate) fn run<'a>(
+    pub fn run<'a>(
         &self,
         root: Node<'a>,
-        twin: &Twin,
+        cache: &PathCache,
         work: &mut Work,
         visit: &mut impl FnMut(Node<'a>),
     ) -> Result<(), TooCostly> {
         match &self.library {
             None => walk(&self.segments, root, work, visit),
-            Some((compiled, shape)) => query(compiled, shape, root, twin, work)
+            Some((compiled, shape)) => query(compiled, shape, root, cache, work)
                 .map(|found| found.into_iter().for_each(visit)),
         }
     }
 
     /// For a path that selects nothing: the last node that it reached, and the key or index that is not there.
-    pub(crate) fn dead_end<'a>(&self, root: Node<'a>, work: &mut Work) -> (Node<'a>, Option<&str>) {
+    pub fn dead_end<'a>(&self, root: Node<'a>, work: &mut Work) -> (Node<'a>, Option<&str>) {
         let mut reached = vec![root];
         for segment in &self.segments {
             let mut next = Vec::new();
@@ -208,7 +236,7 @@ impl Path {
 /// Follows a path of single names and indexes without compiling it, as nearly every citation allows.
 /// `None` means only that the slow way must decide.
 #[inline]
-pub(crate) fn follow<'a>(path: &str, root: Node<'a>) -> Option<Node<'a>> {
+pub fn follow<'a>(path: &str, root: Node<'a>) -> Option<Node<'a>> {
     let (mut rest, mut node) = (
         path.strip_prefix('$')
             .filter(|_| path.len() <= limits::PATH_BYTES)?,
@@ -223,22 +251,6 @@ pub(crate) fn follow<'a>(path: &str, root: Node<'a>) -> Option<Node<'a>> {
         rest = after;
     }
     Some(node)
-}
-
-/// The one place that a path of single names and indexes spells.
-pub(crate) fn location(path: &str) -> Option<Location> {
-    let (segments, rest) = syntax::segments(path.strip_prefix('$')?);
-    let step = |segment: Segment| match (segment.descend, &*segment.selectors) {
-        (false, [Selector::Name(name)]) => Some(Step::Key(name.clone())),
-        (false, [Selector::Index(index)]) => usize::try_from(*index).ok().map(Step::Index),
-        _ => None,
-    };
-    segments
-        .into_iter()
-        .map(step)
-        .collect::<Option<_>>()
-        .filter(|_| rest.is_empty())
-        .map(Location)
 }
 
 fn walk<'a>(
@@ -273,13 +285,15 @@ fn walk<'a>(
 
 #[cold]
 fn query<'a>(
-    path: &JsonPath,
+    path: &serde_json_path::JsonPath,
     shape: &Shape,
     root: Node<'a>,
-    twin: &Twin,
+    cache: &PathCache,
     work: &mut Work,
 ) -> Result<Vec<Node<'a>>, TooCostly> {
-    let (value, size) = twin.0.get_or_init(|| (root.to_serde(), Size::of(root)));
+    let (value, size) = cache
+        .0
+        .get_or_init(|| (serde_json::Value::from(root), Size::of(root)));
     work.spend(shape.most_work(*size))?;
     let step = |node: Node<'a>, element: &PathElement<'_>| match element {
         PathElement::Name(name) => node.get(name),

@@ -4,8 +4,7 @@ use std::fmt::{self, Display};
 
 use serde::de::{Expected, Unexpected};
 
-use crate::json::{Location, Step};
-use crate::words;
+use crate::location::{Location, Step};
 
 /// A value that is wrong, with its place inside whatever holds it.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -149,22 +148,4 @@ impl From<LoadError> for Invalid {
     fn from(error: LoadError) -> Self {
         Self::new(error)
     }
-}
-
-/// The guard was not given the documents that it needs, so no reply can be judged.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum MissingDocuments {
-    /// There are none at all.
-    #[error("the guard '{0}' checks replies against documents, but none were given")]
-    None(String),
-    /// The one that the guard names is not among them.
-    #[error("the guard '{guard}' needs a document named '{name}', but was given only {given}")]
-    Named {
-        /// The guard's name.
-        guard: String,
-        /// The document that it needs.
-        name: String,
-        /// The documents that it got.
-        given: String,
-    },
 }

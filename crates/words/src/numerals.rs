@@ -1,6 +1,6 @@
 //! Where a number in running text starts and ends. Its sign, its separators and its scale belong to it.
 
-use crate::quotes::is_unspaced;
+use crate::scripts::is_unspaced;
 
 const CURRENCY_SIGNS: [char; 5] = ['$', '€', '£', '¥', '₹'];
 /// Between two digits, these are always a part of the number.
@@ -33,7 +33,7 @@ pub fn cuts_number(before: &str, after: &str) -> bool {
 }
 
 /// Whether the text starts with a number, which may have a currency before it.
-pub(crate) fn starts_amount(text: &str) -> bool {
+pub fn starts_amount(text: &str) -> bool {
     let code_length = text
         .bytes()
         .take(3)

@@ -2,30 +2,27 @@
 
 use std::ops::Range;
 
-use super::tree::{SMALL_OBJECT, Slot, Tree};
-use super::{Location, Number, Step};
+use crate::location::{Location, Step};
+use crate::number::Number;
+use crate::tree::{Extent, Kind, SMALL_OBJECT, Slot, Tree};
 
-/// The six types of JSON.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
-pub enum Kind {
-    Null,
-    Bool,
-    Number,
-    String,
-    Array,
-    Object,
-}
-
-/// A place in a parsed [`Value`](super::Value). Two nodes are equal when their values are: `15` equals `15.0`, and the
+/// A place in a parsed [`Value`](crate::value::Value). Two nodes are equal when their values are: `15` equals `15.0`, and the
 /// order of keys does not count.
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
-    pub(super) tree: &'a Tree,
-    pub(super) slot: &'a Slot,
+    pub(crate) tree: &'a Tree,
+    pub(crate) slot: &'a Slot,
 }
 
 impl<'a> Node<'a> {
+    #[inline]
+    pub(crate) fn at(tree: &'a Tree, index: usize) -> Self {
+        Self {
+            tree,
+            slot: &tree.slots[index],
+        }
+    }
+
     /// Which type of JSON this is.
     #[inline]
     pub fn kind(self) -> Kind {
@@ -82,7 +79,7 @@ impl<'a> Node<'a> {
     }
 
     #[inline]
-    pub(super) fn scalar_text(self) -> &'a str {
+    pub(crate) fn scalar_text(self) -> &'a str {
         &self.tree.text[self.slot.content.range()]
     }
 
@@ -148,9 +145,9 @@ impl<'a> Node<'a> {
     fn search(self, key: &str) -> Option<Node<'a>> {
         let sorted = &self.tree.by_key[self.slot.content.range()];
         let found = sorted
-            .binary_search_by(|&index| self.tree.node(index as usize).key().cmp(key))
+            .binary_search_by(|&index| Node::at(self.tree, index as usize).key().cmp(key))
             .ok()?;
-        Some(self.tree.node(sorted[found] as usize))
+        Some(Node::at(self.tree, sorted[found] as usize))
     }
 
     /// A list's item. A negative index counts from the end.
@@ -188,12 +185,14 @@ impl<'a> Node<'a> {
         (std::ptr::from_ref(self.slot).addr() - self.tree.slots.as_ptr().addr()) / size_of::<Slot>()
     }
 
-    pub(crate) fn tree(self) -> &'a Tree {
-        self.tree
+    /// Tells this node's tree from every other that exists now.
+    #[inline]
+    pub fn tree_address(self) -> usize {
+        std::ptr::from_ref(self.tree).addr()
     }
 
     /// The ids of everything inside this node, which are consecutive.
-    pub(crate) fn inner_ids(self) -> Range<usize> {
+    pub fn inner_ids(self) -> Range<usize> {
         if !self.is_container() {
             return 0..0;
         }
@@ -205,7 +204,7 @@ impl<'a> Node<'a> {
     /// How many bytes lie between the start of this value and the end of its last scalar. Unlike [`Node::span`], it
     /// reads no text.
     #[inline]
-    pub(crate) fn least_bytes(self) -> usize {
+    pub fn least_bytes(self) -> usize {
         let mut last = self;
         while let Some(slot) = last.child_slots().last() {
             last = Node {
@@ -244,7 +243,7 @@ impl<'a> Node<'a> {
     }
 
     /// Each node on the way down to `inner`, which must lie inside this node, with its position in its parent.
-    pub(crate) fn descent(self, inner: Node<'_>) -> impl Iterator<Item = (usize, Node<'a>)> {
+    pub fn descent(self, inner: Node<'_>) -> impl Iterator<Item = (usize, Node<'a>)> {
         let target = inner.slot.offset;
         let toward = move |(_, node): &(usize, Node<'a>)| {
             let position = node
@@ -304,3 +303,23 @@ impl<'a> Iterator for Children<'a> {
 }
 
 impl ExactSizeIterator for Children<'_> {}
+
+/// Room to read one string after another as a node, without allocating each time.
+#[derive(Debug, Default)]
+pub struct StringBuffer(Tree);
+
+impl StringBuffer {
+    /// The string as a node.
+    pub fn hold(&mut self, string: &str) -> Node<'_> {
+        let Self(tree) = self;
+        string.clone_into(&mut tree.text);
+        tree.slots.clear();
+        tree.slots.push(Slot {
+            key: Extent::default(),
+            content: Extent::new(0, string.len()),
+            offset: 0,
+            kind: Kind::String,
+        });
+        Node::at(tree, 0)
+    }
+}

@@ -6,8 +6,9 @@ use std::rc::Rc;
 
 use granit_parser::{Event, Parser, ScalarStyle, StrInput};
 
-use crate::json::{Value, quote};
 use crate::limits;
+use crate::value::Value;
+use crate::write::quote;
 
 type Place = (usize, usize);
 type Failure = (Place, String);

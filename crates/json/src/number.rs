@@ -60,17 +60,6 @@ impl<'a> Number<'a> {
             .map_or(0.0, |float: f64| float.clamp(f64::MIN, f64::MAX))
     }
 
-    /// The nearest number that serde_json can hold.
-    pub(crate) fn to_serde(self) -> serde_json::Number {
-        let whole = self
-            .is_written_as_integer()
-            .then(|| serde_json::Number::from_i128(self.as_i128()?))
-            .flatten();
-        whole
-            .or_else(|| serde_json::Number::from_f64(self.as_f64()))
-            .unwrap_or_else(|| 0.into())
-    }
-
     fn canonical(self) -> Canonical {
         let unsigned = self.0.trim_start_matches('-');
         let (mantissa, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
@@ -99,5 +88,17 @@ impl PartialEq for Number<'_> {
 impl Hash for Number<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.canonical().hash(state);
+    }
+}
+
+/// The nearest number that serde_json can hold.
+impl From<Number<'_>> for serde_json::Number {
+    fn from(number: Number<'_>) -> Self {
+        if number.is_written_as_integer()
+            && let Some(whole) = number.as_i128().and_then(Self::from_i128)
+        {
+            return whole;
+        }
+        Self::from_f64(number.as_f64()).unwrap_or_else(|| 0.into())
     }
 }

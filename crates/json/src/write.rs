@@ -6,7 +6,8 @@ use std::fmt;
 use serde::ser::{Error, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use super::{Kind, Node};
+use crate::node::Node;
+use crate::tree::Kind;
 
 /// A text as a JSON string.
 pub fn quote(text: &str) -> String {
@@ -62,27 +63,29 @@ impl<'a> Node<'a> {
     /// [`Node::to_plain`], cut short for a message. The work does not grow with the value.
     pub fn preview(self) -> String {
         if let Some(text) = self.as_text() {
-            return crate::words::clip(text).into_owned();
+            return words::clip(text).into_owned();
         }
         let mut buffer = [0; 400];
         let mut out = std::io::Cursor::new(&mut buffer[..]);
         // Writing stops with an error where the buffer ends.
         let _ = serde_json::to_writer(&mut out, &self);
         let written = out.position() as usize;
-        crate::words::clip(&String::from_utf8_lossy(&buffer[..written])).into_owned()
+        words::clip(&String::from_utf8_lossy(&buffer[..written])).into_owned()
     }
+}
 
-    /// The nearest `serde_json::Value`: keys are sorted, and a number that does not fit is rounded.
-    pub fn to_serde(self) -> serde_json::Value {
-        match self.kind() {
-            Kind::Null => serde_json::Value::Null,
-            Kind::Bool => self.as_bool().into(),
-            Kind::Number => self.as_number().map(super::Number::to_serde).into(),
-            Kind::String => self.scalar_text().into(),
-            Kind::Array => self.children().map(Node::to_serde).collect(),
-            Kind::Object => self
+/// The nearest value that serde_json can hold: keys are sorted, and a number that does not fit is rounded.
+impl From<Node<'_>> for serde_json::Value {
+    fn from(node: Node<'_>) -> Self {
+        match node.kind() {
+            Kind::Null => Self::Null,
+            Kind::Bool => node.as_bool().into(),
+            Kind::Number => node.as_number().map(serde_json::Number::from).into(),
+            Kind::String => node.scalar_text().into(),
+            Kind::Array => node.children().map(Self::from).collect(),
+            Kind::Object => node
                 .children()
-                .map(|member| (member.key(), member.to_serde()))
+                .map(|member| (member.key(), Self::from(member)))
                 .collect(),
         }
     }

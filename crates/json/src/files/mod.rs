@@ -7,10 +7,12 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use words::line_and_column;
 
-use crate::json::{SyntaxCause, SyntaxError, Value};
-use crate::words::line_and_column;
-use crate::{Invalid, LoadError, builtin, limits};
+use crate::error::{Invalid, LoadError};
+use crate::limits;
+use crate::parse::{SyntaxCause, SyntaxError};
+use crate::value::Value;
 
 pub use log::{ReadLog, open};
 
@@ -166,8 +168,8 @@ impl Places {
 pub enum Folder {
     /// A folder on disk.
     Disk(PathBuf),
-    /// The files of the built-in guards.
-    BuiltIn,
+    /// Files that are a part of the program, each as its name and its text.
+    Embedded(&'static [(&'static str, &'static str)]),
     /// Nowhere: what came as data may name no file.
     Nowhere,
 }
@@ -179,7 +181,7 @@ impl Folder {
     }
 
     /// The folder that holds the file with this name.
-    pub(crate) fn holding(&self, name: &str) -> Self {
+    pub fn holding(&self, name: &str) -> Self {
         if let Self::Disk(folder) = self {
             Self::of(&join(folder, name))
         } else {
@@ -194,12 +196,12 @@ impl Folder {
                 let path = join(folder, name);
                 Ok((path.display().to_string(), read_text(&path)?))
             }
-            Self::BuiltIn => Ok((
-                name.to_owned(),
-                builtin::file(name).ok_or_else(|| LoadError::new(name, "not built in"))?,
-            )),
+            Self::Embedded(files) => match files.iter().find(|(file, _)| *file == name) {
+                Some((_, text)) => Ok((name.to_owned(), (*text).to_owned())),
+                None => Err(LoadError::new(name, "not built in")),
+            },
             Self::Nowhere => Err(LoadError::new(
-                crate::words::clip(name),
+                words::clip(name),
                 "a file cannot be named here; give the value itself",
             )),
         }

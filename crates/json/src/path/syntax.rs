@@ -1,6 +1,7 @@
 //! Reads the part of JSONPath that we walk ourselves. Whatever it does not take, the library accepts or refuses.
 
-use crate::json::{Location, Step, Value};
+use crate::location::{Location, Step, bare_name};
+use crate::value::Value;
 
 /// RFC 9535 keeps indexes within what a float holds exactly.
 const LONGEST_INDEX_DIGITS: usize = 15;
@@ -12,38 +13,20 @@ pub(super) struct Segment {
     pub selectors: Vec<Selector>,
 }
 
+/// What one step of a path takes.
 #[derive(Debug, Clone)]
-pub(crate) enum Selector {
+pub enum Selector {
+    /// A member, by its key.
     Name(String),
+    /// An item. A negative index counts from the end.
     Index(i64),
+    /// Every child.
     Wildcard,
 }
 
 pub(super) enum Single<'p> {
     Name(&'p str),
     Index(i64),
-}
-
-/// Whether a key can be written after a dot.
-pub(crate) fn is_bare_name(key: &str) -> bool {
-    bare_name(key).is_some_and(|(_, rest)| rest.is_empty())
-}
-
-#[inline]
-fn bare_name(text: &str) -> Option<(&str, &str)> {
-    static IN_NAME: [bool; 256] = {
-        let (mut table, mut byte) = ([true; 256], 0u8);
-        while byte < 128 {
-            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
-            byte += 1;
-        }
-        table
-    };
-    let end = text
-        .bytes()
-        .position(|byte| !IN_NAME[usize::from(byte)])
-        .unwrap_or(text.len());
-    (end > 0 && !text.as_bytes()[0].is_ascii_digit()).then(|| text.split_at(end))
 }
 
 #[inline]

@@ -1,26 +1,27 @@
 //! Bounds the work of a citation. The model writes it, and the JSONPath library has no limit of its own.
 
-use crate::json::Node;
-use crate::limits;
+use crate::node::Node;
 
 /// What is left of a reply's allowance, in nodes visited.
-pub(crate) struct Work(u64);
+pub struct Work(u64);
 
 /// The allowance ran out.
 #[derive(Debug)]
-pub(crate) struct TooCostly;
+pub struct TooCostly;
 
 impl Work {
-    pub(crate) fn for_one_reply() -> Self {
-        Self(limits::CITATION_WORK)
+    /// An allowance of so many nodes.
+    pub fn limited_to(nodes: u64) -> Self {
+        Self(nodes)
     }
 
     pub(super) fn unlimited() -> Self {
         Self(u64::MAX)
     }
 
+    /// Takes from the allowance.
     #[inline]
-    pub(crate) fn spend(&mut self, nodes: u64) -> Result<(), TooCostly> {
+    pub fn spend(&mut self, nodes: u64) -> Result<(), TooCostly> {
         if self.0 != u64::MAX {
             self.0 = self.0.checked_sub(nodes).ok_or(TooCostly)?;
         }

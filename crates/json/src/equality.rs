@@ -2,7 +2,9 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::{Kind, Node, Number};
+use crate::node::Node;
+use crate::number::Number;
+use crate::tree::Kind;
 
 impl PartialEq for Node<'_> {
     fn eq(&self, other: &Self) -> bool {
@@ -45,10 +47,9 @@ impl Hash for Node<'_> {
     }
 }
 
-impl Node<'_> {
-    /// Equality with a value of the schema engine, without rounding this side.
-    #[inline]
-    pub(crate) fn equals_serde(self, other: &serde_json::Value) -> bool {
+/// Exact, though serde_json may have rounded its side.
+impl PartialEq<serde_json::Value> for Node<'_> {
+    fn eq(&self, other: &serde_json::Value) -> bool {
         use serde_json::Value::*;
         match other {
             Null => self.is_null(),
@@ -60,19 +61,14 @@ impl Node<'_> {
             Array(items) => {
                 self.kind() == Kind::Array
                     && self.child_count() == items.len()
-                    && self
-                        .children()
-                        .zip(items)
-                        .all(|(own, item)| own.equals_serde(item))
+                    && self.children().zip(items).all(|(own, item)| own == *item)
             }
             Object(members) => {
                 self.kind() == Kind::Object
                     && self.child_count() == members.len()
-                    && self.children().all(|own| {
-                        members
-                            .get(own.key())
-                            .is_some_and(|member| own.equals_serde(member))
-                    })
+                    && self
+                        .children()
+                        .all(|own| members.get(own.key()).is_some_and(|member| own == *member))
             }
         }
     }

@@ -1,11 +1,11 @@
 //! Builds a tree from RFC 8259 text. jiter reads the tokens; this adds the checks that it leaves out.
 
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
+use words::clip;
 
-use super::Kind;
-use super::tree::{Extent, SMALL_OBJECT, Slot, Tree};
 use crate::limits;
-use crate::words::clip;
+use crate::node::Node;
+use crate::tree::{Extent, Kind, SMALL_OBJECT, Slot, Tree};
 
 /// Why a text is not one JSON value, and where.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -96,7 +96,7 @@ impl From<JiterError> for Box<SyntaxError> {
     }
 }
 
-pub(super) fn parse(source: &str, max_depth: usize) -> Result<Tree, SyntaxError> {
+pub(crate) fn parse(source: &str, max_depth: usize) -> Result<Tree, SyntaxError> {
     if source.len() > limits::FILE_BYTES {
         return Err(SyntaxError {
             cause: SyntaxCause::TooLong(limits::FILE_BYTES),
@@ -339,7 +339,7 @@ impl Builder<'_> {
                 .filter(|pair| key(pair[0] as usize) == key(pair[1] as usize));
             twins.map(|pair| pair[1] as usize).min()
         };
-        let Some(node) = repeated.map(|index| self.tree.node(index)) else {
+        let Some(node) = repeated.map(|index| Node::at(&self.tree, index)) else {
             return Ok(());
         };
         Err(fail(
