@@ -9,6 +9,7 @@ use json::files::Folder;
 use json::path::{PathCache, TooCostly, Work};
 use json::{Invalid, Kind, Node, Value, Within};
 use serde::{Deserialize, Serialize};
+use templates::NamedValues;
 
 use crate::quotes::{Occurrence, Plain, Quote};
 
@@ -244,4 +245,14 @@ pub enum MissingDocuments {
         /// The documents that it got.
         given: String,
     },
+}
+
+impl NamedValues for Documents {
+    fn value(&self, name: &str) -> Option<&Value> {
+        self.get(name)
+    }
+
+    fn names(&self) -> Vec<&str> {
+        self.iter().map(|(name, _)| name).collect()
+    }
 }

@@ -28,7 +28,6 @@ mod evidence;
 pub mod examples;
 mod fault;
 mod guard;
-pub mod jinja;
 pub mod limits;
 mod listing;
 mod load;

@@ -6,8 +6,6 @@ pub const REPLY_BYTES: usize = 16 << 20;
 pub const SCHEMA_BYTES: usize = 8 << 20;
 /// How many nodes the citations of one reply may visit through wildcards, descendants and filters.
 pub const CITATION_WORK: u64 = 5_000_000;
-/// How many steps one expression rule may take on one reply, over all of its matches.
-pub const RULE_FUEL: u64 = 5_000_000;
 /// How many violations a repair prompt lists.
 pub const REPAIR_VIOLATIONS: usize = 20;
 

@@ -4,10 +4,11 @@
 //! tell, and [`Coverage`] keeps count.
 
 use json::{Invalid, JsonPath, Location, Node, Step, Value};
+use templates::Requirement;
 
 use crate::definition::{GuardDefinition, RuleDefinition};
 use crate::rules::VARIABLES;
-use crate::{Documents, Guard, ToolCall, jinja};
+use crate::{Documents, Guard, ToolCall};
 
 /// What a selection starts from.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -134,12 +135,12 @@ impl Selections {
                 }
             }
             // Under `is defined` or `.get`, a misspelt key is no error.
-            for read in rule
+            let requirement = rule
                 .require
-                .iter()
-                .flat_map(|source| jinja::places_read(source, &VARIABLES))
-            {
-                let start = match read.variable.as_str() {
+                .as_ref()
+                .and_then(|source| Requirement::compile(source, &VARIABLES).ok());
+            for (variable, steps) in requirement.iter().flat_map(Requirement::places_read) {
+                let start = match variable {
                     "this" => rule.each.as_deref().unwrap_or("$"),
                     "reply" => "$",
                     _ => continue,
@@ -148,7 +149,7 @@ impl Selections {
                     at("require"),
                     &name,
                     origin.clone(),
-                    &format!("{start}{}", read.steps),
+                    &format!("{start}{steps}"),
                 );
             }
             for (position, row) in rule.cited.iter().flat_map(|cited| &cited.table).enumerate() {

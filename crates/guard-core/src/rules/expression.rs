@@ -1,23 +1,20 @@
 //! Expression rules: a Jinja expression that must hold for each match.
 
 use json::{Invalid, JsonPath, Node, Within};
-use minijinja::{Environment, Error, ErrorKind, context};
+use templates::{EvaluationError, MOST_STEPS, Requirement, Template, Variable, Variables};
 
 use super::{Findings, Rule, Subject};
 use crate::fault::Fault;
-use crate::jinja;
-use crate::limits::RULE_FUEL;
 
 pub(crate) const VARIABLES: [&str; 3] = ["this", "reply", "documents"];
 /// Jinja does not tell how far an evaluation had come when it failed.
-const STEPS_FOR_AN_ERROR: u64 = RULE_FUEL / 100;
+const STEPS_FOR_AN_ERROR: u64 = MOST_STEPS / 100;
 
 pub(super) struct Expression {
     each: JsonPath,
     requirement: String,
-    compiled: minijinja::Expression<'static, 'static>,
-    /// Holds the message's template, if the rule has one.
-    templates: Option<Environment<'static>>,
+    compiled: Requirement,
+    message: Option<Template>,
     pub reads_documents: bool,
 }
 
@@ -27,13 +24,16 @@ impl Expression {
         each: Option<&str>,
         message: Option<&str>,
     ) -> Result<Self, Invalid> {
-        let compiled = jinja::compile_condition(requirement, &VARIABLES).within("require")?;
+        let compiled = Requirement::compile(requirement, &VARIABLES).within("require")?;
         let with_message = |message| {
-            let mut templates = jinja::environment();
-            let used = jinja::add_template(&mut templates, "message", message)?;
-            match used.iter().find(|name| !VARIABLES.contains(&name.as_str())) {
+            let template = Template::compile(message)?;
+            match template
+                .variables()
+                .iter()
+                .find(|name| !VARIABLES.contains(&name.as_str()))
+            {
                 Some(name) => Err(Invalid::new(words::unknown("variable", name, VARIABLES))),
-                None => Ok(templates),
+                None => Ok(template),
             }
         };
         Ok(Self {
@@ -41,33 +41,26 @@ impl Expression {
                 .map_err(Invalid::from)
                 .within("each")?,
             requirement: requirement.trim().to_owned(),
-            reads_documents: compiled.undeclared_variables(false).contains("documents"),
+            reads_documents: compiled.reads("documents"),
             compiled,
-            templates: message.map(with_message).transpose().within("message")?,
+            message: message.map(with_message).transpose().within("message")?,
         })
     }
 
     /// Returns how many steps to charge.
     fn judge(&self, subject: &Subject<'_>, this: Node<'_>, found: &mut Findings<'_>) -> u64 {
-        let variables = context! {
-            this => jinja::value(subject.reply, this),
-            reply => jinja::value(subject.reply, subject.reply()),
-            documents => jinja::documents(subject.documents),
-        };
-        match self
-            .compiled
-            .eval(&variables)
-            .and_then(|evaluated| jinja::outcome(&evaluated))
-        {
+        let variables = Variables::from_iter([
+            ("this", Variable::json(&subject.reply.part(this))),
+            ("reply", Variable::json(subject.reply)),
+            ("documents", Variable::map(subject.documents.clone())),
+        ]);
+        match self.compiled.evaluate(&variables) {
             Ok((true, steps)) => steps,
             Ok((false, steps)) => {
-                let rendered = self.templates.as_ref().and_then(|templates| {
-                    templates
-                        .get_template("message")
-                        .ok()?
-                        .render(&variables)
-                        .ok()
-                });
+                let rendered = self
+                    .message
+                    .as_ref()
+                    .and_then(|message| message.render(&variables).ok());
                 found.push(&found.root.locate(this), |key, rule| {
                     let place = if key == "$" {
                         String::new()
@@ -89,8 +82,8 @@ impl Expression {
             }
             Err(error) => {
                 self.give_up(this, &error, found);
-                if error.kind() == ErrorKind::OutOfFuel {
-                    RULE_FUEL
+                if error.is_out_of_steps() {
+                    MOST_STEPS
                 } else {
                     STEPS_FOR_AN_ERROR
                 }
@@ -98,8 +91,8 @@ impl Expression {
         }
     }
 
-    fn give_up(&self, this: Node<'_>, error: &Error, found: &mut Findings<'_>) {
-        let (cause, requirement) = (jinja::cause(error), self.requirement.clone());
+    fn give_up(&self, this: Node<'_>, error: &EvaluationError, found: &mut Findings<'_>) {
+        let (cause, requirement) = (error.to_string(), self.requirement.clone());
         found.push(&found.root.locate(this), |_, rule| Fault::UnevaluatedRule {
             rule,
             cause,
@@ -110,15 +103,12 @@ impl Expression {
 
 impl Rule for Expression {
     fn check(&self, subject: &Subject<'_>, found: &mut Findings<'_>) {
-        let mut steps_left = Some(RULE_FUEL);
-        self.each.for_each(subject.reply(), |this| {
-            steps_left = match steps_left {
-                Some(0) => {
-                    self.give_up(this, &ErrorKind::OutOfFuel.into(), found);
-                    None
-                }
-                left => left.map(|left| left.saturating_sub(self.judge(subject, this, found))),
+        let mut steps_left = MOST_STEPS;
+        for this in self.each.select(subject.reply()) {
+            if steps_left == 0 {
+                return self.give_up(this, &EvaluationError::out_of_steps(), found);
             }
-        });
+            steps_left = steps_left.saturating_sub(self.judge(subject, this, found));
+        }
     }
 }

@@ -3,27 +3,39 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use guard_core::{Guard, jinja};
-use json::{Invalid, Value, Within};
-use minijinja::Environment;
+use guard_core::Guard;
+use json::{Invalid, Within};
 use providers::{Message, Role};
 use regex::Regex;
+use templates::{EvaluationError, Template, Variable, Variables};
 
 use crate::{Case, Condition};
 
 /// One condition's templates.
 #[derive(Debug)]
 pub(crate) struct Prompt {
-    templates: Environment<'static>,
+    templates: Vec<MessageTemplate>,
     /// The variables that they read.
     pub variables: BTreeSet<String>,
     /// The names that they hold in single braces, as Python's `format` takes them.
     in_single_braces: BTreeSet<String>,
 }
 
+#[derive(Debug)]
+struct MessageTemplate {
+    /// The suite's key that gives it.
+    key: &'static str,
+    role: Role,
+    source: String,
+    template: Template,
+}
+
 /// Refuses a template that does not compile, or that reads the answer.
 pub(super) fn check(template: &str) -> Result<(), Invalid> {
-    if jinja::add_template(&mut jinja::environment(), "template", template)?.contains("expected") {
+    if Template::compile(template)?
+        .variables()
+        .contains("expected")
+    {
         return Err(Invalid::new(
             "a prompt never sees 'expected': the model would be told the answer",
         ));
@@ -48,18 +60,24 @@ fn names_in_single_braces(template: &str) -> impl Iterator<Item = String> {
 
 impl Prompt {
     pub(crate) fn new(condition: &Condition) -> Result<Self, Invalid> {
-        let (mut templates, mut variables) = (jinja::environment(), BTreeSet::new());
+        let mut templates = Vec::new();
+        let mut variables = BTreeSet::new();
         let mut in_single_braces = BTreeSet::new();
+        let system = condition.options.system.as_deref();
         let prompt = condition.options.prompt.as_deref().unwrap_or("{{ input }}");
-        for (name, source) in condition
-            .options
-            .system
-            .as_deref()
-            .map(|system| ("system", system))
-            .into_iter()
-            .chain([("prompt", prompt)])
-        {
-            variables.extend(jinja::add_template(&mut templates, name, source).within(name)?);
+        for (key, role, source) in [
+            ("system", Role::System, system),
+            ("prompt", Role::User, Some(prompt)),
+        ] {
+            let Some(source) = source else { continue };
+            let template = Template::compile(source).within(key)?;
+            variables.extend(template.variables().iter().cloned());
+            templates.push(MessageTemplate {
+                key,
+                role,
+                source: source.to_owned(),
+                template,
+            });
             if source.replace("{{", "").contains('{') {
                 in_single_braces.extend(names_in_single_braces(source));
             }
@@ -74,8 +92,8 @@ impl Prompt {
     /// Whether a template holds this word.
     pub(super) fn mentions(&self, word: &str) -> bool {
         self.templates
-            .templates()
-            .any(|(_, template)| template.source().contains(word))
+            .iter()
+            .any(|template| template.source.contains(word))
     }
 
     /// Refuses `{input}`, which would be sent as it stands in place of the case's input.
@@ -109,67 +127,66 @@ impl Prompt {
 
     /// `guard` is the case's own, for `{{ schema }}`.
     pub(crate) fn render(&self, case: &Case, guard: &Guard) -> Result<Vec<Message>, Invalid> {
-        let whole = |value: &Value| jinja::value(value, value.node());
-        let lookup = |name: &str| match name {
-            "id" => Some(case.id.as_str().into()),
-            "input" => case.input.as_ref().map(whole),
-            "task_type" => case.task_type.as_deref().map(Into::into),
-            "documents" => Some(jinja::documents(&case.documents())),
-            "schema" | "output_schema" if !case.variables.contains_key(name) => {
-                guard.schema().map(whole)
+        let mut known = Vec::new();
+        let mut missing = None;
+        for name in &self.variables {
+            match variable(name, case, guard) {
+                Some(value) => known.push((name.as_str(), value)),
+                None => missing = missing.or(Some(name.as_str())),
             }
-            _ => case.variables.get(name).map(whole),
-        };
-        let context = minijinja::Value::from_pairs(
-            self.variables
-                .iter()
-                .filter_map(|name| Some((name.as_str(), lookup(name)?))),
-        );
-        let explain = |name: &str, error: minijinja::Error| match self
-            .variables
-            .iter()
-            .find(|variable| lookup(variable).is_none())
+        }
+        let variables = Variables::from_iter(known);
+        let mut messages = Vec::new();
+        for MessageTemplate {
+            key,
+            role,
+            template,
+            ..
+        } in &self.templates
         {
-            Some(missing) if error.kind() == minijinja::ErrorKind::UndefinedError => {
-                let known = ["input", "documents", "schema", "id", "task_type"]
-                    .into_iter()
-                    .chain(case.variables.keys().map(String::as_str));
-                let meant = words::nearest(missing, known.filter(|known| known != missing))
-                    .map(|meant| format!("; did you mean '{meant}'?"));
-                Invalid::new(format!(
-                    "the {name} template uses '{missing}', which the case '{}' does not have{}",
-                    case.id,
-                    meant.unwrap_or_default()
-                ))
-            }
-            _ => {
-                let written = error
-                    .range()
-                    .and_then(|range| error.template_source()?.get(range))
-                    .map(|text| format!(", at '{text}'"))
-                    .unwrap_or_default();
-                Invalid::new(format!(
-                    "the {name} template fails on the case '{}': {} (line {}{written})",
-                    case.id,
-                    jinja::cause(&error),
-                    error.line().unwrap_or(1)
-                ))
-            }
-        };
-        let render = |(name, role)| {
-            let template = self.templates.get_template(name).ok()?;
-            Some(
-                template
-                    .render(&context)
-                    .map(|content| Message { role, content })
-                    .map_err(|error| explain(name, error)),
-            )
-        };
-        let has_system = self.templates.templates().count() > 1;
-        [("system", Role::System), ("prompt", Role::User)]
-            .into_iter()
-            .skip(usize::from(!has_system))
-            .filter_map(render)
-            .collect()
+            let content = template
+                .render(&variables)
+                .map_err(|error| explain(key, &error, missing, case))?;
+            messages.push(Message {
+                role: *role,
+                content,
+            });
+        }
+        Ok(messages)
     }
+}
+
+fn variable(name: &str, case: &Case, guard: &Guard) -> Option<Variable> {
+    match name {
+        "id" => Some(Variable::text(&case.id)),
+        "input" => case.input.as_ref().map(Variable::json),
+        "task_type" => case.task_type.as_deref().map(Variable::text),
+        "documents" => Some(Variable::map(case.documents())),
+        "schema" | "output_schema" => case
+            .variables
+            .get(name)
+            .or(guard.schema())
+            .map(Variable::json),
+        _ => case.variables.get(name).map(Variable::json),
+    }
+}
+
+/// `missing` is a variable that the templates read and the case lacks.
+fn explain(key: &str, error: &EvaluationError, missing: Option<&str>, case: &Case) -> Invalid {
+    let id = &case.id;
+    let Some(missing) = missing.filter(|_| error.is_undefined()) else {
+        return Invalid::new(format!(
+            "the {key} template fails on the case '{id}': {error} ({})",
+            error.position()
+        ));
+    };
+    let mut cause =
+        format!("the {key} template uses '{missing}', which the case '{id}' does not have");
+    let known = ["input", "documents", "schema", "id", "task_type"]
+        .into_iter()
+        .chain(case.variables.keys().map(String::as_str));
+    if let Some(meant) = words::nearest(missing, known.filter(|known| *known != missing)) {
+        cause += &format!("; did you mean '{meant}'?");
+    }
+    Invalid::new(cause)
 }

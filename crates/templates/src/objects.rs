@@ -3,15 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use itertools::Itertools;
-use json::{Kind, Node, Value, quote};
+use json::{Kind, Node, ObjectBuilder, Value};
 use minijinja::value::{Enumerator, Kwargs, Object, ObjectRepr, ValueKind};
 use minijinja::{Error, ErrorKind, Output, State};
 
-use crate::Documents;
-
 /// A node of `owner` as a Jinja value.
-pub fn value(owner: &Value, node: Node<'_>) -> minijinja::Value {
+pub(crate) fn value(owner: &Value, node: Node<'_>) -> minijinja::Value {
     if let Some(number) = node.as_number() {
         return match number.is_written_as_integer().then(|| number.as_i128()) {
             None => number.as_f64().into(),
@@ -25,11 +22,6 @@ pub fn value(owner: &Value, node: Node<'_>) -> minijinja::Value {
         Kind::String => node.as_str().into(),
         _ => node.as_bool().into(),
     }
-}
-
-/// Documents as a Jinja map.
-pub fn documents(documents: &Documents) -> minijinja::Value {
-    minijinja::Value::from_object(DocumentMap(documents.clone()))
 }
 
 #[derive(Debug)]
@@ -76,23 +68,32 @@ impl Object for Container {
     }
 }
 
-#[derive(Debug)]
-struct DocumentMap(Documents);
+/// Values by name, which Jinja sees as a map.
+pub trait NamedValues: fmt::Debug + Send + Sync + 'static {
+    /// The value with this name.
+    fn value(&self, name: &str) -> Option<&Value>;
 
-impl Object for DocumentMap {
+    /// All names, in order.
+    fn names(&self) -> Vec<&str>;
+}
+
+#[derive(Debug)]
+pub(crate) struct NamedMap<N>(pub N);
+
+impl<N: NamedValues> Object for NamedMap<N> {
     fn get_value(self: &Arc<Self>, key: &minijinja::Value) -> Option<minijinja::Value> {
         self.0
-            .get(key.as_str()?)
-            .map(|document| value(document, document.node()))
+            .value(key.as_str()?)
+            .map(|named| value(named, named.node()))
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
-        Enumerator::Values(self.0.iter().map(|(name, _)| name.into()).collect())
+        Enumerator::Values(self.0.names().into_iter().map(Into::into).collect())
     }
 }
 
 /// Writes what `{{ … }}` inserts: a string as it is, and anything else as JSON.
-pub(super) fn format(
+pub(crate) fn format(
     out: &mut Output<'_>,
     _: &mut State<'_, '_>,
     value: &minijinja::Value,
@@ -101,62 +102,50 @@ pub(super) fn format(
         Some(text) => Ok(out.write_str(text)?),
         // An inline `if` with no `else`. Strict mode has already refused every other undefined value.
         None if value.is_undefined() => Ok(()),
-        None => Ok(out.write_str(&json(value)?)?),
+        None => Ok(out.write_str(&written(value)?.to_string())?),
     }
 }
 
 /// Jinja's own `tojson` escapes for HTML, and would round numbers. A model should see the data as it is.
-pub(super) fn to_json(
+pub(crate) fn to_json(
     value: &minijinja::Value,
     indent: Option<minijinja::Value>,
     options: Kwargs,
 ) -> Result<String, Error> {
     let indent = indent.or(options.get("indent")?);
     options.assert_all_used()?;
-    let compact = json(value)?;
-    match indent
-        .filter(minijinja::Value::is_true)
-        .and_then(|_| Value::parse_envelope(&compact).ok())
-    {
-        Some(parsed) => Ok(format!("{parsed:#}")),
-        None => Ok(compact),
+    let json = written(value)?;
+    if indent.is_some_and(|indent| indent.is_true()) {
+        Ok(format!("{json:#}"))
+    } else {
+        Ok(json.to_string())
     }
 }
 
-fn json(value: &minijinja::Value) -> Result<String, Error> {
+fn written(value: &minijinja::Value) -> Result<Value, Error> {
     if let Some(Container(original)) = value.downcast_object_ref() {
-        return Ok(original.to_string());
+        return Ok(original.clone());
     }
-    Ok(match value.kind() {
+    let json = match value.kind() {
         ValueKind::Undefined => return Err(ErrorKind::UndefinedError.into()),
-        ValueKind::None => "null".to_owned(),
-        ValueKind::Bool => value.is_true().to_string(),
-        ValueKind::Number => value.to_string(),
+        ValueKind::None => Value::of(&()),
+        ValueKind::Bool => Value::of(&value.is_true()),
+        // JSON has no number for an infinity.
+        ValueKind::Number => {
+            Value::parse(&value.to_string()).or_else(|_| Value::string(&value.to_string()))
+        }
         ValueKind::Seq | ValueKind::Iterable => {
-            format!(
-                "[{}]",
-                value
-                    .try_iter()?
-                    .map(|item| json(&item))
-                    .process_results(|mut items| items.join(","))?
-            )
+            let items = value.try_iter()?.map(|item| written(&item));
+            Value::of(&items.collect::<Result<Vec<_>, _>>()?)
         }
         ValueKind::Map => {
-            let member = |key: minijinja::Value| {
-                Ok::<_, Error>(format!(
-                    "{}:{}",
-                    quote(&key.to_string()),
-                    json(&value.get_item(&key)?)?
-                ))
-            };
-            format!(
-                "{{{}}}",
-                value
-                    .try_iter()?
-                    .map(member)
-                    .process_results(|mut members| members.join(","))?
-            )
+            let mut object = ObjectBuilder::new();
+            for key in value.try_iter()? {
+                object = object.with(&key.to_string(), written(&value.get_item(&key)?)?);
+            }
+            object.build()
         }
-        _ => quote(&value.to_string()),
-    })
+        _ => Value::string(&value.to_string()),
+    };
+    json.map_err(|cause| Error::new(ErrorKind::BadSerialization, cause.to_string()))
 }

@@ -6,11 +6,12 @@ use bigdecimal::Zero;
 use minijinja::value::ValueKind;
 use minijinja::{Environment, Error, Value, context};
 
-use super::functions::{decimal, described, invalid};
+use crate::environment::environment;
+use crate::functions::{decimal, described, invalid};
 
-pub(super) const FUNCTION: &str = "_calculate";
+pub(crate) const FUNCTION: &str = "_calculate";
 
-pub(super) fn calculate(left: &Value, operator: &str, right: &Value) -> Result<Value, Error> {
+pub(crate) fn calculate(left: &Value, operator: &str, right: &Value) -> Result<Value, Error> {
     if left.kind() == ValueKind::Bool || right.kind() == ValueKind::Bool {
         return Err(invalid(format!(
             "'{operator}' cannot take {} and {}",
@@ -58,7 +59,7 @@ fn in_integers(left: &Value, operator: &str, right: &Value) -> Option<i64> {
 
 /// For texts, lists and very large integers.
 fn as_jinja_does(left: &Value, operator: &str, right: &Value) -> Result<Value, Error> {
-    static PLAIN: LazyLock<Environment<'static>> = LazyLock::new(super::environment);
+    static PLAIN: LazyLock<Environment<'static>> = LazyLock::new(environment);
     let expression = PLAIN.compile_expression_owned(format!("left {operator} right"))?;
     expression.eval(context! { left => left.clone(), right => right.clone() })
 }

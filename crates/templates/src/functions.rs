@@ -8,14 +8,17 @@ use minijinja::value::{Kwargs, ValueKind};
 use minijinja::{Environment, Error, ErrorKind, State, Value};
 use words::composed;
 
+/// What comparisons are rewritten to call.
+pub(crate) const COMPARE: &str = "_compare";
+
 /// What `near` forgives by default, relative to the larger number: float noise, and nothing that a person would see.
 const NOISE: f64 = 1e-9;
 
-pub(super) fn invalid(detail: String) -> Error {
+pub(crate) fn invalid(detail: String) -> Error {
     Error::new(ErrorKind::InvalidOperation, detail)
 }
 
-pub(super) fn described(value: &Value) -> String {
+pub(crate) fn described(value: &Value) -> String {
     match value.kind() {
         ValueKind::Undefined => "a key or item that is not there".to_owned(),
         ValueKind::None => "null".to_owned(),
@@ -24,7 +27,7 @@ pub(super) fn described(value: &Value) -> String {
 }
 
 /// A float's shortest form is the decimal that was written, up to 15 digits.
-pub(super) fn decimal(value: &Value, user: &str) -> Result<BigDecimal, Error> {
+pub(crate) fn decimal(value: &Value, user: &str) -> Result<BigDecimal, Error> {
     let number = value
         .is_number()
         .then(|| BigDecimal::from_str(&value.to_string()).ok())
@@ -38,7 +41,7 @@ pub(super) fn decimal(value: &Value, user: &str) -> Result<BigDecimal, Error> {
 }
 
 /// Adds in decimal, so that 0.1 and 0.2 make 0.3.
-pub(super) fn sum(state: &State<'_, '_>, values: Value, options: Kwargs) -> Result<Value, Error> {
+pub(crate) fn sum(state: &State<'_, '_>, values: Value, options: Kwargs) -> Result<Value, Error> {
     let attribute: Option<&str> = options.get("attribute")?;
     let start = options.get::<Option<Value>>("start")?.unwrap_or(0.into());
     options.assert_all_used()?;
@@ -65,7 +68,7 @@ pub(super) fn sum(state: &State<'_, '_>, values: Value, options: Kwargs) -> Resu
 }
 
 /// Whether two numbers differ by no more than `tolerance`, or without one, by float noise alone.
-pub(super) fn near(
+pub(crate) fn near(
     one: &Value,
     other: &Value,
     tolerance: Option<Value>,
@@ -91,7 +94,7 @@ pub(super) fn near(
 }
 
 /// Jinja's own operators order any two values, so that `null < 5` and `"3" > 5` hold, and they take `true` for 1.
-pub(super) fn compare(left: &Value, operator: &str, right: &Value) -> Result<bool, Error> {
+pub(crate) fn compare(left: &Value, operator: &str, right: &Value) -> Result<bool, Error> {
     let ordered = left.kind() == right.kind()
         && matches!(
             left.kind(),
@@ -183,7 +186,7 @@ fn orderable(state: &State<'_, '_>, values: &Value, options: &Kwargs) -> Result<
 }
 
 /// What `attribute='a.b'` names in an item, or without one, the item.
-pub(super) fn attribute_of(item: Value, attribute: Option<&str>) -> Result<Value, Error> {
+pub(crate) fn attribute_of(item: Value, attribute: Option<&str>) -> Result<Value, Error> {
     attribute
         .iter()
         .flat_map(|path| path.split('.'))
@@ -194,7 +197,7 @@ pub(super) fn attribute_of(item: Value, attribute: Option<&str>) -> Result<Value
 }
 
 /// Makes the tests and filters that compare as strict as [`compare`], so that `select('lt', 5)` means `< 5`.
-pub(super) fn compare_strictly(environment: &mut Environment<'static>) {
+pub(crate) fn compare_strictly(environment: &mut Environment<'static>) {
     let spellings: [&[&'static str]; 6] = [
         &["==", "eq", "equalto"],
         &["!=", "ne"],

@@ -8,15 +8,15 @@ const BY_ATTRIBUTE: [&str; 3] = ["selectattr", "rejectattr", "groupby"];
 
 /// A place that an expression reads.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Read {
+pub(crate) struct KeyRead {
     pub variable: String,
     /// The rest of a JSONPath, such as `.lines[*].amount`.
     pub steps: String,
 }
 
-impl Read {
+impl KeyRead {
     /// The place that this part of an expression names, if it ends in a key.
-    pub(super) fn of(expression: &Expr<'_>) -> Option<Self> {
+    pub(crate) fn of(expression: &Expr<'_>) -> Option<Self> {
         if let Expr::Filter(filter) = expression {
             let attribute = filter
                 .args

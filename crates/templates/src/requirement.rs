@@ -10,10 +10,13 @@ use json::{Invalid, quote};
 use minijinja::machinery::ast::{BinOpKind, CallArg, CompareOpKind, Expr, UnaryOpKind};
 use minijinja::{Environment, State};
 
-use super::reads::Read;
-use super::{arithmetic, cause, check_filter, check_method, check_test, environment, functions};
+use crate::arithmetic;
+use crate::environment::{check_filter, check_method, check_test, environment};
+use crate::error::{EvaluationError, cause};
+use crate::functions::{self, COMPARE};
+use crate::reads::KeyRead;
+use crate::variables::Variables;
 
-pub(super) const COMPARE: &str = "_compare";
 const STEPS_TAKEN: &str = "_steps_taken";
 
 static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
@@ -26,64 +29,18 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment
 });
 
-/// `variables` are the names that the expression may read. [`super::outcome`] reads what it evaluates to.
-pub(crate) fn compile_condition(
-    source: &str,
-    variables: &[&str],
-) -> Result<minijinja::Expression<'static, 'static>, Invalid> {
-    if source.trim_start().starts_with("{{") {
-        return Err(Invalid::new(
-            "this is an expression, not a template: leave out the {{ and }}",
-        ));
-    }
-    let invalid = |error: minijinja::Error| {
-        let place = error
-            .range()
-            .and_then(|range| source.get(range.start..))
-            .filter(|rest| !rest.is_empty());
-        Invalid::new(format!(
-            "{}{}",
-            cause(&error),
-            place
-                .map(|rest| format!(", at '{}'", words::clip(rest)))
-                .unwrap_or_default()
-        ))
-    };
-    let strict = Writer {
-        variables,
-        reads: RefCell::default(),
-    }
-    .expression(&minijinja::machinery::parse_expr(source).map_err(invalid)?)?;
-    ENVIRONMENT
-        .compile_expression_owned(format!("[{strict}, {STEPS_TAKEN}()]"))
-        .map_err(|error| Invalid::new(cause(&error)))
-}
-
-/// The places that an expression reads by name, each once, and without those that only lead to another.
-pub(crate) fn places_read(source: &str, variables: &[&str]) -> Vec<Read> {
-    let writer = Writer {
-        variables,
-        reads: RefCell::default(),
-    };
-    if let Ok(expression) = minijinja::machinery::parse_expr(source) {
-        // An expression that cannot be written does not load.
-        let _ = writer.expression(&expression);
-    }
-    writer.reads.into_inner()
-}
-
 struct Writer<'v> {
     variables: &'v [&'v str],
-    reads: RefCell<Vec<Read>>,
+    reads: RefCell<Vec<KeyRead>>,
 }
 
 type Written = Result<String, Invalid>;
 
 impl Writer<'_> {
     /// An outer part comes before those inside it.
-    fn note(&self, read: Read) {
+    fn note(&self, read: KeyRead) {
         let mut reads = self.reads.borrow_mut();
-        let covers = |known: &Read| {
+        let covers = |known: &KeyRead| {
             let rest = known
                 .steps
                 .strip_prefix(&read.steps)
@@ -96,7 +53,7 @@ impl Writer<'_> {
     }
 
     fn expression(&self, expression: &Expr<'_>) -> Written {
-        if let Some(read) = Read::of(expression) {
+        if let Some(read) = KeyRead::of(expression) {
             self.note(read);
         }
         let write = |inner: &Expr<'_>| self.expression(inner);
@@ -294,5 +251,79 @@ fn chain_operator(operator: &CompareOpKind) -> &'static str {
         CompareOpKind::Gte => ">=",
         CompareOpKind::In => "in",
         CompareOpKind::NotIn => "not in",
+    }
+}
+
+/// An expression that must hold, compiled.
+#[derive(Debug)]
+pub struct Requirement {
+    compiled: minijinja::Expression<'static, 'static>,
+    reads: Vec<KeyRead>,
+}
+
+impl Requirement {
+    /// `variables` are the names that the expression may read.
+    pub fn compile(source: &str, variables: &[&str]) -> Result<Self, Invalid> {
+        if source.trim_start().starts_with("{{") {
+            return Err(Invalid::new(
+                "this is an expression, not a template: leave out the {{ and }}",
+            ));
+        }
+        let invalid = |error: minijinja::Error| {
+            let place = error
+                .range()
+                .and_then(|range| source.get(range.start..))
+                .filter(|rest| !rest.is_empty());
+            Invalid::new(format!(
+                "{}{}",
+                cause(&error),
+                place
+                    .map(|rest| format!(", at '{}'", words::clip(rest)))
+                    .unwrap_or_default()
+            ))
+        };
+
+        let writer = Writer {
+            variables,
+            reads: RefCell::default(),
+        };
+        let strict =
+            writer.expression(&minijinja::machinery::parse_expr(source).map_err(invalid)?)?;
+        let compiled = ENVIRONMENT
+            .compile_expression_owned(format!("[{strict}, {STEPS_TAKEN}()]"))
+            .map_err(|error| Invalid::new(cause(&error)))?;
+        Ok(Self {
+            compiled,
+            reads: writer.reads.into_inner(),
+        })
+    }
+
+    /// Whether it reads this variable.
+    pub fn reads(&self, variable: &str) -> bool {
+        self.compiled.undeclared_variables(false).contains(variable)
+    }
+
+    /// The places that it reads by name, without those that only lead to another: each as a variable, and the rest of a
+    /// JSONPath such as `.lines[*].amount`.
+    pub fn places_read(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.reads
+            .iter()
+            .map(|read| (read.variable.as_str(), read.steps.as_str()))
+    }
+
+    /// Whether it holds, and how many steps that took. A result that is undefined is an error, not false.
+    pub fn evaluate(&self, variables: &Variables) -> Result<(bool, u64), EvaluationError> {
+        let evaluate = || {
+            let evaluated = self.compiled.eval(variables.context())?;
+            let result = evaluated.get_item_by_index(0)?;
+            if result.is_undefined() {
+                return Err(minijinja::ErrorKind::UndefinedError.into());
+            }
+            Ok((
+                result.is_true(),
+                evaluated.get_item_by_index(1)?.try_into()?,
+            ))
+        };
+        evaluate().map_err(|error| EvaluationError::new(&error))
     }
 }

@@ -5,12 +5,12 @@ use minijinja::value::{Kwargs, Rest, ValueKind, ValueOrKwargs};
 use minijinja::{Environment, Error, State, Value, filters};
 use words::clip;
 
-use super::functions::{attribute_of, invalid};
+use crate::functions::{attribute_of, invalid};
 
 /// The tests that ask whether an attribute is there.
 const PRESENCE_TESTS: [&str; 2] = ["defined", "undefined"];
 
-pub(super) fn require_them(environment: &mut Environment<'static>) {
+pub(crate) fn require_them(environment: &mut Environment<'static>) {
     // Each with the position at which the name may also be given without `attribute=`.
     let builtins = [
         (
