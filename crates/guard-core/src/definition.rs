@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use indexmap::IndexMap;
-use json::Value;
+use json::{Map, Value};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -226,7 +225,7 @@ pub struct Example {
     pub tool_calls: Option<Value>,
     /// The documents, by name. A string is a file's name.
     #[serde(default)]
-    pub documents: IndexMap<String, Value>,
+    pub documents: Map<Value>,
     /// `passed`, or the code that must block the reply. For a rule or claims that only warn, the code of its warning.
     pub expect: String,
 }

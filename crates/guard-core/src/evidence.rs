@@ -6,7 +6,7 @@ use json::{Invalid, JsonPath, Kind, Location, Node, Value, Within};
 use words::{clip, count};
 
 use crate::definition::EvidenceDefinition;
-use crate::documents::Document;
+use crate::documents::NamedDocument;
 use crate::fault::Fault;
 use crate::listing::Listing;
 use crate::quotes::{Occurrence, Plain, Quote};
@@ -25,7 +25,7 @@ pub(crate) struct Evidence {
 
 /// One place that one citation selects.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Landing<'a> {
+pub(crate) struct CitedPlace<'a> {
     /// The citation, in the reply.
     pub citation: Node<'a>,
     /// The document's position among the documents.
@@ -46,9 +46,10 @@ pub struct Cited {
     pub value: Value,
 }
 
-impl Landing<'_> {
+impl CitedPlace<'_> {
     pub(crate) fn describe(&self, reply: Node<'_>, documents: &Documents) -> Cited {
-        let Document { name, value, .. } = &documents.list()[self.document];
+        let NamedDocument { name, content } = &documents.list()[self.document];
+        let value = content.value();
         let path = value.node().locate(self.place).to_string();
         Cited {
             citation: reply.locate(self.citation).to_string(),
@@ -78,20 +79,20 @@ impl Evidence {
         reply: Node<'a>,
         documents: &'a Documents,
         found: &mut Listing<'_>,
-    ) -> Vec<Landing<'a>> {
+    ) -> Vec<CitedPlace<'a>> {
         let mut check = Check {
             evidence: self,
             reply,
             documents,
             work: Work::limited_to(crate::limits::CITATION_WORK),
-            landings: Vec::with_capacity(16),
+            cited_places: Vec::with_capacity(16),
         };
         self.each.for_each(reply, |citation| {
             if let Err(violation) = check.citation(citation) {
                 found.add(*violation);
             }
         });
-        check.landings
+        check.cited_places
     }
 }
 
@@ -100,7 +101,7 @@ struct Check<'e, 'a> {
     reply: Node<'a>,
     documents: &'a Documents,
     work: Work,
-    landings: Vec<Landing<'a>>,
+    cited_places: Vec<CitedPlace<'a>>,
 }
 
 type Checked<T> = Result<T, Box<Violation>>;
@@ -120,9 +121,9 @@ impl<'a> Check<'_, 'a> {
             None if self.evidence.quote_field.is_some() && given.is_none_or(Node::is_null) => "$",
             None => return Err(self.fail(citation, "path", |key| Fault::NoPath { key })),
         };
-        let first = self.landings.len();
-        match path::follow(text, document.value.node()) {
-            Some(place) => self.landings.push(Landing {
+        let first = self.cited_places.len();
+        match path::follow(text, document.value().node()) {
+            Some(place) => self.cited_places.push(CitedPlace {
                 citation,
                 document: position,
                 place,
@@ -162,7 +163,7 @@ impl<'a> Check<'_, 'a> {
     #[inline(never)]
     fn select(&mut self, citation: Node<'a>, position: usize, text: &str) -> Checked<()> {
         let document = &self.documents.list()[position];
-        let root = document.value.node();
+        let root = document.value().node();
         let path = JsonPath::parse(text).map_err(|error| {
             self.fail(citation, "path", |key| Fault::BadPath {
                 key,
@@ -171,19 +172,20 @@ impl<'a> Check<'_, 'a> {
                 meant: error.meant,
             })
         })?;
-        let first = self.landings.len();
+        let first = self.cited_places.len();
         let mut land = |place| {
-            self.landings.push(Landing {
+            self.cited_places.push(CitedPlace {
                 citation,
                 document: position,
                 place,
             })
         };
-        if let Err(TooCostly) = path.run(root, &document.paths, &mut self.work, &mut land) {
-            self.landings.truncate(first);
+        if let Err(TooCostly) = path.run(root, document.content.paths(), &mut self.work, &mut land)
+        {
+            self.cited_places.truncate(first);
             return Err(self.too_costly(citation, "path", text));
         }
-        if self.landings.len() > first {
+        if self.cited_places.len() > first {
             return Ok(());
         }
         let (reached, wanted) = path.dead_end(root, &mut self.work);
@@ -203,9 +205,9 @@ impl<'a> Check<'_, 'a> {
         Err(self.fail(citation, "path", |_| fault))
     }
 
-    /// `first` is the citation's first landing.
+    /// `first` is the citation's first cited place.
     fn quote(&mut self, citation: Node<'a>, field: &str, path: &str, first: usize) -> Checked<()> {
-        let document = &self.documents.list()[self.landings[first].document];
+        let document = &self.documents.list()[self.cited_places[first].document];
         let cited = || {
             if path == "$" {
                 document.name.clone()
@@ -225,13 +227,16 @@ impl<'a> Check<'_, 'a> {
             }));
         };
         let mut best = Occurrence::Nowhere;
-        for place in self.landings[first..].iter().map(|landing| landing.place) {
+        for place in self.cited_places[first..]
+            .iter()
+            .map(|cited_place| cited_place.place)
+        {
             let work = place.inner_ids().len() / 16
                 + place.as_text().map_or(0, str::len) / QUOTE_BYTES_PER_WORK;
             match self
                 .work
                 .spend(work as u64)
-                .and_then(|()| document.find(place, &quote, &mut self.work))
+                .and_then(|()| document.content.find(place, &quote, &mut self.work))
             {
                 Ok(Occurrence::Whole) => return Ok(()),
                 Ok(occurrence) => best = best.max(occurrence),

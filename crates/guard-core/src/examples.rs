@@ -7,6 +7,7 @@ use json::{Invalid, Value, Within};
 use serde::Serialize;
 
 use crate::definition::Example;
+use crate::documents::DocumentPool;
 use crate::{Coverage, Documents, Guard, GuardId, GuardrailResult, Layer, ToolCall};
 
 /// What a guard's examples showed.
@@ -144,8 +145,9 @@ impl Guard {
         reached_rows: &mut HashSet<(&'g str, usize)>,
         coverage: &mut Coverage,
     ) -> Result<ExampleOutcome, Invalid> {
-        let documents =
-            Documents::from_files(&example.documents, &self.folder).within("documents")?;
+        let documents = DocumentPool::default()
+            .read(&example.documents, &self.folder)
+            .within("documents")?;
         let text = example.reply.as_ref().map(|reply| reply.node().to_plain());
         let calls = example
             .tool_calls
@@ -163,14 +165,14 @@ impl Guard {
             .filter(|_| rules_ran)
             .and_then(|text| Guard::read_leniently(&text))
         {
-            for (landing, (rule, table)) in self
-                .landings(&reply, &documents)
+            for (cited_place, (rule, table)) in self
+                .cited_places(&reply, &documents)
                 .iter()
                 .cartesian_product(self.tables().collect_vec())
             {
                 reached_rows.extend(
-                    table.maps(&documents)[landing.document]
-                        .row_of(landing.place)
+                    table.maps(&documents)[cited_place.document]
+                        .row_of(cited_place.place)
                         .map(|row| (rule, row)),
                 );
             }

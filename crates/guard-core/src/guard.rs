@@ -5,9 +5,9 @@ use std::sync::{Arc, LazyLock};
 use json::files::Folder;
 use json::{Invalid, Value};
 
-use crate::claims::Claims;
+use crate::claims_layer::Claims;
 use crate::definition::{GuardDefinition, OnFail};
-use crate::evidence::{Evidence, Landing};
+use crate::evidence::{CitedPlace, Evidence};
 use crate::rules::{Entry, RealDocuments, Subject};
 use crate::schema::Schema;
 use crate::tools::{ToolCall, Tools};
@@ -223,17 +223,17 @@ impl Guard {
 
     /// Each sound citation in a reply, beside each value that it points to.
     pub fn citations(&self, reply: &Value, documents: &Documents) -> Vec<Cited> {
-        self.landings(reply, documents)
+        self.cited_places(reply, documents)
             .iter()
-            .map(|landing| landing.describe(reply.node(), documents))
+            .map(|cited_place| cited_place.describe(reply.node(), documents))
             .collect()
     }
 
-    pub(crate) fn landings<'a>(
+    pub(crate) fn cited_places<'a>(
         &self,
         reply: &'a Value,
         documents: &'a Documents,
-    ) -> Vec<Landing<'a>> {
+    ) -> Vec<CitedPlace<'a>> {
         let Some(evidence) = &self.evidence else {
             return Vec::new();
         };
@@ -277,9 +277,9 @@ impl Guard {
                 return false;
             }
         }
-        let mut landings = Vec::new();
+        let mut cited_places = Vec::new();
         if let Some(evidence) = &self.evidence {
-            landings = evidence.check(root, documents, &mut verdict.listing(OnFail::Block));
+            cited_places = evidence.check(root, documents, &mut verdict.listing(OnFail::Block));
             if !verdict.close(Layer::Evidence) {
                 return false;
             }
@@ -287,7 +287,7 @@ impl Guard {
         let subject = Subject {
             reply,
             documents,
-            landings: &landings,
+            cited_places: &cited_places,
         };
         if !self.rules.is_empty() {
             self.rules

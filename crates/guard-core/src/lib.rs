@@ -21,7 +21,7 @@
 //! ```
 
 pub mod builtin;
-pub mod claims;
+mod claims_layer;
 pub mod definition;
 mod documents;
 mod evidence;
@@ -40,7 +40,7 @@ mod tools;
 mod verdict;
 
 pub use ::json::{Invalid, LoadError};
-pub use documents::{Documents, MissingDocuments};
+pub use documents::{Document, DocumentPool, Documents, MissingDocuments};
 pub use evidence::Cited;
 pub use fault::FaultKind;
 pub use guard::{Guard, validate_json_schema};

@@ -8,7 +8,7 @@ use json::files::{Folder, Source};
 use json::{Invalid, Kind, LoadError, Node, Value, Within};
 use sha2::{Digest, Sha256};
 
-use crate::claims::Claims;
+use crate::claims_layer::Claims;
 use crate::definition::GuardDefinition;
 use crate::evidence::Evidence;
 use crate::rules::{Entry, RealDocuments, Rule, RuleOptions};

@@ -192,7 +192,7 @@ impl Tools {
             let subject = Subject {
                 reply: &message.part(node.get("arguments").unwrap_or(node)),
                 documents,
-                landings: &[],
+                cited_places: &[],
             };
             tool.rules
                 .iter()

@@ -28,7 +28,7 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     for [start, end] in verdict.warnings.iter().filter_map(|finding| finding.span) {
         assert!(start < end && end <= text.chars().count());
     }
-    guard_core::claims::sentence_ranges(text)
+    claims::sentence_ranges(text)
         .into_iter()
         .for_each(|bytes| assert!(text.get(bytes).is_some()));
 });

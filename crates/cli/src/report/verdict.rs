@@ -42,7 +42,7 @@ pub(crate) fn verdict(
         ))?;
     }
     if verdict.passed && verdict.layers.claims == LayerStatus::Passed {
-        screen.styled(FAINT, guard_core::claims::BLIND_SPOTS)?;
+        screen.styled(FAINT, claims::BLIND_SPOTS)?;
     }
     let with_status = |wanted| {
         verdict

@@ -9,8 +9,8 @@ use json::{Invalid, JsonPath, Node, Value, Within};
 use super::{Findings, Rule, Subject};
 use crate::Documents;
 use crate::definition::{CitedDefinition, RowDefinition};
-use crate::documents::Document;
-use crate::evidence::{Landing, field_location};
+use crate::documents::NamedDocument;
+use crate::evidence::{CitedPlace, field_location};
 use crate::fault::Fault;
 
 pub(crate) struct CitedTable {
@@ -36,8 +36,8 @@ pub(crate) struct RowMap {
 }
 
 impl RowMap {
-    fn new(rows: &[Row], document: &Document) -> Self {
-        let root = document.value.node();
+    fn new(rows: &[Row], document: &NamedDocument) -> Self {
+        let root = document.value().node();
         let mut map = Self {
             first_id: root.inner_ids().start,
             rows: vec![None; root.inner_ids().len() + 1],
@@ -143,14 +143,30 @@ impl CitedTable {
         None
     }
 
+    fn map(&self, document: &NamedDocument) -> Arc<RowMap> {
+        // All names that no row has give the same map.
+        let named = self
+            .named_documents
+            .iter()
+            .position(|name| *name == document.name);
+        let key = self
+            .key
+            .wrapping_add(named.map_or(0, |position| position as u64 + 1));
+        Arc::clone(
+            document
+                .content
+                .derived(key, || Arc::new(RowMap::new(&self.rows, document))),
+        )
+    }
+
     /// One map for each document.
     #[inline]
-    pub(crate) fn maps<'d>(&self, documents: &'d Documents) -> &'d [RowMap] {
+    pub(crate) fn maps<'d>(&self, documents: &'d Documents) -> &'d [Arc<RowMap>] {
         let derive = || {
             documents
                 .list()
                 .iter()
-                .map(|document| RowMap::new(&self.rows, document))
+                .map(|document| self.map(document))
                 .collect_vec()
         };
         documents
@@ -159,8 +175,8 @@ impl CitedTable {
     }
 
     #[inline]
-    fn demand(&self, maps: &[RowMap], landing: &Landing<'_>) -> Option<Node<'_>> {
-        self.rows[maps[landing.document].row_of(landing.place)?]
+    fn demand(&self, maps: &[Arc<RowMap>], cited_place: &CitedPlace<'_>) -> Option<Node<'_>> {
+        self.rows[maps[cited_place.document].row_of(cited_place.place)?]
             .definition
             .must_be
             .as_ref()
@@ -208,21 +224,22 @@ fn is_slip(name: &str, other: &str) -> bool {
 impl Rule for CitedTable {
     fn check(&self, subject: &Subject<'_>, found: &mut Findings<'_>) {
         let maps = self.maps(subject.documents);
-        for landings in subject
-            .landings
+        for cited_places in subject
+            .cited_places
             .chunk_by(|one, next| one.citation.offset() == next.citation.offset())
         {
-            let citation = landings[0].citation;
+            let citation = cited_places[0].citation;
             let said = citation.get(&self.field);
-            let mut demands = landings
+            let mut demands = cited_places
                 .iter()
-                .filter_map(|landing| Some((landing, self.demand(maps, landing)?)));
-            let Some((landing, wanted)) = demands.clone().find(|(_, wanted)| Some(*wanted) != said)
+                .filter_map(|cited_place| Some((cited_place, self.demand(maps, cited_place)?)));
+            let Some((cited_place, wanted)) =
+                demands.clone().find(|(_, wanted)| Some(*wanted) != said)
             else {
                 continue;
             };
             let mixed = demands.any(|(_, other)| other != wanted);
-            let place = landing.describe(subject.reply(), subject.documents);
+            let place = cited_place.describe(subject.reply(), subject.documents);
             found.push(
                 &field_location(found.root, citation, &self.field),
                 |key, rule| Fault::WrongLabel {

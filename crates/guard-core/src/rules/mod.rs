@@ -9,7 +9,7 @@ use std::sync::Arc;
 use json::{Invalid, Location, Node, Value, Within};
 
 use crate::definition::{OnFail, RuleDefinition};
-use crate::evidence::Landing;
+use crate::evidence::CitedPlace;
 use crate::fault::Fault;
 use crate::listing::Listing;
 use crate::{Documents, GuardrailResult, Violation};
@@ -74,7 +74,7 @@ impl RuleOptions {
 pub struct Subject<'a> {
     pub(crate) reply: &'a Value,
     pub(crate) documents: &'a Documents,
-    pub(crate) landings: &'a [Landing<'a>],
+    pub(crate) cited_places: &'a [CitedPlace<'a>],
 }
 
 impl<'a> Subject<'a> {
@@ -91,11 +91,11 @@ impl<'a> Subject<'a> {
     /// Each citation in the reply, with the name of its document and a place that it selects there.
     pub fn citations(&self) -> impl Iterator<Item = (Node<'a>, &'a str, Node<'a>)> + use<'a> {
         let documents = self.documents.list();
-        self.landings.iter().map(|landing| {
+        self.cited_places.iter().map(|cited_place| {
             (
-                landing.citation,
-                documents[landing.document].name.as_str(),
-                landing.place,
+                cited_place.citation,
+                documents[cited_place.document].name.as_str(),
+                cited_place.place,
             )
         })
     }

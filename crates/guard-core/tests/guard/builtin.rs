@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use guard_core::definition::GuardDefinition;
-use guard_core::{Documents, Guard, builtin};
+use guard_core::{DocumentPool, Documents, Guard, builtin};
 use json::files::Folder;
 
 #[test]
@@ -31,9 +31,10 @@ fn their_passing_examples_cite_every_real_path() {
             .iter()
             .filter(|example| example.expect == "passed")
         {
-            let documents =
-                Documents::from_files(&example.documents, &Folder::Disk("guards".into())).unwrap();
-            let file = |document: &str| example.documents[document].to_string();
+            let documents = DocumentPool::default()
+                .read(&example.documents, &Folder::Disk("guards".into()))
+                .unwrap();
+            let file = |document: &str| example.documents.get(document).unwrap().to_string();
             for (document, value) in documents.iter() {
                 value.node().walk(&mut |place| {
                     _ = real.insert((file(document), value.node().locate(place).to_string()))

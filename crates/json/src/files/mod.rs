@@ -164,7 +164,7 @@ impl Places {
 }
 
 /// Where the names inside a file are looked up.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Folder {
     /// A folder on disk.
     Disk(PathBuf),

@@ -7,8 +7,8 @@ mod sheet;
 
 use std::collections::BTreeSet;
 
+use claims::sentence_ranges;
 use guard_core::Guard;
-use guard_core::claims::sentence_ranges;
 use itertools::Itertools;
 use json::{JsonPath, Location, Node, Value};
 use serde::{Deserialize, Serialize};

@@ -5,10 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use evaluators::{Grading, Method};
-use guard_core::Documents;
+use guard_core::DocumentPool;
 use indexmap::IndexMap;
 use json::files::{self, Folder, Source};
-use json::{Invalid, Kind, LoadError, Node, Value, Within};
+use json::{Invalid, Kind, LoadError, Map, Node, Value, Within};
 
 use super::definition::CaseDefinition;
 use super::{Prompt, SuiteDefinition, cells, columns, explain_within, other_keys};
@@ -274,14 +274,14 @@ impl<'s> CaseReader<'s> {
 
     fn inputs(
         &mut self,
-        given: &IndexMap<String, Value>,
+        given: &Map<Value>,
         folder: &Folder,
     ) -> Result<Option<Arc<Inputs>>, Invalid> {
         let key = serde_json::to_string(given).map_err(Invalid::new)?;
         if !self.inputs.contains_key(&key) {
             self.inputs.insert(
                 key.clone(),
-                Inputs::new(Documents::from_files(given, folder)?),
+                Inputs::new(DocumentPool::default().read(given, folder)?),
             );
         }
         Ok(self.inputs[&key].clone())

@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use evaluators::{Grading, Method};
 use indexmap::IndexMap;
-use json::Value;
+use json::{Map, Value};
 use providers::Price;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -132,7 +132,7 @@ pub(super) struct CaseDefinition {
     /// A label to group results by.
     pub task_type: Option<String>,
     /// What the reply may cite, by name. A string is a file's name.
-    pub documents: Option<IndexMap<String, Value>>,
+    pub documents: Option<Map<Value>>,
 }
 
 impl CaseDefinition {

@@ -340,7 +340,7 @@ fn notes(plan: &Plan, conditions: &[Figures]) -> Vec<String> {
         .iter()
         .any(|figures| figures.stopped_by_layer.contains_key(&Layer::Claims))
     {
-        notes.push(guard_core::claims::BLIND_SPOTS.to_owned());
+        notes.push(claims::BLIND_SPOTS.to_owned());
     }
     notes
 }

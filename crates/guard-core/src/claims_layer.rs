@@ -1,44 +1,19 @@
 //! The `claims` layer: the numbers, dates and times in a reply's sentences come from the documents.
-//!
-//! It is right before it is thorough. Each step narrows what may support a claim only as far as the sentence plainly
-//! says, and a claim that it cannot read stands.
-//!
-//! `tokens`, `numbers`, `dates` and `reading` find the claims. `indexing` reads the documents once. `binding`, `stance`
-//! and `scope` tell what a claim is about, and `support` and `sentence` judge it.
-
-mod binding;
-mod dates;
-mod index;
-mod indexing;
-mod lexicon;
-mod numbers;
-mod reading;
-mod scope;
-mod sentence;
-mod stance;
-mod support;
-mod terms;
-mod tokens;
 
 use std::collections::BTreeMap;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
 
+use claims::{CitedRecords, Finder, Finding, Index, Problem};
 use json::{Invalid, JsonPath, Node, Within};
 use words::clip;
 
 use crate::definition::{Against, ClaimsDefinition, OnFail};
-use crate::evidence::Landing;
+use crate::documents::{Documents, NamedDocument};
+use crate::evidence::CitedPlace;
 use crate::fault::Fault;
 use crate::rules::Subject;
 use crate::{GuardrailResult, Violation};
-use numbers::Words;
-use scope::Cited;
-use sentence::{Finding, Problem, Scratch};
-
-pub use tokens::sentence_ranges;
-
-/// What a pass of this layer does not mean. Reports say it wherever the layer has run.
-pub const BLIND_SPOTS: &str = "The claims layer checks numbers, dates and units only. It cannot see a wrong cause, a wrong label, or a wrong sentence that has no number.";
 
 #[derive(Debug)]
 pub(crate) struct Claims {
@@ -49,6 +24,35 @@ pub(crate) struct Claims {
     aliases: BTreeMap<String, Vec<String>>,
     /// Tells the index for these aliases from another's.
     key: u64,
+}
+
+/// A smaller document is indexed again for each set of documents that has it.
+const LARGE_DOCUMENT_BYTES: usize = 32 << 10;
+
+struct IndexedDocuments {
+    index: Arc<Index>,
+    /// For each document of the index, its position among the documents.
+    positions: Vec<usize>,
+}
+
+impl IndexedDocuments {
+    fn cited_records(
+        &self,
+        cited_places: &[CitedPlace<'_>],
+        documents: &Documents,
+    ) -> CitedRecords {
+        CitedRecords::new(cited_places.iter().filter_map(|cited_place| {
+            let number = self
+                .positions
+                .iter()
+                .position(|position| *position == cited_place.document)?;
+            Some((
+                number as u32,
+                documents.list()[cited_place.document].value().node(),
+                cited_place.place,
+            ))
+        }))
+    }
 }
 
 impl Claims {
@@ -88,38 +92,66 @@ impl Claims {
         })
     }
 
+    /// Large documents come first, each in a layer of its own that stays with it for the next case that has it.
+    fn index(&self, documents: &Documents) -> IndexedDocuments {
+        let list = documents.list();
+        let size = |position: usize| list[position].value().node().least_bytes();
+        let (mut positions, small): (Vec<_>, Vec<_>) =
+            (0..list.len()).partition(|position| size(*position) >= LARGE_DOCUMENT_BYTES);
+        positions.sort_by_key(|position| std::cmp::Reverse(size(*position)));
+
+        let layer = |base: Option<&Arc<Index>>, positions: &[usize]| {
+            let named = |position: &usize| {
+                (
+                    list[*position].name.as_str(),
+                    list[*position].value().node(),
+                )
+            };
+            let documents: Vec<_> = positions.iter().map(named).collect();
+            Arc::new(match base {
+                Some(base) => claims::extend(base, &documents),
+                None => claims::index(&documents, &self.aliases),
+            })
+        };
+        let mut base = None;
+        let mut key = DefaultHasher::new();
+        self.key.hash(&mut key);
+        for &position in &positions {
+            let NamedDocument { name, content } = &list[position];
+            (name, content.serial()).hash(&mut key);
+            base = Some(content.index(key.finish(), || layer(base.as_ref(), &[position])));
+        }
+        let index = match base {
+            Some(base) if small.is_empty() => base,
+            base => layer(base.as_ref(), &small),
+        };
+        positions.extend(small);
+        IndexedDocuments { index, positions }
+    }
+
     pub(crate) fn check(&self, subject: &Subject<'_>, verdict: &mut GuardrailResult) {
-        let Some(index) = subject.documents.derived(self.key, || {
-            indexing::index(subject.documents, &self.aliases)
-        }) else {
+        let Some(indexed) = subject
+            .documents
+            .derived(self.key, || self.index(subject.documents))
+        else {
             return;
         };
         let mut list = verdict.listing(self.on_fail);
-        let mut landings = if self.against == Against::Cited {
-            subject.landings.to_vec()
+        let mut cited_places = if self.against == Against::Cited {
+            subject.cited_places.to_vec()
         } else {
             Vec::new()
         };
-        landings.sort_by_key(|landing| landing.citation.id());
-        let (mut tokens, mut scratch, mut found) =
-            (Vec::with_capacity(128), Scratch::default(), Vec::new());
+        cited_places.sort_by_key(|cited_place| cited_place.citation.id());
+        let mut finder = Finder::default();
         self.each.for_each(subject.reply(), |this| {
             let cited = (self.against == Against::Cited)
-                .then(|| Cited::new(&inside(&landings, this), subject.documents));
+                .then(|| indexed.cited_records(&inside(&cited_places, this), subject.documents));
             let mut check_text = |node: Node<'_>| {
                 let Some(text) = node.as_str() else { return };
-                tokens::read(text, &mut tokens);
-                for tokens in tokens::sentences(&tokens) {
-                    sentence::judge(
-                        Words { text, tokens },
-                        index,
-                        cited.as_ref(),
-                        &mut scratch,
-                        &mut found,
-                    );
-                }
+                let found = finder.find(text, &indexed.index, cited.as_ref());
                 if !found.is_empty() {
-                    list.extend(self.violations(subject, node, found.drain(..)));
+                    list.extend(self.violations(subject, indexed, node, found.into_iter()));
                 }
             };
             self.texts
@@ -132,6 +164,7 @@ impl Claims {
     fn violations(
         &self,
         subject: &Subject<'_>,
+        indexed: &IndexedDocuments,
         node: Node<'_>,
         findings: impl Iterator<Item = Finding>,
     ) -> impl Iterator<Item = Violation> {
@@ -151,18 +184,20 @@ impl Claims {
                       bytes,
                       problem,
                       nearest,
+                      ..
                   }| {
                 code_point += text[byte..bytes.start].chars().count();
                 byte = bytes.start;
                 let nearest = nearest.map(|(value, place)| {
-                    let document = &subject.documents.list()[place.document as usize];
+                    let document =
+                        &subject.documents.list()[indexed.positions[place.document as usize]];
                     format!(
                         "{value} at {} {}",
                         document.name,
                         document
-                            .value
+                            .value()
                             .node()
-                            .locate(document.value.by_id(place.node as usize))
+                            .locate(document.value().by_id(place.node as usize))
                     )
                 });
                 let (key, said) = (location.as_key(), clip(&text[bytes.clone()]).into_owned());
@@ -194,12 +229,13 @@ impl Claims {
     }
 }
 
-/// The landings of the citations at or inside a node. `landings` are in the order of their citations' ids.
-fn inside<'a>(landings: &[Landing<'a>], node: Node<'_>) -> Vec<Landing<'a>> {
-    let from = |id: usize| landings.partition_point(|landing| landing.citation.id() < id);
+/// The cited_places of the citations at or inside a node. `cited places` are in the order of their citations' ids.
+fn inside<'a>(cited_places: &[CitedPlace<'a>], node: Node<'_>) -> Vec<CitedPlace<'a>> {
+    let from =
+        |id: usize| cited_places.partition_point(|cited_place| cited_place.citation.id() < id);
     [node.inner_ids(), node.id()..node.id() + 1]
         .into_iter()
-        .flat_map(|ids| &landings[from(ids.start)..from(ids.end)])
+        .flat_map(|ids| &cited_places[from(ids.start)..from(ids.end)])
         .copied()
         .collect()
 }

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
 use std::sync::LazyLock;
 
-use super::tokens::{Token, chain, split};
+use crate::tokens::{Token, chain, split};
 
 /// What a word does to the number or date near it. `words.tsv` lists the words of each.
 #[derive(Debug, Clone, Copy, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
-pub(super) enum Role {
+pub(crate) enum WordRole {
     About,
     AboutAfter,
     Over,
@@ -65,7 +65,7 @@ pub(super) enum Role {
 
 /// A unit. Names that share a row of `units.tsv` share one of these.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Unit {
+pub(crate) struct Unit {
     pub measures: &'static str,
     pub factor: f64,
     offset: f64,
@@ -76,7 +76,7 @@ impl Unit {
     const DAY_SECONDS: f64 = 86_400.0;
 
     /// A value in this unit as one in another, if both measure the same thing.
-    pub(super) fn convert(&self, value: f64, to: &Self) -> Option<f64> {
+    pub(crate) fn convert(&self, value: f64, to: &Self) -> Option<f64> {
         (self.measures == to.measures).then(|| {
             if self == to {
                 value
@@ -87,17 +87,17 @@ impl Unit {
     }
 
     /// Whether it says what is measured.
-    pub(super) fn is_telling(&self) -> bool {
+    pub(crate) fn is_telling(&self) -> bool {
         self.measures != "any"
     }
 
     /// Whether it only tallies: "3 times".
-    pub(super) fn is_tally(&self) -> bool {
+    pub(crate) fn is_tally(&self) -> bool {
         self.name == "times"
     }
 
     /// How many days it is, if it is a day or longer.
-    pub(super) fn days(&self) -> Option<f64> {
+    pub(crate) fn days(&self) -> Option<f64> {
         (self.measures == "time" && self.factor >= Self::DAY_SECONDS)
             .then(|| self.factor / Self::DAY_SECONDS)
     }
@@ -105,7 +105,7 @@ impl Unit {
 
 /// Everything that one phrase can mean.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Meaning {
+pub(crate) struct Meaning {
     roles: u64,
     pub unit: Option<Unit>,
     pub number: Option<f64>,
@@ -119,7 +119,7 @@ pub(super) struct Meaning {
 }
 
 impl Meaning {
-    pub(super) const NONE: Self = Self {
+    pub(crate) const NONE: Self = Self {
         roles: 0,
         unit: None,
         number: None,
@@ -131,14 +131,14 @@ impl Meaning {
     };
 
     #[inline]
-    pub(super) fn is(&self, role: Role) -> bool {
+    pub(crate) fn is(&self, role: WordRole) -> bool {
         self.roles & (1 << role as u64) != 0
     }
 }
 
 /// For keys that are hashes already.
 #[derive(Default)]
-pub(super) struct Prehashed(u64);
+pub(crate) struct Prehashed(u64);
 
 impl Hasher for Prehashed {
     fn write(&mut self, bytes: &[u8]) {
@@ -157,9 +157,9 @@ impl Hasher for Prehashed {
 }
 
 /// By the chained hash of a phrase's tokens.
-pub(super) type Phrases<T> = HashMap<u64, T, BuildHasherDefault<Prehashed>>;
+pub(crate) type Phrases<T> = HashMap<u64, T, BuildHasherDefault<Prehashed>>;
 
-pub(super) static LEXICON: LazyLock<Phrases<Meaning>> = LazyLock::new(|| {
+pub(crate) static LEXICON: LazyLock<Phrases<Meaning>> = LazyLock::new(|| {
     let mut lexicon = Phrases::default();
     let rows = |table: &'static str| {
         table
@@ -184,7 +184,7 @@ pub(super) static LEXICON: LazyLock<Phrases<Meaning>> = LazyLock::new(|| {
                 Some(("scale", value)) => meaning.scale = Some(parsed(value)),
                 Some(("month", value)) => meaning.month = Some(parsed(value)),
                 Some(("weekdays", value)) => meaning.weekdays = parsed(value),
-                _ => meaning.roles |= 1 << parsed::<Role>(row[0]) as u64,
+                _ => meaning.roles |= 1 << parsed::<WordRole>(row[0]) as u64,
             }
         });
     }

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use super::lexicon::{LEXICON, Meaning, Role};
+use crate::lexicon::{LEXICON, Meaning, WordRole};
 
 /// A longer stretch with no full stop is judged in pieces, so that the work stays linear.
 const LONGEST_SENTENCE: usize = 300;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Class {
+pub(crate) enum Class {
     Word,
     /// Digits, with any thousands separators and decimals.
     Digits,
@@ -18,7 +18,7 @@ pub(super) enum Class {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Token {
+pub(crate) struct Token {
     pub class: Class,
     pub start: u32,
     pub end: u32,
@@ -33,12 +33,12 @@ pub(super) struct Token {
 
 impl Token {
     #[inline]
-    pub(super) fn is(&self, role: Role) -> bool {
+    pub(crate) fn is(&self, role: WordRole) -> bool {
         self.meaning.is(role)
     }
 
     #[inline]
-    pub(super) fn is_mark(&self, marks: &str) -> bool {
+    pub(crate) fn is_mark(&self, marks: &str) -> bool {
         self.class == Class::Mark && marks.contains(self.first)
     }
 
@@ -47,14 +47,14 @@ impl Token {
         self.meaning.number.or(self.meaning.scale).is_some()
     }
 
-    pub(super) fn bytes(&self) -> Range<usize> {
+    pub(crate) fn bytes(&self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
 }
 
 /// The hash of a phrase that is one token longer. From 0, it is that token's own.
 #[inline]
-pub(super) fn chain(phrase: u64, token: u64) -> u64 {
+pub(crate) fn chain(phrase: u64, token: u64) -> u64 {
     phrase.wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(23) ^ token
 }
 
@@ -65,7 +65,7 @@ fn mix(hash: u64, character: char) -> u64 {
 
 /// Full-width letters, digits and signs as their plain forms. Full-width commas stay: they end a clause.
 #[inline]
-pub(super) fn narrow(character: char) -> char {
+pub(crate) fn narrow(character: char) -> char {
     match character {
         '！'..='～' if !"，；：（）！？".contains(character) => {
             char::from_u32(u32::from(character) - 0xFEE0).unwrap_or(character)
@@ -90,7 +90,7 @@ fn class_of(character: char) -> Option<Class> {
 }
 
 /// Replaces `tokens` with those of `text`, with no meanings yet.
-pub(super) fn split(text: &str, tokens: &mut Vec<Token>) {
+pub(crate) fn split(text: &str, tokens: &mut Vec<Token>) {
     tokens.clear();
     let (mut at, mut glued) = (0, false);
     while let Some(written) = text[at..].chars().next() {
@@ -186,7 +186,7 @@ fn end_of_digits(text: &str, start: usize) -> usize {
 }
 
 /// [`split`], with each phrase of the lexicon made one token that has its meaning.
-pub(super) fn read(text: &str, tokens: &mut Vec<Token>) {
+pub(crate) fn read(text: &str, tokens: &mut Vec<Token>) {
     split(text, tokens);
     let lexicon = &*LEXICON;
     let (mut from, mut kept) = (0, 0);
@@ -215,7 +215,7 @@ pub(super) fn read(text: &str, tokens: &mut Vec<Token>) {
 }
 
 /// The tokens of each sentence.
-pub(super) fn sentences(tokens: &[Token]) -> impl Iterator<Item = &[Token]> {
+pub(crate) fn sentences(tokens: &[Token]) -> impl Iterator<Item = &[Token]> {
     let mut rest = tokens;
     std::iter::from_fn(move || {
         let ends_at = |at: usize| {
@@ -234,7 +234,7 @@ pub(super) fn sentences(tokens: &[Token]) -> impl Iterator<Item = &[Token]> {
                                 .get(at + 1)
                                 .is_some_and(|next| next.class == Class::Digits);
                         is_short_month
-                            || (word.is(Role::Abbreviation) && word.meaning.unit.is_none())
+                            || (word.is(WordRole::Abbreviation) && word.meaning.unit.is_none())
                             || (at == 1 && word.class == Class::Digits)
                     })
             };

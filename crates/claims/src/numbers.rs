@@ -1,18 +1,18 @@
 //! Reads quantities: digits or number words, with a scale and a unit.
 
-use super::lexicon::{Role, Unit};
-use super::tokens::{Class, Token, narrow};
+use crate::lexicon::{Unit, WordRole};
+use crate::tokens::{Class, Token, narrow};
 
 /// A stretch of tokens with the text that they are of.
 #[derive(Clone, Copy)]
-pub(super) struct Words<'a> {
+pub(crate) struct Words<'a> {
     pub text: &'a str,
     pub tokens: &'a [Token],
 }
 
 /// A number as it was written.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Numeral {
+pub(crate) struct Numeral {
     pub value: f64,
     /// The place value of its last written digit.
     pub step: f64,
@@ -24,7 +24,7 @@ pub(super) struct Numeral {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Quantity {
+pub(crate) struct Quantity {
     pub number: Numeral,
     pub unit: Option<Unit>,
     /// Whether it describes a noun, as in "a 7-day average".
@@ -33,33 +33,33 @@ pub(super) struct Quantity {
 
 impl<'a> Words<'a> {
     #[inline]
-    pub(super) fn at(&self, position: usize) -> Option<&'a Token> {
+    pub(crate) fn at(&self, position: usize) -> Option<&'a Token> {
         self.tokens.get(position)
     }
 
     #[inline]
-    pub(super) fn before(&self, position: usize) -> Option<&'a Token> {
+    pub(crate) fn before(&self, position: usize) -> Option<&'a Token> {
         self.at(position.checked_sub(1)?)
     }
 
     #[inline]
-    pub(super) fn is(&self, position: usize, role: Role) -> bool {
+    pub(crate) fn is(&self, position: usize, role: WordRole) -> bool {
         self.at(position).is_some_and(|token| token.is(role))
     }
 
     /// Whether one of these marks stands here, with no space before it.
-    pub(super) fn has_glued(&self, position: usize, marks: &str) -> bool {
+    pub(crate) fn has_glued(&self, position: usize, marks: &str) -> bool {
         self.at(position)
             .is_some_and(|token| token.glued && token.is_mark(marks))
     }
 
-    pub(super) fn written(&self, position: usize) -> &'a str {
+    pub(crate) fn written(&self, position: usize) -> &'a str {
         self.at(position)
             .map_or("", |token| &self.text[token.bytes()])
     }
 
     /// A run of digits alone: its value, and how many digits it has.
-    pub(super) fn integer(&self, position: usize) -> Option<(u32, usize)> {
+    pub(crate) fn integer(&self, position: usize) -> Option<(u32, usize)> {
         let add = |(value, count): (u32, usize), digit: char| {
             Some((
                 value
@@ -74,7 +74,7 @@ impl<'a> Words<'a> {
     }
 
     /// The value and the last place of a token of digits.
-    pub(super) fn digits(&self, position: usize) -> Option<(f64, f64)> {
+    pub(crate) fn digits(&self, position: usize) -> Option<(f64, f64)> {
         if let Some((whole, _)) = self.integer(position) {
             return Some((whole.into(), 1.0));
         }
@@ -96,7 +96,7 @@ impl<'a> Words<'a> {
     }
 
     /// `8,240`, `1.2 million`, `fifty-eight`, `八千二百四十`, `1萬2千`.
-    pub(super) fn numeral(&self, start: usize) -> Option<Numeral> {
+    pub(crate) fn numeral(&self, start: usize) -> Option<Numeral> {
         let first = self.at(start)?;
         // `large` holds the finished thousands or ten-thousands, and `small` the hundreds and tens below them.
         let (mut large, mut small, mut pending) = (0.0, 0.0, None::<f64>);
@@ -189,7 +189,7 @@ impl<'a> Words<'a> {
         let is_joint = if after_tens {
             self.has_glued(at, "-")
         } else {
-            self.is(at, Role::And)
+            self.is(at, WordRole::And)
         };
         is_joint
             && self
@@ -199,7 +199,7 @@ impl<'a> Words<'a> {
 
     /// "seven point five", 七點五.
     fn with_spoken_decimals(&self, mut numeral: Numeral) -> Numeral {
-        if numeral.in_words && self.is(numeral.end, Role::Point) {
+        if numeral.in_words && self.is(numeral.end, WordRole::Point) {
             let decimals = self.tokens[numeral.end + 1..]
                 .iter()
                 .map_while(|token| token.meaning.number.filter(|digit| *digit < 10.0));
@@ -216,7 +216,7 @@ impl<'a> Words<'a> {
     }
 
     /// A number with its unit. Hours and minutes, or feet and inches, make one quantity in the smaller unit.
-    pub(super) fn quantity(&self, start: usize) -> Option<Quantity> {
+    pub(crate) fn quantity(&self, start: usize) -> Option<Quantity> {
         let mut number = self.numeral(start)?;
         if let Some(scale) = self.money_scale(start, number.end) {
             let (value, step) = (number.value * scale, number.step * scale);
@@ -229,7 +229,7 @@ impl<'a> Words<'a> {
             };
         }
         let with_half = |number: Numeral, at: usize| {
-            self.is(at, Role::Half).then_some(Numeral {
+            self.is(at, WordRole::Half).then_some(Numeral {
                 value: number.value + 0.5,
                 step: 0.5,
                 end: at + 1,
@@ -244,7 +244,7 @@ impl<'a> Words<'a> {
         let Some((mut unit, end)) = self.unit_after(number.end + usize::from(is_adjective)) else {
             let unit = self
                 .before(start)
-                .filter(|before| before.is(Role::PercentOf))
+                .filter(|before| before.is(WordRole::PercentOf))
                 .and(Self::unit_named("%"));
             return Some(Quantity {
                 number,
@@ -280,9 +280,9 @@ impl<'a> Words<'a> {
         }
     }
 
-    pub(super) fn unit_named(name: &str) -> Option<Unit> {
+    pub(crate) fn unit_named(name: &str) -> Option<Unit> {
         let mut tokens = Vec::new();
-        super::tokens::read(name, &mut tokens);
+        crate::tokens::read(name, &mut tokens);
         if let [only] = tokens[..] {
             only.meaning.unit
         } else {
@@ -299,10 +299,10 @@ impl<'a> Words<'a> {
         let is_counter = own.is_some() && self.tokens[at].class == Class::Han;
         let is_adjective = |token: &&Token| match token.class {
             Class::Word => {
-                !(token.is(Role::Stop)
-                    || token.is(Role::Clause)
-                    || token.is(Role::And)
-                    || token.is(Role::ChangeAfter))
+                !(token.is(WordRole::Stop)
+                    || token.is(WordRole::Clause)
+                    || token.is(WordRole::And)
+                    || token.is(WordRole::ChangeAfter))
                     && own.is_none()
             }
             class => is_counter && class == Class::Han,
@@ -322,7 +322,7 @@ impl<'a> Words<'a> {
     /// The "5 min" of "7 h 5 min". After hours, `m`, 分 and bare digits are minutes.
     fn smaller_part(&self, at: usize, larger: &Unit) -> Option<(Numeral, Unit)> {
         let joint = self.at(at).filter(|token| {
-            token.is(Role::And) || token.is_mark(",") || ['又', '零'].contains(&token.first)
+            token.is(WordRole::And) || token.is_mark(",") || ['又', '零'].contains(&token.first)
         });
         let rest = self.numeral(at + usize::from(joint.is_some()))?;
         let written = self.at(rest.end).and_then(|token| token.meaning.unit);

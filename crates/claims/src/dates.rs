@@ -2,15 +2,15 @@
 
 use std::fmt;
 
-use super::lexicon::Role;
-use super::numbers::Words;
-use super::tokens::Class;
+use crate::lexicon::WordRole;
+use crate::numbers::Words;
+use crate::tokens::Class;
 
 const YEARS: std::ops::RangeInclusive<u32> = 1000..=2200;
 
 /// A date, of which any part may be unsaid.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) struct Date {
+pub(crate) struct Date {
     pub year: Option<u16>,
     pub month: Option<u8>,
     pub day: Option<u8>,
@@ -28,11 +28,11 @@ impl Date {
         })
     }
 
-    pub(super) fn of_year(year: f64) -> Option<Self> {
+    pub(crate) fn of_year(year: f64) -> Option<Self> {
         Self::new(Some(year as u32), None, None).filter(|_| year.fract() == 0.0 && year >= 1800.0)
     }
 
-    pub(super) fn of_timestamp(seconds: f64) -> Option<Self> {
+    pub(crate) fn of_timestamp(seconds: f64) -> Option<Self> {
         Self::of_civil(
             jiff::Timestamp::from_second(seconds as i64)
                 .ok()?
@@ -54,20 +54,20 @@ impl Date {
     }
 
     /// The bit of its day of the week, from Monday; 0 if that is not known.
-    pub(super) fn weekday(self) -> u8 {
+    pub(crate) fn weekday(self) -> u8 {
         self.civil()
             .map_or(0, |date| 1 << date.weekday().to_monday_zero_offset())
     }
 
     /// Roughly which day it is, for distances.
-    pub(super) fn ordinal(self, default_year: u16) -> f64 {
+    pub(crate) fn ordinal(self, default_year: u16) -> f64 {
         f64::from(self.year.unwrap_or(default_year)) * 365.25
             + f64::from(self.month.unwrap_or(1)) * 30.44
             + f64::from(self.day.unwrap_or(1))
     }
 
     /// This date with only the parts that `other` has too.
-    pub(super) fn as_precise_as(self, other: Self) -> Self {
+    pub(crate) fn as_precise_as(self, other: Self) -> Self {
         Self {
             year: other.year.and(self.year),
             month: other.month.and(self.month),
@@ -76,7 +76,7 @@ impl Date {
     }
 
     /// Compares the parts that both have.
-    pub(super) fn compare(self, other: Self) -> std::cmp::Ordering {
+    pub(crate) fn compare(self, other: Self) -> std::cmp::Ordering {
         self.as_precise_as(other).cmp(&other.as_precise_as(self))
     }
 }
@@ -101,7 +101,7 @@ impl fmt::Display for Date {
 
 /// A date as it was written.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct WrittenDate {
+pub(crate) struct WrittenDate {
     pub date: Date,
     /// The other reading of `03/04`.
     pub or: Option<Date>,
@@ -123,7 +123,7 @@ impl WrittenDate {
 
 /// A time of day, in minutes.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Time {
+pub(crate) struct Time {
     pub minutes: u32,
     /// Whether it may as well be twelve hours later.
     pub is_half_day: bool,
@@ -131,7 +131,7 @@ pub(super) struct Time {
 }
 
 impl Words<'_> {
-    pub(super) fn date(&self, at: usize) -> Option<WrittenDate> {
+    pub(crate) fn date(&self, at: usize) -> Option<WrittenDate> {
         self.numeric_date(at)
             .or_else(|| self.english_date(at))
             .or_else(|| self.chinese_date(at))
@@ -195,7 +195,9 @@ impl Words<'_> {
             (..=2, None) => {
                 let is_padded =
                     first_digits == 2 && second_digits == 2 && (first < 10 || second < 10);
-                let is_announced = self.before(at).is_some_and(|before| before.is(Role::On))
+                let is_announced = self
+                    .before(at)
+                    .is_some_and(|before| before.is(WordRole::On))
                     || self
                         .at(end)
                         .is_some_and(|next| ['的', '當', '当', '那'].contains(&next.first))
@@ -219,7 +221,10 @@ impl Words<'_> {
         let (day, _) = self.integer(at).filter(|(day, digits)| {
             (1..=31).contains(day) && *digits <= 2 && self.part_after(at + 1, ':').is_none()
         })?;
-        Some((day, at + 1 + usize::from(self.is(at + 1, Role::Ordinal))))
+        Some((
+            day,
+            at + 1 + usize::from(self.is(at + 1, WordRole::Ordinal)),
+        ))
     }
 
     /// A year after a month or a day, and the token after it.
@@ -272,7 +277,7 @@ impl Words<'_> {
         // In "21 to 27 September" the month comes only after the second day.
         let last_day = self
             .day(next + 1)
-            .filter(|_| self.is(next, Role::Range) || self.is(next, Role::And))
+            .filter(|_| self.is(next, WordRole::Range) || self.is(next, WordRole::And))
             .map(|(_, after)| after);
         let month_at = last_day.unwrap_or(next);
         match self.month(
@@ -289,10 +294,12 @@ impl Words<'_> {
                 let is_alone = next > at + 1
                     && self.written(at.checked_sub(1)?) == "the"
                     && self.at(next).is_none_or(|after| {
-                        after.class != Class::Word || after.is(Role::Stop) || after.is(Role::Clause)
+                        after.class != Class::Word
+                            || after.is(WordRole::Stop)
+                            || after.is(WordRole::Clause)
                     });
                 Some(WrittenDate {
-                    is_sure: at >= 2 && self.is(at - 2, Role::On) && self.written(next) != "of",
+                    is_sure: at >= 2 && self.is(at - 2, WordRole::On) && self.written(next) != "of",
                     ..WrittenDate::sure(Date::new(None, None, Some(day)), next)
                         .filter(|_| is_alone)?
                 })
@@ -310,7 +317,7 @@ impl Words<'_> {
         let spoken_digits = self
             .tokens
             .get(at..at + 4)
-            .filter(|_| self.is(at + 4, Role::YearMark));
+            .filter(|_| self.is(at + 4, WordRole::YearMark));
         let spoken_year = spoken_digits.and_then(|digits| {
             digits.iter().try_fold(0, |year, digit| {
                 Some(year * 10 + digit.meaning.number? as u32)
@@ -318,10 +325,10 @@ impl Words<'_> {
         });
         let year = spoken_year
             .map(|year| (year, at + 5))
-            .or_else(|| part(at, Role::YearMark))
+            .or_else(|| part(at, WordRole::YearMark))
             .filter(|(year, _)| YEARS.contains(year));
-        let month = part(year.map_or(at, |(_, next)| next), Role::MonthMark);
-        let day = part(month.map_or(at, |(_, next)| next), Role::DayMark);
+        let month = part(year.map_or(at, |(_, next)| next), WordRole::MonthMark);
+        let day = part(month.map_or(at, |(_, next)| next), WordRole::DayMark);
         let (_, end) = day.or(month).or(year)?;
         let [year, month, day] = [year, month, day].map(|part| part.map(|(value, _)| value));
         // 14日 alone is as likely fourteen days.
@@ -332,15 +339,15 @@ impl Words<'_> {
     }
 
     /// The `27` of "September 21 to 27" or "September 21 and 27", where `at` follows the first date.
-    pub(super) fn further_day(&self, at: usize, first: Date) -> Option<WrittenDate> {
+    pub(crate) fn further_day(&self, at: usize, first: Date) -> Option<WrittenDate> {
         let (day, next) = self.day(at + 1).filter(|_| {
-            first.day.is_some() && (self.is(at, Role::Range) || self.is(at, Role::And))
+            first.day.is_some() && (self.is(at, WordRole::Range) || self.is(at, WordRole::And))
         })?;
-        let is_marked = self.is(next, Role::DayMark);
+        let is_marked = self.is(next, WordRole::DayMark);
         let is_alone = self.at(next).is_none_or(|after| {
             after.meaning.unit.is_none()
                 && after.meaning.month.is_none()
-                && !after.is(Role::MonthMark)
+                && !after.is(WordRole::MonthMark)
         }) && self.numeric_date(at + 1).is_none();
         let (year, end) = self.year(next + usize::from(is_marked));
         let date = Date::new(
@@ -355,7 +362,7 @@ impl Words<'_> {
     }
 
     /// `17:00`, `5 PM`, `5:30 p.m.`, `下午五點半`. Data also writes `17:0`, which in prose would be a score.
-    pub(super) fn time(&self, at: usize, in_data: bool) -> Option<Time> {
+    pub(crate) fn time(&self, at: usize, in_data: bool) -> Option<Time> {
         let hour = self.numeral(at).filter(|hour| hour.value <= 24.0)?;
         let colon = self
             .at(hour.end)
@@ -374,12 +381,12 @@ impl Words<'_> {
                 };
                 (minute, hour.end + 2 + seconds, true)
             }
-            _ if self.is(hour.end, Role::Oclock) => match self
+            _ if self.is(hour.end, WordRole::Oclock) => match self
                 .numeral(hour.end + 1)
                 .filter(|minute| minute.value < 60.0 && self.written(minute.end) == "分")
             {
                 Some(minute) => (minute.value as u32, minute.end + 1, true),
-                None if self.is(hour.end + 1, Role::Half) => (30, hour.end + 2, true),
+                None if self.is(hour.end + 1, WordRole::Half) => (30, hour.end + 2, true),
                 None => (0, hour.end + 1, self.tokens[hour.end].class == Class::Word),
             },
             _ => ((hour.value.fract() * 100.0).round() as u32, hour.end, false),
@@ -394,12 +401,12 @@ impl Words<'_> {
         let half = after
             .into_iter()
             .chain(before)
-            .find(|token| token.is(Role::Am) || token.is(Role::Pm));
+            .find(|token| token.is(WordRole::Am) || token.is(WordRole::Pm));
         end += usize::from(half.is_some_and(|half| half.class == Class::Word));
         is_sure |= half.is_some();
         let whole = hour.value as u32;
         let hours = half.filter(|_| whole <= 12).map_or(whole, |half| {
-            whole % 12 + if half.is(Role::Pm) { 12 } else { 0 }
+            whole % 12 + if half.is(WordRole::Pm) { 12 } else { 0 }
         });
         let is_half_day =
             (half.is_none() && (1..=12).contains(&whole) && self.tokens[at].first != '0')

@@ -2,17 +2,17 @@
 
 use std::ops::Range;
 
-use super::dates::Date;
-use super::index::{Index, Record};
-use super::lexicon::Role;
-use super::numbers::Words;
-use super::reading::{Item, Said};
-use super::terms::{Mention, TermId};
-use super::tokens::Class;
+use crate::dates::Date;
+use crate::index::{Index, RecordTraits};
+use crate::lexicon::WordRole;
+use crate::numbers::Words;
+use crate::reading::{Item, Said};
+use crate::terms::{Mention, TermId};
+use crate::tokens::Class;
 
 /// The days that a sentence names.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Days {
+pub(crate) enum Days {
     Period(Date, Date),
     /// One bit for each day, from Monday.
     Weekdays(u8),
@@ -20,7 +20,7 @@ pub(super) enum Days {
 
 impl Days {
     /// Whether a record may be of these days. One with no date may.
-    pub(super) fn admit(self, record: &Record) -> bool {
+    pub(crate) fn admit(self, record: &RecordTraits) -> bool {
         match self {
             Self::Period(first, last) => record
                 .date
@@ -29,7 +29,7 @@ impl Days {
         }
     }
 
-    pub(super) fn is_one_day(self) -> bool {
+    pub(crate) fn is_one_day(self) -> bool {
         match self {
             Self::Period(first, last) => first == last && first.day.is_some(),
             Self::Weekdays(days) => days.count_ones() == 1,
@@ -39,7 +39,7 @@ impl Days {
 
 /// The days that a sentence binds its numbers to, each with its first token. A date that only bounds a period binds
 /// nothing, and then neither do the others; nor does a date that the documents lack.
-pub(super) fn named_days(
+pub(crate) fn named_days(
     words: &Words<'_>,
     items: &[Item],
     index: &Index,
@@ -70,11 +70,11 @@ pub(super) fn named_days(
         let opener = words.tokens[..item.tokens.start]
             .iter()
             .rev()
-            .find(|token| !token.is(Role::Filler) && !token.is_mark("-"));
+            .find(|token| !token.is(WordRole::Filler) && !token.is_mark("-"));
         let opens = |role| opener.is_some_and(|token| token.is(role));
-        let is_joined = words.is(item.tokens.end, Role::Range)
-            || (words.is(item.tokens.end, Role::And)
-                && (opens(Role::Between)
+        let is_joined = words.is(item.tokens.end, WordRole::Range)
+            || (words.is(item.tokens.end, WordRole::And)
+                && (opens(WordRole::Between)
                     || words
                         .tokens
                         .iter()
@@ -99,7 +99,9 @@ pub(super) fn named_days(
             {
                 first
             }
-            _ if opens(Role::LooseDate) || words.is(item.tokens.end, Role::LooseDateAfter) => {
+            _ if opens(WordRole::LooseDate)
+                || words.is(item.tokens.end, WordRole::LooseDateAfter) =>
+            {
                 return days.clear();
             }
             _ => first,
@@ -127,7 +129,7 @@ fn run_of_weekdays(first: u8, last: u8) -> u8 {
 ///
 /// Where names and values take turns, as in "A was 1, B was 2", each value has its own. Anywhere else it has all of the
 /// sentence's, since we cannot tell.
-pub(super) fn reach(
+pub(crate) fn reach(
     value: usize,
     values: impl Iterator<Item = usize> + Clone,
     names: impl Iterator<Item = usize> + Clone,
@@ -162,7 +164,7 @@ pub(super) fn reach(
 }
 
 /// What one value is said to be about.
-pub(super) struct Binding<'s> {
+pub(crate) struct Binding<'s> {
     pub words: Words<'s>,
     pub index: &'s Index,
     pub mentions: &'s [Mention],
@@ -175,7 +177,7 @@ pub(super) struct Binding<'s> {
 }
 
 impl Binding<'_> {
-    pub(super) fn own_days(&self) -> impl Iterator<Item = Days> + Clone {
+    pub(crate) fn own_days(&self) -> impl Iterator<Item = Days> + Clone {
         let reach = reach(
             self.value,
             self.values.iter().copied(),
@@ -196,7 +198,7 @@ impl Binding<'_> {
             (day > 2 || day > self.value)
                 && between
                     .into_iter()
-                    .any(|at| self.words.is(at, Role::Conjunction) && !is_list(at))
+                    .any(|at| self.words.is(at, WordRole::Conjunction) && !is_list(at))
         };
         let is_opened = self
             .days
@@ -209,7 +211,7 @@ impl Binding<'_> {
     }
 
     /// Whether a day stands right by the value, as in "58 on Monday", "58 (Monday)" or 週一的58.
-    pub(super) fn is_pinned_to_a_day(&self) -> bool {
+    pub(crate) fn is_pinned_to_a_day(&self) -> bool {
         let words = &self.words;
         let has_day_in = |tokens: Range<usize>| self.days.iter().any(|(at, _)| tokens.contains(at));
         let leads_to_day = matches!(words.written(self.end), "on" | "in")
@@ -218,7 +220,9 @@ impl Binding<'_> {
             .before(self.value)
             .is_some_and(|before| before.first == '的')
             && words.before(self.value - 1).is_some_and(|last| {
-                last.is(Role::DayMark) || last.meaning.weekdays != 0 || last.class == Class::Digits
+                last.is(WordRole::DayMark)
+                    || last.meaning.weekdays != 0
+                    || last.class == Class::Digits
             });
         follows_day
             || (leads_to_day
@@ -227,22 +231,20 @@ impl Binding<'_> {
                 ))
     }
 
-    pub(super) fn admits_day(&self, record: &Record) -> bool {
+    pub(crate) fn admits_day(&self, record: &RecordTraits) -> bool {
         self.own_days().next().is_none() || self.own_days().any(|days| days.admit(record))
     }
 
-    pub(super) fn names(&self, term: TermId) -> bool {
+    pub(crate) fn names(&self, term: TermId) -> bool {
         self.mentions.iter().any(|mention| mention.term == term)
     }
 
     /// A mention of one of the record's siblings, if the sentence names those and not the record.
-    pub(super) fn rival(&self, record: &Record) -> Option<&Mention> {
+    pub(crate) fn rival(&self, record: &RecordTraits) -> Option<&Mention> {
         let of_field = |field: u32| {
-            self.mentions.iter().filter(move |mention| {
-                self.index.terms.all[mention.term as usize]
-                    .labels
-                    .contains(&field)
-            })
+            self.mentions
+                .iter()
+                .filter(move |mention| self.index.terms.get(mention.term).labels.contains(&field))
         };
         let own_mentions = |field| {
             let reach = reach(

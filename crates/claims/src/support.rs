@@ -4,39 +4,39 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::binding::{Binding, Days};
-use super::dates::Date;
-use super::index::{Fact, Origin, Place, Shelf};
-use super::lexicon::{Role, Unit};
-use super::numbers::{Numeral, Quantity, Words};
-use super::scope::Cited;
-use super::stance::{Hedge, Stance};
-use super::terms::Mention;
-use super::tokens::{Class, Token};
+use crate::binding::{Binding, Days};
+use crate::dates::Date;
+use crate::index::{DocumentPlace, Fact, FactOrigin, FactsInUnit};
+use crate::lexicon::{Unit, WordRole};
+use crate::numbers::{Numeral, Quantity, Words};
+use crate::scope::CitedRecords;
+use crate::stance::{Hedge, Stance};
+use crate::terms::Mention;
+use crate::tokens::{Class, Token};
 
 /// How many facts are looked at for one claim. Among more, one is likely to fit, and the work must stay linear.
-pub(super) const MOST_CANDIDATES: usize = 2000;
+pub(crate) const MOST_CANDIDATES: usize = 2000;
 /// What "about" forgives, as a share of the value.
 const ABOUT: f64 = 0.06;
 /// A bare number up to this may count something that we cannot see.
 const SMALL_COUNT: f64 = 3.0;
 
-pub(super) enum Outcome<'i> {
+pub(crate) enum Support<'i> {
     /// It is supported, by this fact if by any one; or we cannot tell.
     Stands(Option<&'i Fact>),
     Unsupported,
     WrongUnit(&'i Fact, Unit),
 }
 
-pub(super) struct Claim<'s> {
+pub(crate) struct Claim<'s> {
     pub words: Words<'s>,
     pub tokens: Range<usize>,
     pub quantity: Quantity,
     pub stance: Stance,
     pub binding: Binding<'s>,
-    pub cited: Option<&'s Cited>,
-    /// The facts that the sentence's other numbers stand on. With those told, this one may be about something unnamed.
-    pub told: &'s [&'s Fact],
+    pub cited: Option<&'s CitedRecords>,
+    /// The facts that the sentence's other numbers stand on. With those stated, this one may be about something unnamed.
+    pub stated: &'s [&'s Fact],
 }
 
 impl<'s> Claim<'s> {
@@ -44,7 +44,7 @@ impl<'s> Claim<'s> {
         self.quantity.unit.filter(Unit::is_telling)
     }
 
-    pub(super) fn judge(&self) -> Outcome<'s> {
+    pub(crate) fn judge(&self) -> Support<'s> {
         let Stance {
             is_change,
             is_denied,
@@ -60,7 +60,7 @@ impl<'s> Claim<'s> {
                 && self.unit().is_none()
                 && (number.value < 11.0 || number.value % 100.0 == 0.0))
         {
-            return Outcome::Stands(None);
+            return Support::Stands(None);
         }
         let (low, high) = self.interval(if self.stance.hedge == Hedge::About {
             Hedge::About
@@ -68,10 +68,10 @@ impl<'s> Claim<'s> {
             Hedge::Exact
         });
         if let Some(found) = self.find(low, high) {
-            return Outcome::Stands(found);
+            return Support::Stands(found);
         }
-        if self.relates_told_values(low, high) {
-            return Outcome::Stands(None);
+        if self.relates_stated_values(low, high) {
+            return Support::Stands(None);
         }
         let is_about_one_day = self.binding.own_days().any(Days::is_one_day);
         // "A 30-day average" names a method, not a value.
@@ -85,7 +85,7 @@ impl<'s> Claim<'s> {
             .in_other_unit()
             .filter(|(fact, _)| !is_advice || self.names_field_of(fact))
         {
-            return Outcome::WrongUnit(fact, unit);
+            return Support::WrongUnit(fact, unit);
         }
         let (low, high) = self.interval(self.stance.hedge);
         if !is_statement
@@ -95,9 +95,9 @@ impl<'s> Claim<'s> {
             || self.is_ratio_of_fields()
             || (self.stance.hedge != Hedge::Exact && self.find(low, high).is_some())
         {
-            return Outcome::Stands(None);
+            return Support::Stands(None);
         }
-        Outcome::Unsupported
+        Support::Unsupported
     }
 
     /// "3 of the 7 days", "two readings", "over 4 months": which records it counts, we cannot tell.
@@ -108,7 +108,7 @@ impl<'s> Claim<'s> {
         match self.quantity.unit {
             Some(unit) if unit.days().is_some() => {
                 (value - 0.5) * unit.days().unwrap_or(1.0)
-                    <= index.days_spanned.max(index.longest_list as f64)
+                    <= index.days_spanned().max(index.longest_list as f64)
             }
             Some(unit) if unit.measures == "count" => fits_a_list,
             Some(unit) if unit.is_telling() => unit.name == "h" && value % 24.0 == 0.0,
@@ -153,10 +153,15 @@ impl<'s> Claim<'s> {
         }
     }
 
-    /// The claim's interval in each way that a shelf's numbers may be meant.
-    fn intervals_on(&self, shelf: &Shelf, low: f64, high: f64) -> impl Iterator<Item = (f64, f64)> {
+    /// The claim's interval in each way that one unit's numbers may be meant.
+    fn intervals_on(
+        &self,
+        in_unit: &FactsInUnit,
+        low: f64,
+        high: f64,
+    ) -> impl Iterator<Item = (f64, f64)> {
         let scale = self.quantity.number.scale;
-        let (converted, factors): (_, &[f64]) = match (self.unit(), shelf.unit) {
+        let (converted, factors): (_, &[f64]) = match (self.unit(), in_unit.unit) {
             (Some(own), Some(theirs)) => (
                 own.convert(low, &theirs).zip(own.convert(high, &theirs)),
                 if own.measures == "share" && own == theirs {
@@ -171,8 +176,7 @@ impl<'s> Claim<'s> {
                     && self
                         .binding
                         .index
-                        .shelves
-                        .iter()
+                        .all_facts()
                         .any(|other| other.unit == Some(own) && !other.is_guess) =>
             {
                 (None, &[])
@@ -206,19 +210,19 @@ impl<'s> Claim<'s> {
     /// The outer option is whether the claim stands.
     fn find(&self, low: f64, high: f64) -> Option<Option<&'s Fact>> {
         let index = self.binding.index;
-        let candidates = index.shelves.iter().flat_map(|shelf| {
-            self.intervals_on(shelf, low, high)
+        let candidates = index.all_facts().flat_map(|in_unit| {
+            self.intervals_on(in_unit, low, high)
                 .flat_map(move |(low, high)| {
-                    shelf
+                    in_unit
                         .between(low, high)
                         .iter()
-                        .map(move |fact| (shelf, fact))
+                        .map(move |fact| (in_unit, fact))
                 })
         });
         let mut derived = None;
-        for (looked_at, (shelf, fact)) in candidates.enumerate() {
-            match self.admits(fact, shelf.unit.is_some() && self.unit().is_some()) {
-                true if fact.origin == Origin::Field => return Some(Some(fact)),
+        for (looked_at, (in_unit, fact)) in candidates.enumerate() {
+            match self.admits(fact, in_unit.unit.is_some() && self.unit().is_some()) {
+                true if fact.origin == FactOrigin::Field => return Some(Some(fact)),
                 true => derived = Some(None),
                 false if looked_at >= MOST_CANDIDATES => return Some(None),
                 false => {}
@@ -236,20 +240,19 @@ impl<'s> Claim<'s> {
         let others = self
             .binding
             .index
-            .shelves
-            .iter()
-            .filter(|shelf| !shelf.is_guess)
-            .filter_map(|shelf| Some((shelf, shelf.unit.filter(|unit| *unit != own)?)));
+            .all_facts()
+            .filter(|in_unit| !in_unit.is_guess)
+            .filter_map(|in_unit| Some((in_unit, in_unit.unit.filter(|unit| *unit != own)?)));
         let mut candidates = others
-            .flat_map(|(shelf, unit)| {
-                shelf
+            .flat_map(|(in_unit, unit)| {
+                in_unit
                     .between(low, high)
                     .iter()
                     .map(move |fact| (fact, unit))
             })
             .take(MOST_CANDIDATES);
         candidates.find(|(fact, _)| {
-            matches!(fact.origin, Origin::Field | Origin::Mean) && self.admits(fact, true)
+            matches!(fact.origin, FactOrigin::Field | FactOrigin::Mean) && self.admits(fact, true)
         })
     }
 
@@ -267,11 +270,11 @@ impl<'s> Claim<'s> {
     }
 
     /// Whether the sentence can be about this fact. `has_its_unit` says that the claim's unit is known to be the fact's.
-    pub(super) fn admits(&self, fact: &Fact, has_its_unit: bool) -> bool {
+    pub(crate) fn admits(&self, fact: &Fact, has_its_unit: bool) -> bool {
         if self.cited.is_some_and(|cited| !cited.holds_fact(fact)) {
             return false;
         }
-        fact.origin == Origin::Text
+        fact.origin == FactOrigin::Text
             || (self.admits_subject(fact, has_its_unit)
                 && self.admits_day(fact)
                 && (has_its_unit || self.admits_column(fact)))
@@ -282,9 +285,9 @@ impl<'s> Claim<'s> {
         let (index, field) = (self.binding.index, self.binding.index.field(fact));
         let at = self.tokens.end - usize::from(self.quantity.unit.is_some());
         let is_noun = |token: &Token| {
-            token.class == Class::Word && !token.is(Role::Stop) && !token.is(Role::Clause)
+            token.class == Class::Word && !token.is(WordRole::Stop) && !token.is(WordRole::Clause)
         };
-        if fact.origin == Origin::Count
+        if fact.origin == FactOrigin::Count
             || self.quantity.is_adjective
             || !self.words.at(at).is_some_and(is_noun)
         {
@@ -292,30 +295,30 @@ impl<'s> Claim<'s> {
         }
         let (noun, columns) = (
             self.words.written(at),
-            &index.fields[field.parent as usize].columns,
+            &index.field_at(field.parent).columns,
         );
         field.is_called(noun)
             || !columns
                 .iter()
-                .any(|column| index.fields[*column as usize].is_called(noun))
+                .any(|column| index.field_at(*column).is_called(noun))
     }
 
     fn admits_subject(&self, fact: &Fact, has_its_unit: bool) -> bool {
         let (index, record) = (self.binding.index, self.binding.index.record(fact));
         // The named thing has its number already, so this one may be another's.
-        let is_told = |term| {
-            self.told.iter().any(|told| {
-                index.field(told).own_term == Some(term)
-                    || (told.field == fact.field
+        let is_stated = |term| {
+            self.stated.iter().any(|stated| {
+                index.field(stated).own_term == Some(term)
+                    || (stated.field == fact.field
                         && index
-                            .record(told)
+                            .record(stated)
                             .labels
                             .iter()
                             .any(|(_, label)| *label == term))
             })
         };
         if let Some(rival) = self.binding.rival(record) {
-            return is_told(rival.term)
+            return is_stated(rival.term)
                 || self.stance.is_compared
                 || (has_its_unit && !self.is_in_clause(&rival.tokens));
         }
@@ -331,7 +334,7 @@ impl<'s> Claim<'s> {
             return true;
         }
         let is_subject = |mention: &&Mention| {
-            let term = &index.terms.all[mention.term as usize];
+            let term = index.terms.get(mention.term);
             term.is_measure || !term.labels.is_empty()
         };
         !self
@@ -339,21 +342,22 @@ impl<'s> Claim<'s> {
             .mentions
             .iter()
             .filter(is_subject)
-            .any(|mention| self.is_in_clause(&mention.tokens) && !is_told(mention.term))
+            .any(|mention| self.is_in_clause(&mention.tokens) && !is_stated(mention.term))
     }
 
     fn admits_day(&self, fact: &Fact) -> bool {
         let (index, record) = (self.binding.index, self.binding.index.record(fact));
         // The named day has its value of this thing already, so this one may be another day's.
-        let is_told = |told: &&Fact| {
-            let told_of = index.record(told);
-            told_of.labels == record.labels
-                && (told.field == fact.field || (record.date.is_none() && told_of.date.is_some()))
-                && self.binding.admits_day(told_of)
+        let is_stated = |stated: &&Fact| {
+            let stated_of = index.record(stated);
+            stated_of.labels == record.labels
+                && (stated.field == fact.field
+                    || (record.date.is_none() && stated_of.date.is_some()))
+                && self.binding.admits_day(stated_of)
         };
         let may_be_another_days = || {
-            (self.stance.is_compared || self.told.iter().any(is_told))
-                && !((record.date.is_some() || fact.origin != Origin::Field)
+            (self.stance.is_compared || self.stated.iter().any(is_stated))
+                && !((record.date.is_some() || fact.origin != FactOrigin::Field)
                     && self.binding.is_pinned_to_a_day())
         };
         if self.binding.own_days().next().is_none() || may_be_another_days() {
@@ -361,9 +365,9 @@ impl<'s> Claim<'s> {
         }
         let is_about_one_day = self.binding.own_days().all(Days::is_one_day);
         match fact.origin {
-            Origin::Sum => self.stance.is_total || !is_about_one_day,
-            Origin::Mean => self.stance.is_mean || !is_about_one_day,
-            Origin::Count => !is_about_one_day,
+            FactOrigin::Sum => self.stance.is_total || !is_about_one_day,
+            FactOrigin::Mean => self.stance.is_mean || !is_about_one_day,
+            FactOrigin::Count => !is_about_one_day,
             // "X on Monday was 44" is about X's series, not about another field of X that happens to be 44.
             _ if record.date.is_none() && record.weekdays == 0 => {
                 let is_named_here = |(_, term): &(u32, u32)| {
@@ -374,8 +378,7 @@ impl<'s> Claim<'s> {
                 };
                 let has_days = || {
                     index
-                        .series
-                        .iter()
+                        .all_series()
                         .take(MOST_CANDIDATES)
                         .map(|series| index.record(&series.facts[0]))
                         .any(|other| other.date.is_some() && other.labels == record.labels)
@@ -398,9 +401,9 @@ impl<'s> Claim<'s> {
     }
 
     /// "From 340 to 371, adding 31": the difference of two values that the sentence gives, or that as a percentage.
-    fn relates_told_values(&self, low: f64, high: f64) -> bool {
+    fn relates_stated_values(&self, low: f64, high: f64) -> bool {
         let is_share = self.unit().is_some_and(|unit| unit.measures == "share");
-        self.told
+        self.stated
             .iter()
             .tuple_combinations()
             .filter(|(one, other)| one.field == other.field)
@@ -416,7 +419,7 @@ impl<'s> Claim<'s> {
     /// The time between two times of day in one record, or a bare hour as in "open 9-5".
     fn is_from_times(&self, low: f64, high: f64) -> bool {
         const MOST_TIMES: usize = 100;
-        let times = self.binding.index.times.iter().take(MOST_TIMES);
+        let times = self.binding.index.all_times().take(MOST_TIMES);
         let Some(unit) = self.unit() else {
             let hour = self.quantity.number.value;
             return self.stance.is_range_end
@@ -425,8 +428,9 @@ impl<'s> Claim<'s> {
                     .into_iter()
                     .any(|time| (time.value - hour * 60.0) % 720.0 == 0.0);
         };
-        let is_one_record =
-            |one: Place, other: Place| (one.document, one.parent) == (other.document, other.parent);
+        let is_one_record = |one: DocumentPlace, other: DocumentPlace| {
+            (one.document, one.parent) == (other.document, other.parent)
+        };
         unit.measures == "time"
             && times
                 .tuple_combinations()
@@ -442,7 +446,7 @@ impl<'s> Claim<'s> {
     /// The sum or the mean of the rows that share a value which the sentence names, such as one person's.
     fn is_subtotal(&self, low: f64, high: f64) -> bool {
         let index = self.binding.index;
-        let is_group = |mention: &&Mention| index.terms.all[mention.term as usize].is_group;
+        let is_group = |mention: &&Mention| index.terms.get(mention.term).is_group;
         self.binding.mentions.iter().filter(is_group).any(|group| {
             self.is_sum_or_mean(low, high, |fact| {
                 index.record(fact).groups.contains(&group.term)
@@ -453,7 +457,7 @@ impl<'s> Claim<'s> {
     /// "Revenue per employee": one field divided by another.
     fn is_ratio_of_fields(&self) -> bool {
         self.binding.mentions.iter().any(|mention| {
-            self.binding.index.terms.all[mention.term as usize].is_measure
+            self.binding.index.terms.get(mention.term).is_measure
                 && mention
                     .tokens
                     .start
@@ -478,7 +482,8 @@ impl<'s> Claim<'s> {
         if !self.stance.is_total && !self.stance.is_mean {
             return false;
         }
-        self.words.has(self.words.clause(&self.tokens), Role::Part)
+        self.words
+            .has(self.words.clause(&self.tokens), WordRole::Part)
             || self.is_sum_or_mean(low, high, |_| true)
     }
 
@@ -486,8 +491,7 @@ impl<'s> Claim<'s> {
     fn is_sum_or_mean(&self, low: f64, high: f64, is_chosen: impl Fn(&Fact) -> bool) -> bool {
         let index = self.binding.index;
         if index
-            .series
-            .iter()
+            .all_series()
             .take(MOST_CANDIDATES + 1)
             .map(|series| series.facts.len())
             .sum::<usize>()
@@ -495,7 +499,7 @@ impl<'s> Claim<'s> {
         {
             return true;
         }
-        index.series.iter().any(|series| {
+        index.all_series().any(|series| {
             let chosen = series
                 .facts
                 .iter()
@@ -518,22 +522,22 @@ impl<'s> Claim<'s> {
     }
 
     /// The real value that is closest to the claim, among those that the sentence can be about, or else among any.
-    pub(super) fn nearest(&self) -> Option<(&'s Fact, Option<Unit>)> {
+    pub(crate) fn nearest(&self) -> Option<(&'s Fact, Option<Unit>)> {
         let value = self.quantity.number.value;
-        let near = |shelf: &'s Shelf| {
+        let near = |in_unit: &'s FactsInUnit| {
             let converted = self
                 .unit()
-                .zip(shelf.unit)
+                .zip(in_unit.unit)
                 .map(|(own, theirs)| own.convert(value, &theirs));
             let target = converted.flatten().unwrap_or(value);
-            let middle = shelf.facts.partition_point(|fact| fact.value < target);
-            let window = &shelf.facts[middle.saturating_sub(MOST_CANDIDATES / 20)
-                ..shelf.facts.len().min(middle + MOST_CANDIDATES / 20)];
+            let middle = in_unit.facts.partition_point(|fact| fact.value < target);
+            let window = &in_unit.facts[middle.saturating_sub(MOST_CANDIDATES / 20)
+                ..in_unit.facts.len().min(middle + MOST_CANDIDATES / 20)];
             window.iter().map(move |fact| {
                 let is_out_of_scope = self.cited.is_some_and(|cited| !cited.holds_fact(fact));
-                let is_derived = fact.origin != Origin::Field
-                    && !(fact.origin == Origin::Mean && self.stance.is_mean)
-                    && !(fact.origin == Origin::Sum && self.stance.is_total);
+                let is_derived = fact.origin != FactOrigin::Field
+                    && !(fact.origin == FactOrigin::Mean && self.stance.is_mean)
+                    && !(fact.origin == FactOrigin::Sum && self.stance.is_total);
                 let rank = (
                     is_out_of_scope,
                     !self.admits(fact, false),
@@ -544,16 +548,15 @@ impl<'s> Claim<'s> {
                     rank,
                     (fact.value - target).abs() / target.abs().max(1.0),
                     fact,
-                    shelf.unit,
+                    in_unit.unit,
                 )
             })
         };
         let candidates = self
             .binding
             .index
-            .shelves
-            .iter()
-            .filter(|shelf| !shelf.is_guess)
+            .all_facts()
+            .filter(|in_unit| !in_unit.is_guess)
             .flat_map(near);
         candidates
             .min_by(|one, other| one.0.cmp(&other.0).then(one.1.total_cmp(&other.1)))

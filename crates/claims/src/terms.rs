@@ -1,18 +1,19 @@
 //! The documents' own names for things: their keys, the values that tell records apart, and the guard's aliases.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
-use super::lexicon::{Phrases, Role};
-use super::tokens::{Class, Token, chain, read};
+use crate::lexicon::{Phrases, WordRole};
+use crate::tokens::{Class, Token, chain, read};
 
 /// A longer text is prose, not a name.
 const LONGEST_NAME_TOKENS: usize = 12;
 
-pub(super) type TermId = u32;
+pub(crate) type TermId = u32;
 
 /// What the documents use a term for.
-#[derive(Debug, Default)]
-pub(super) struct Term {
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Term {
     /// The fields whose records it tells apart, as `rmssd` does for `$.metrics[*].name`.
     pub labels: Vec<u32>,
     /// Whether it is the key of numbers in a list of records, as `steps` is.
@@ -21,7 +22,7 @@ pub(super) struct Term {
     pub is_group: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 struct Spelling {
     terms: Vec<TermId>,
     continues: bool,
@@ -30,8 +31,13 @@ struct Spelling {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Terms {
-    pub all: Vec<Term>,
+pub(crate) struct Terms {
+    /// The terms of the documents that were indexed before. They are shared, so what changes of them is copied here.
+    base: Option<Arc<Terms>>,
+    changed: HashMap<TermId, Term>,
+    /// The id of the first of `own`.
+    first_id: TermId,
+    own: Vec<Term>,
     ids: HashMap<Vec<u64>, TermId>,
     spellings: Phrases<Spelling>,
     /// By a name's tokens.
@@ -40,18 +46,18 @@ pub(super) struct Terms {
 
 /// A term in a sentence.
 #[derive(Debug, Clone)]
-pub(super) struct Mention {
+pub(crate) struct Mention {
     pub term: TermId,
     pub tokens: std::ops::Range<usize>,
 }
 
 /// A name's words. `restingHr`, `resting_hr` and `Resting HR` have the same.
-pub(super) fn name_tokens(name: &str) -> Vec<Token> {
+pub(crate) fn name_tokens(name: &str) -> Vec<Token> {
     plain_tokens(&spaced(name))
 }
 
 /// A name with a space at each hump of its camel case.
-pub(super) fn spaced(name: &str) -> String {
+pub(crate) fn spaced(name: &str) -> String {
     let mut spaced = String::with_capacity(name.len() + 4);
     for (character, before) in name.chars().zip(std::iter::once(' ').chain(name.chars())) {
         spaced.extend((character.is_uppercase() && before.is_lowercase()).then_some(' '));
@@ -72,7 +78,7 @@ fn hashes(tokens: &[Token]) -> Vec<u64> {
 }
 
 impl Terms {
-    pub(super) fn new(aliases: &BTreeMap<String, Vec<String>>) -> Self {
+    pub(crate) fn new(aliases: &BTreeMap<String, Vec<String>>) -> Self {
         Self {
             aliases: aliases
                 .iter()
@@ -82,20 +88,60 @@ impl Terms {
         }
     }
 
+    pub(crate) fn over(base: &Arc<Self>) -> Self {
+        Self {
+            base: Some(Arc::clone(base)),
+            first_id: base.next_id(),
+            aliases: base.aliases.clone(),
+            ..Self::default()
+        }
+    }
+
+    fn next_id(&self) -> TermId {
+        self.first_id + self.own.len() as TermId
+    }
+
+    fn layers(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |terms| terms.base.as_deref())
+    }
+
+    pub(crate) fn get(&self, id: TermId) -> &Term {
+        match &self.base {
+            Some(base) if id < self.first_id => {
+                self.changed.get(&id).unwrap_or_else(|| base.get(id))
+            }
+            _ => &self.own[(id - self.first_id) as usize],
+        }
+    }
+
+    pub(crate) fn get_mut(&mut self, id: TermId) -> &mut Term {
+        match &self.base {
+            Some(base) if id < self.first_id => self
+                .changed
+                .entry(id)
+                .or_insert_with(|| base.get(id).clone()),
+            _ => &mut self.own[(id - self.first_id) as usize],
+        }
+    }
+
+    fn spelling(&self, hash: u64) -> Option<&Spelling> {
+        self.layers().find_map(|terms| terms.spellings.get(&hash))
+    }
+
     /// The term for a key or a value, unless it is too long or too plain to name anything.
-    pub(super) fn term(&mut self, name: &str) -> Option<TermId> {
+    pub(crate) fn term(&mut self, name: &str) -> Option<TermId> {
         let tokens = Some(name)
             .filter(|name| name.len() <= 80)
             .map(name_tokens)?;
         let key = hashes(&tokens);
-        if let Some(id) = self.ids.get(&key) {
+        if let Some(id) = self.layers().find_map(|terms| terms.ids.get(&key)) {
             return Some(*id);
         }
         let aliases = self.aliases.get(&key).cloned().unwrap_or_default();
         let is_telling = |token: &Token| {
             matches!(token.class, Class::Word | Class::Han)
-                && !token.is(Role::Generic)
-                && !token.is(Role::Stop)
+                && !token.is(WordRole::Generic)
+                && !token.is(WordRole::Stop)
         };
         if aliases.is_empty()
             && (tokens.len() > LONGEST_NAME_TOKENS
@@ -104,8 +150,8 @@ impl Terms {
         {
             return None;
         }
-        let id = self.all.len() as TermId;
-        self.all.push(Term::default());
+        let id = self.next_id();
+        self.own.push(Term::default());
         self.ids.insert(key, id);
         let other_number = name
             .strip_suffix('s')
@@ -119,7 +165,7 @@ impl Terms {
     }
 
     /// Lets each long word of a label stand for it: `sleep` for `sleep_duration`, a surname for a full name.
-    pub(super) fn spell_parts(&mut self, name: &str, id: TermId) {
+    pub(crate) fn spell_parts(&mut self, name: &str, id: TermId) {
         let tokens = name_tokens(name);
         let is_long_word = |token: &&Token| {
             token.class == Class::Word && token.end - token.start >= 4 && !token.meaning.is_phrase
@@ -137,7 +183,10 @@ impl Terms {
         let mut hash = 0;
         for (position, token) in tokens.iter().enumerate() {
             hash = chain(hash, token.hash);
-            let spelling = self.spellings.entry(hash).or_default();
+            let spelling = self.spellings.entry(hash).or_insert_with(|| {
+                let earlier = self.base.as_ref().and_then(|base| base.spelling(hash));
+                earlier.cloned().unwrap_or_default()
+            });
             if position + 1 < tokens.len() {
                 spelling.continues = true;
             } else if spelling.terms.last() != Some(&id) {
@@ -149,7 +198,7 @@ impl Terms {
     }
 
     /// Replaces `mentions` with the terms that a sentence names. The longest spelling wins.
-    pub(super) fn find(&self, tokens: &[Token], mentions: &mut Vec<Mention>) {
+    pub(crate) fn find(&self, tokens: &[Token], mentions: &mut Vec<Mention>) {
         // A word that many labels share names none of them.
         const MOST_SHARED: usize = 8;
         mentions.clear();
@@ -162,7 +211,7 @@ impl Terms {
                 .filter(|(token, end)| *end == start + 1 || !token.is_mark("-."))
             {
                 hash = chain(hash, token.hash);
-                let Some(spelling) = self.spellings.get(&hash) else {
+                let Some(spelling) = self.spelling(hash) else {
                     break;
                 };
                 if (1..=MOST_SHARED).contains(&spelling.terms.len())

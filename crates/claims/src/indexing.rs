@@ -1,19 +1,21 @@
 //! Builds the [`Index`] in one walk of the documents.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
 use json::{Kind, Node};
 
-use super::dates::Date;
-use super::index::{Fact, Field, Index, Origin, Place, Record, Series, Shelf};
-use super::lexicon::{Role, Unit};
-use super::numbers::Words;
-use super::reading::{Item, Said};
-use super::terms::{Terms, name_tokens, spaced};
-use super::tokens::{Token, read};
-use crate::Documents;
+use crate::dates::Date;
+use crate::index::{
+    DocumentPlace, Fact, FactOrigin, FactsInUnit, Index, IndexedField, RecordTraits, Series,
+};
+use crate::lexicon::{Unit, WordRole};
+use crate::numbers::Words;
+use crate::reading::{Item, Said};
+use crate::terms::{Terms, name_tokens, spaced};
+use crate::tokens::{Token, read};
 
 /// How many keys and labels above a value are kept with it.
 const KEPT_NAMES: usize = 8;
@@ -31,7 +33,7 @@ struct Context {
     /// From a table of units that lists this key or one above.
     listed_unit: Option<Unit>,
     /// The innermost list, and the record that it lies in.
-    list: Option<(Place, u32)>,
+    list: Option<(DocumentPlace, u32)>,
 }
 
 /// What a key says of its value.
@@ -44,54 +46,61 @@ struct KeyFacts {
     weekdays: u8,
 }
 
-struct Builder<'d> {
+struct Indexer<'d> {
     index: Index,
     field_ids: HashMap<(u32, &'d str), u32>,
     keys: Vec<KeyFacts>,
-    /// From objects such as `"units": {"wind": "m/s"}`.
-    listed_units: HashMap<&'d str, Unit>,
+    terms: Terms,
     /// By the list, the record round it, and the field.
-    series: IndexMap<(u32, u32, u32), (Place, u32, Series)>,
+    series: IndexMap<(u32, u32, u32), (DocumentPlace, u32, Series)>,
     tokens: Vec<Token>,
     items: Vec<Item>,
 }
 
-pub(super) fn index(documents: &Documents, aliases: &BTreeMap<String, Vec<String>>) -> Index {
-    let index = Index {
-        terms: Terms::new(aliases),
-        fields: vec![Field::default()],
-        records: vec![Record::default()],
-        ..Index::default()
-    };
-    let mut builder = Builder {
+/// Indexes documents, each with its name. They are numbered in order, from 0.
+pub fn index(documents: &[(&str, Node<'_>)], aliases: &BTreeMap<String, Vec<String>>) -> Index {
+    add_documents(Index::default(), Terms::new(aliases), documents)
+}
+
+/// An index of `base`'s documents and then these. The work does not grow with `base`, which is shared.
+pub fn extend(base: &Arc<Index>, documents: &[(&str, Node<'_>)]) -> Index {
+    add_documents(Index::over(base), Terms::over(&base.terms), documents)
+}
+
+fn add_documents(mut index: Index, terms: Terms, documents: &[(&str, Node<'_>)]) -> Index {
+    let Index {
+        first_field,
+        first_record,
+        ..
+    } = index;
+    index.fields.push(IndexedField::default());
+    index.records.push(RecordTraits::default());
+    let mut indexer = Indexer {
         index,
+        terms,
         field_ids: HashMap::new(),
         keys: vec![KeyFacts::default()],
-        listed_units: HashMap::new(),
         series: IndexMap::new(),
         tokens: Vec::new(),
         items: Vec::new(),
     };
-    for (document, (name, value)) in (0..).zip(documents.iter()) {
-        let field = builder.field(0, name, false);
-        builder.visit(
-            value.node(),
-            value.node(),
-            Context {
-                document,
-                field,
-                record: 0,
-                unit: None,
-                listed_unit: None,
-                list: None,
-            },
-        );
+    for &(name, root) in documents {
+        let context = Context {
+            document: indexer.index.documents,
+            field: indexer.field(first_field, name, false),
+            record: first_record,
+            unit: None,
+            listed_unit: None,
+            list: None,
+        };
+        indexer.visit(root, root, context);
+        indexer.index.documents += 1;
     }
-    builder.finish()
+    indexer.finish()
 }
 
-fn place(context: Context, node: Node<'_>, parent: Node<'_>) -> Place {
-    Place {
+fn place(context: Context, node: Node<'_>, parent: Node<'_>) -> DocumentPlace {
+    DocumentPlace {
         document: context.document,
         node: node.id() as u32,
         parent: parent.id() as u32,
@@ -134,14 +143,18 @@ fn is_columns(object: Node<'_>) -> bool {
     object.child_count() > 1 && object.children().all(is_column)
 }
 
-impl<'d> Builder<'d> {
+impl<'d> Indexer<'d> {
+    fn key(&self, field: u32) -> KeyFacts {
+        self.keys[(field - self.index.first_field) as usize]
+    }
+
     /// The field for a key under another field. The items of a list have the key `[]`.
     fn field(&mut self, parent: u32, key: &'d str, is_named: bool) -> u32 {
         if let Some(known) = self.field_ids.get(&(parent, key)) {
             return *known;
         }
-        let own_term = is_named.then(|| self.index.terms.term(key)).flatten();
-        let above = &self.index.fields[parent as usize];
+        let own_term = is_named.then(|| self.terms.term(key)).flatten();
+        let above = self.index.field_at(parent);
         let terms = own_term
             .into_iter()
             .chain(above.terms.iter().copied())
@@ -154,7 +167,7 @@ impl<'d> Builder<'d> {
         };
         let in_list = above.in_list || key == "[]";
         let words = if in_list { key_words(key) } else { Vec::new() };
-        self.index.fields.push(Field {
+        self.index.fields.push(IndexedField {
             terms,
             own_term,
             in_list,
@@ -163,7 +176,7 @@ impl<'d> Builder<'d> {
             columns: Vec::new(),
         });
         let facts = if key == "[]" {
-            self.keys[parent as usize]
+            self.key(parent)
         } else {
             self.key_facts(key)
         };
@@ -171,7 +184,7 @@ impl<'d> Builder<'d> {
         *self
             .field_ids
             .entry((parent, key))
-            .or_insert(self.keys.len() as u32 - 1)
+            .or_insert(self.index.first_field + self.keys.len() as u32 - 1)
     }
 
     fn key_facts(&mut self, key: &str) -> KeyFacts {
@@ -179,15 +192,15 @@ impl<'d> Builder<'d> {
         let Some(last) = tokens.last() else {
             return KeyFacts::default();
         };
-        let is_generic = last.is(Role::Generic);
-        let is_rate = tokens.iter().any(|token| token.is(Role::ScaleName));
+        let is_generic = last.is(WordRole::Generic);
+        let is_rate = tokens.iter().any(|token| token.is(WordRole::ScaleName));
         KeyFacts {
             unit: last
                 .meaning
                 .unit
                 .filter(|unit| unit.is_telling() && !is_rate && last.end - last.start > 1),
             is_generic,
-            is_unit: last.is(Role::UnitKey),
+            is_unit: last.is(WordRole::UnitKey),
             date: self.whole_date(key),
             weekdays: if tokens.len() == 1 && last.meaning.weekdays.count_ones() == 1 {
                 last.meaning.weekdays
@@ -256,7 +269,7 @@ impl<'d> Builder<'d> {
         if let Some((member, _)) = object
             .children()
             .zip(&fields)
-            .find(|(_, field)| self.keys[**field as usize].is_unit)
+            .find(|(_, field)| self.key(**field).is_unit)
         {
             let unit = |name: Node<'_>| {
                 name.as_str()
@@ -264,15 +277,16 @@ impl<'d> Builder<'d> {
                     .filter(Unit::is_telling)
             };
             context.unit = unit(member);
-            self.listed_units.extend(
+            self.index.listed_units.extend(
                 member
                     .children()
-                    .filter_map(|listed| Some((listed.key(), unit(listed)?))),
+                    .filter_map(|listed| Some((listed.key().to_owned(), unit(listed)?))),
             );
         }
         for (member, field) in object.children().zip(fields) {
-            let KeyFacts { date, weekdays, .. } = self.keys[field as usize];
+            let KeyFacts { date, weekdays, .. } = self.key(field);
             let listed_unit = self
+                .index
                 .listed_units
                 .get(member.key())
                 .copied()
@@ -295,14 +309,14 @@ impl<'d> Builder<'d> {
         }
     }
 
-    fn record(&mut self, around: u32, fill: impl FnOnce(&mut Record)) -> u32 {
-        let mut record = self.index.records[around as usize].clone();
+    fn record(&mut self, around: u32, fill: impl FnOnce(&mut RecordTraits)) -> u32 {
+        let mut record = self.index.record_at(around).clone();
         fill(&mut record);
         record
             .labels
             .drain(..record.labels.len().saturating_sub(KEPT_NAMES));
         self.index.records.push(record);
-        self.index.records.len() as u32 - 1
+        self.index.first_record + self.index.records.len() as u32 - 1
     }
 
     fn list(&mut self, list: Node<'d>, parent: Node<'d>, context: Context) {
@@ -371,11 +385,11 @@ impl<'d> Builder<'d> {
                 if let Some(found) = self.whole_date(text) {
                     date.get_or_insert(found);
                 } else if values[key].len() * 4 > rows.len() * 3
-                    && !self.keys[field as usize].is_unit
+                    && !self.key(field).is_unit
                     && labels.len() < KEPT_NAMES
                 {
                     labels.extend(self.label(field, text));
-                } else if groups.len() < KEPT_NAMES && !self.keys[field as usize].is_unit {
+                } else if groups.len() < KEPT_NAMES && !self.key(field).is_unit {
                     groups.extend(self.group(text));
                 }
             }
@@ -395,32 +409,31 @@ impl<'d> Builder<'d> {
     fn label(&mut self, field: u32, text: &str) -> Option<(u32, u32)> {
         let term = Some(text)
             .filter(|text| text.starts_with(char::is_alphabetic))
-            .and_then(|text| self.index.terms.term(text))?;
-        let labels = &mut self.index.terms.all[term as usize].labels;
+            .and_then(|text| self.terms.term(text))?;
+        let labels = &mut self.terms.get_mut(term).labels;
         if !labels.contains(&field) && labels.len() < KEPT_NAMES {
             labels.push(field);
-            self.index.terms.spell_parts(text, term);
+            self.terms.spell_parts(text, term);
         }
         Some((field, term))
     }
 
     fn group(&mut self, text: &str) -> Option<u32> {
         let term = self
-            .index
             .terms
             .term(Some(text).filter(|text| text.starts_with(char::is_alphabetic))?)?;
-        self.index.terms.all[term as usize].is_group = true;
+        self.terms.get_mut(term).is_group = true;
         Some(term)
     }
 
-    fn shelve(&mut self, fact: Fact, unit: Option<Unit>, is_guess: bool) {
-        let shelves = &mut self.index.shelves;
-        match shelves
+    fn add_fact(&mut self, fact: Fact, unit: Option<Unit>, is_guess: bool) {
+        let by_unit = &mut self.index.by_unit;
+        match by_unit
             .iter_mut()
-            .find(|shelf| (shelf.unit, shelf.is_guess) == (unit, is_guess))
+            .find(|in_unit| (in_unit.unit, in_unit.is_guess) == (unit, is_guess))
         {
-            Some(shelf) => shelf.facts.push(fact),
-            None => shelves.push(Shelf {
+            Some(in_unit) => in_unit.facts.push(fact),
+            None => by_unit.push(FactsInUnit {
                 unit,
                 is_guess,
                 facts: vec![fact],
@@ -429,26 +442,32 @@ impl<'d> Builder<'d> {
     }
 
     /// `written` is the unit that stood with the number in its own text.
-    fn number(&mut self, value: f64, written: Option<Unit>, place: Place, context: Context) {
+    fn number(
+        &mut self,
+        value: f64,
+        written: Option<Unit>,
+        place: DocumentPlace,
+        context: Context,
+    ) {
         let fact = Fact {
             value,
             place,
-            origin: Origin::Field,
+            origin: FactOrigin::Field,
             field: context.field,
             record: context.record,
         };
-        let key = self.keys[context.field as usize];
+        let key = self.key(context.field);
         // `min` and `hr` end many keys that are not about time.
         let is_doubtful = |unit: &Unit| key.is_generic || unit.name == "h";
         let sure = written
             .or(key.unit.filter(|unit| !is_doubtful(unit)))
             .or(context.listed_unit)
             .or(context.unit.filter(|_| key.is_generic));
-        self.shelve(fact, sure, false);
+        self.add_fact(fact, sure, false);
         let guess = key.unit.or(context.unit).filter(|_| sure.is_none());
         guess
             .into_iter()
-            .for_each(|unit| self.shelve(fact, Some(unit), true));
+            .for_each(|unit| self.add_fact(fact, Some(unit), true));
         if let Some((list, around)) = context.list {
             let series = self.series.entry((list.document, list.node, context.field));
             series
@@ -465,10 +484,11 @@ impl<'d> Builder<'d> {
                 .2
                 .facts
                 .push(fact);
-            self.index.fields[context.field as usize]
+            self.index
+                .field_at(context.field)
                 .own_term
                 .into_iter()
-                .for_each(|term| self.index.terms.all[term as usize].is_measure = true);
+                .for_each(|term| self.terms.get_mut(term).is_measure = true);
         }
         if let Some(seconds) = [value, value / 1000.0]
             .into_iter()
@@ -484,7 +504,7 @@ impl<'d> Builder<'d> {
         }
     }
 
-    fn text(&mut self, text: &str, place: Place, context: Context) {
+    fn text(&mut self, text: &str, place: DocumentPlace, context: Context) {
         self.read(text);
         match &self.items[..] {
             [
@@ -505,12 +525,12 @@ impl<'d> Builder<'d> {
     }
 
     /// Every reading of every run of digits supports a claim, since we cannot tell what a text means by it.
-    fn loose_text(&mut self, text: &str, place: Place, context: Context) {
+    fn loose_text(&mut self, text: &str, place: DocumentPlace, context: Context) {
         self.read(text);
         let fact = |value| Fact {
             value,
             place,
-            origin: Origin::Text,
+            origin: FactOrigin::Text,
             field: context.field,
             record: context.record,
         };
@@ -547,17 +567,17 @@ impl<'d> Builder<'d> {
         }
         numbers
             .into_iter()
-            .for_each(|(value, unit)| self.shelve(fact(value), unit, unit.is_some()));
+            .for_each(|(value, unit)| self.add_fact(fact(value), unit, unit.is_some()));
     }
 
     fn note_column(&mut self, field: u32) {
         const MOST_COLUMNS: usize = 40;
-        let Field { parent, words, .. } = &self.index.fields[field as usize];
+        let IndexedField { parent, words, .. } = self.index.field_at(field);
         let (parent, is_plain) = (
             *parent as usize,
-            words.len() == 1 && !self.keys[field as usize].is_generic,
+            words.len() == 1 && !self.key(field).is_generic,
         );
-        let columns = &mut self.index.fields[parent].columns;
+        let columns = &mut self.index.fields[parent - self.index.first_field as usize].columns;
         if is_plain && columns.len() < MOST_COLUMNS && !columns.contains(&field) {
             columns.push(field);
         }
@@ -585,18 +605,19 @@ impl<'d> Builder<'d> {
             let (sum, count) = (sorted.iter().sum::<f64>(), sorted.len());
             let median = f64::midpoint(sorted[(count - 1) / 2], sorted[count / 2]);
             for fact in [
-                derived(sum, Origin::Sum),
-                derived(sum / count as f64, Origin::Mean),
-                derived(median, Origin::Mean),
+                derived(sum, FactOrigin::Sum),
+                derived(sum / count as f64, FactOrigin::Mean),
+                derived(median, FactOrigin::Mean),
             ] {
-                self.shelve(fact, series.unit, false);
+                self.add_fact(fact, series.unit, false);
             }
-            self.shelve(derived(count as f64, Origin::Count), None, false);
+            self.add_fact(derived(count as f64, FactOrigin::Count), None, false);
             self.index.series.push(series);
         }
         let mut index = self.index;
-        index.shelves.iter_mut().for_each(|shelf| {
-            shelf
+        index.terms = Arc::new(self.terms);
+        index.by_unit.iter_mut().for_each(|in_unit| {
+            in_unit
                 .facts
                 .sort_by(|one, other| one.value.total_cmp(&other.value))
         });
@@ -627,10 +648,11 @@ impl<'d> Builder<'d> {
             .iter()
             .filter(|(date, _)| date.year.is_some())
             .map(|(date, _)| date.ordinal(0));
-        index.days_spanned = ordinals
-            .minmax()
-            .into_option()
-            .map_or(0.0, |(first, last)| last - first + 1.0);
+        let earlier = index
+            .day_range
+            .into_iter()
+            .flat_map(|(first, last)| [first, last]);
+        index.day_range = ordinals.chain(earlier).minmax().into_option();
         index
     }
 }

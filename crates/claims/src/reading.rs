@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use super::dates::{Date, Time, WrittenDate};
-use super::lexicon::Role;
-use super::numbers::{Quantity, Words};
-use super::tokens::Class;
+use crate::dates::{Date, Time, WrittenDate};
+use crate::lexicon::WordRole;
+use crate::numbers::{Quantity, Words};
+use crate::tokens::Class;
 
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Said {
+pub(crate) enum Said {
     Quantity(Quantity),
     Date(WrittenDate),
     Time(Time),
@@ -17,7 +17,7 @@ pub(super) enum Said {
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Item {
+pub(crate) struct Item {
     pub said: Said,
     pub tokens: Range<usize>,
 }
@@ -25,7 +25,7 @@ pub(super) struct Item {
 impl Words<'_> {
     /// Replaces `items` with what these words say. `knows` tells whether the documents hold a date, which settles
     /// whether `9/21` is one. In data, it is `None`.
-    pub(super) fn items(&self, knows: Option<&dyn Fn(Date) -> bool>, items: &mut Vec<Item>) {
+    pub(crate) fn items(&self, knows: Option<&dyn Fn(Date) -> bool>, items: &mut Vec<Item>) {
         items.clear();
         let mut at = 0;
         while let Some(token) = self.at(at) {
@@ -82,7 +82,7 @@ impl Words<'_> {
         };
         let end = quantity.number.end;
         // The first half of "5 to 9 PM", or of what may be a date that the documents lack.
-        let starts_time_range = (self.is(end, Role::Range) || self.is(end, Role::And))
+        let starts_time_range = (self.is(end, WordRole::Range) || self.is(end, WordRole::And))
             && quantity.unit.is_none()
             && self.time(end + 1, false).is_some();
         if let Some(unsure) = date.filter(|_| self.has_glued(at + 1, "/")) {
@@ -117,8 +117,8 @@ impl Words<'_> {
                 && self.before(at - 1).is_some_and(|word| {
                     word.class == Class::Word
                         && word.meaning.unit.is_none()
-                        && !word.is(Role::Stop)
-                        && !word.is(Role::LooseDate)
+                        && !word.is(WordRole::Stop)
+                        && !word.is(WordRole::LooseDate)
                 })
         };
         // Chinese puts no space between a Latin name and its value: rmssd44毫秒.
@@ -168,12 +168,14 @@ impl Words<'_> {
             && end + 1 < self.tokens.len();
         let is_capital = |position: usize| {
             self.before(position).is_some_and(|before| {
-                before.class == Class::Word && before.first.is_uppercase() && !before.is(Role::Stop)
+                before.class == Class::Word
+                    && before.first.is_uppercase()
+                    && !before.is(WordRole::Stop)
             })
         };
         let is_scale = self
             .before(at)
-            .is_some_and(|before| before.is(Role::ScaleName));
+            .is_some_and(|before| before.is(WordRole::ScaleName));
         has_suffix
             || is_dotted
             || is_padded

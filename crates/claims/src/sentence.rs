@@ -2,35 +2,43 @@
 
 use std::ops::Range;
 
-use super::binding::{Binding, Days, named_days};
-use super::dates::{Date, Time, WrittenDate};
-use super::index::{Fact, Index, Origin, Place};
-use super::lexicon::{Role, Unit};
-use super::numbers::{Numeral, Quantity, Words};
-use super::reading::{Item, Said};
-use super::scope::Cited;
-use super::stance::Hedge;
-use super::support::{Claim, MOST_CANDIDATES, Outcome};
-use super::terms::Mention;
+use crate::binding::{Binding, Days, named_days};
+use crate::dates::{Date, Time, WrittenDate};
+use crate::index::{DocumentPlace, Fact, FactOrigin, Index};
+use crate::lexicon::{Unit, WordRole};
+use crate::numbers::{Numeral, Quantity, Words};
+use crate::reading::{Item, Said};
+use crate::scope::CitedRecords;
+use crate::stance::Hedge;
+use crate::support::{Claim, MOST_CANDIDATES, Support};
+use crate::terms::Mention;
 
 /// A claim that the documents do not bear out.
-pub(super) struct Finding {
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Finding {
     /// Its bytes in the text.
     pub bytes: Range<usize>,
+    /// What is wrong.
     pub problem: Problem,
     /// The nearest real value, in words, and its place.
-    pub nearest: Option<(String, Place)>,
+    pub nearest: Option<(String, DocumentPlace)>,
 }
 
-pub(super) enum Problem {
+/// What is wrong with a claim.
+#[derive(Debug)]
+pub enum Problem {
+    /// The documents lack the number.
     Number,
+    /// They lack the date or the time.
     Date,
+    /// They have the number in another unit.
     Unit,
 }
 
 /// Buffers that one sentence after another fills.
 #[derive(Default)]
-pub(super) struct Scratch {
+pub(crate) struct Scratch {
     items: Vec<Item>,
     mentions: Vec<Mention>,
     days: Vec<(usize, Days)>,
@@ -40,14 +48,14 @@ pub(super) struct Scratch {
 struct Sentence<'s> {
     words: Words<'s>,
     index: &'s Index,
-    cited: Option<&'s Cited>,
+    cited: Option<&'s CitedRecords>,
     scratch: &'s Scratch,
 }
 
-pub(super) fn judge(
+pub(crate) fn judge(
     words: Words<'_>,
     index: &Index,
-    cited: Option<&Cited>,
+    cited: Option<&CitedRecords>,
     scratch: &mut Scratch,
     found: &mut Vec<Finding>,
 ) {
@@ -83,11 +91,11 @@ pub(super) fn judge(
         scratch,
     };
 
-    let (mut told, mut doubted) = (Vec::new(), Vec::new());
+    let (mut stated, mut doubted) = (Vec::new(), Vec::new());
     for item in &sentence.scratch.items {
         if let Said::Quantity(quantity) = item.said {
             match sentence.claim(item, quantity, &[]).judge() {
-                Outcome::Stands(fact) => told.extend(fact),
+                Support::Stands(fact) => stated.extend(fact),
                 _ if sentence.restates(item, quantity) => {}
                 _ => doubted.push(item.tokens.start),
             }
@@ -100,14 +108,14 @@ pub(super) fn judge(
             .iter()
             .filter_map(|item| match item.said {
                 Said::Quantity(quantity) if doubted.contains(&item.tokens.start) => {
-                    sentence.quantity(item, quantity, &told)
+                    sentence.quantity(item, quantity, &stated)
                 }
                 Said::Date(written) => {
                     let clause = words.clause(&item.tokens);
                     sentence.date(
                         item,
                         written,
-                        !told.is_empty()
+                        !stated.is_empty()
                             && sentence
                                 .scratch
                                 .values
@@ -129,7 +137,7 @@ fn share_units_over_ranges(words: &Words<'_>, items: &mut [Item]) {
             (&mut items[at - 1].said, second.said)
             && first.unit.is_none()
             && second.tokens.start == joint + 1
-            && (words.is(joint, Role::Range) || words.is(joint, Role::And))
+            && (words.is(joint, WordRole::Range) || words.is(joint, WordRole::And))
             && second.tokens.len() == 2
             && Date::of_year(first.number.value).is_none()
         {
@@ -138,12 +146,12 @@ fn share_units_over_ranges(words: &Words<'_>, items: &mut [Item]) {
     }
 }
 
-fn describe(fact: &Fact, unit: Option<Unit>) -> (String, Place) {
+fn describe(fact: &Fact, unit: Option<Unit>) -> (String, DocumentPlace) {
     let how = match fact.origin {
-        Origin::Sum => "the sum ",
-        Origin::Mean => "the average ",
-        Origin::Count => "the count ",
-        Origin::Field | Origin::Text => "",
+        FactOrigin::Sum => "the sum ",
+        FactOrigin::Mean => "the average ",
+        FactOrigin::Count => "the count ",
+        FactOrigin::Field | FactOrigin::Text => "",
     };
     let value = if how.is_empty() {
         fact.value
@@ -182,7 +190,7 @@ impl<'s> Sentence<'s> {
         }
     }
 
-    fn claim(&self, item: &Item, quantity: Quantity, told: &'s [&'s Fact]) -> Claim<'s> {
+    fn claim(&self, item: &Item, quantity: Quantity, stated: &'s [&'s Fact]) -> Claim<'s> {
         let stance = self.words.stance(&item.tokens);
         Claim {
             words: self.words,
@@ -191,7 +199,7 @@ impl<'s> Sentence<'s> {
             stance,
             binding: self.binding(item),
             cited: self.cited,
-            told,
+            stated,
         }
     }
 
@@ -199,7 +207,7 @@ impl<'s> Sentence<'s> {
         &self,
         item: &Item,
         problem: Problem,
-        nearest: Option<(String, Place)>,
+        nearest: Option<(String, DocumentPlace)>,
     ) -> Option<Finding> {
         let tokens = &self.words.tokens[item.tokens.clone()];
         Some(Finding {
@@ -209,14 +217,14 @@ impl<'s> Sentence<'s> {
         })
     }
 
-    fn quantity(&self, item: &Item, quantity: Quantity, told: &'s [&'s Fact]) -> Option<Finding> {
-        let claim = self.claim(item, quantity, told);
+    fn quantity(&self, item: &Item, quantity: Quantity, stated: &'s [&'s Fact]) -> Option<Finding> {
+        let claim = self.claim(item, quantity, stated);
         match claim.judge() {
-            Outcome::Stands(_) => None,
-            Outcome::WrongUnit(fact, unit) => {
+            Support::Stands(_) => None,
+            Support::WrongUnit(fact, unit) => {
                 self.finding(item, Problem::Unit, Some(describe(fact, Some(unit))))
             }
-            Outcome::Unsupported => self.finding(
+            Support::Unsupported => self.finding(
                 item,
                 Problem::Number,
                 claim.nearest().map(|(fact, unit)| describe(fact, unit)),
@@ -242,7 +250,7 @@ impl<'s> Sentence<'s> {
             .is_some_and(|first| (first - value).abs() <= step)
     }
 
-    fn is_in_scope(&self, place: Place) -> bool {
+    fn is_in_scope(&self, place: DocumentPlace) -> bool {
         self.cited.is_none_or(|cited| cited.holds(place))
     }
 
@@ -262,7 +270,7 @@ impl<'s> Sentence<'s> {
         }
         let stance = self.words.stance(&item.tokens);
         let clause = self.words.clause(&item.tokens);
-        let is_about_absence = self.words.has(clause.clone(), Role::Not)
+        let is_about_absence = self.words.has(clause.clone(), WordRole::Not)
             && !self
                 .scratch
                 .values
@@ -278,8 +286,7 @@ impl<'s> Sentence<'s> {
         }
         let in_scope = || {
             self.index
-                .dates
-                .iter()
+                .all_dates()
                 .take(MOST_CANDIDATES)
                 .filter(|(_, place)| self.is_in_scope(*place))
         };
@@ -294,13 +301,12 @@ impl<'s> Sentence<'s> {
         {
             return None;
         }
-        let distance = |(date, _): &&(Date, Place)| {
+        let distance = |(date, _): &&(Date, DocumentPlace)| {
             (date.ordinal(0) - written.date.ordinal(date.year.unwrap_or(0))).abs() as u64
         };
         let nearest = in_scope().min_by_key(distance).or_else(|| {
             self.index
-                .dates
-                .iter()
+                .all_dates()
                 .take(MOST_CANDIDATES)
                 .min_by_key(distance)
         });
@@ -312,16 +318,14 @@ impl<'s> Sentence<'s> {
     }
 
     fn time(&self, item: &Item, time: Time) -> Option<Finding> {
-        let (stance, binding, times) = (
-            self.words.stance(&item.tokens),
-            self.binding(item),
-            &self.index.times,
-        );
+        let stance = self.words.stance(&item.tokens);
+        let binding = self.binding(item);
+        let times = self.index.time_count();
         if stance.is_advice
             || stance.is_denied
             || matches!(stance.hedge, Hedge::Over | Hedge::Under)
-            || (times.is_empty() && self.index.has_timestamps)
-            || times.len() > MOST_CANDIDATES
+            || (times == 0 && self.index.has_timestamps)
+            || times > MOST_CANDIDATES
         {
             return None;
         }
@@ -332,7 +336,11 @@ impl<'s> Sentence<'s> {
         };
         let fits =
             |fact: &&Fact| distance(fact) <= if stance.hedge == Hedge::About { 30 } else { 0 };
-        let in_scope = || times.iter().filter(|fact| self.is_in_scope(fact.place));
+        let in_scope = || {
+            self.index
+                .all_times()
+                .filter(|fact| self.is_in_scope(fact.place))
+        };
         let weekdays_of = |fact: &Fact| {
             Some(self.index.record(fact))
                 .filter(|record| record.date.is_none())
@@ -347,7 +355,7 @@ impl<'s> Sentence<'s> {
                 0
             }
         });
-        let named = if is_plain && !self.words.has(0..self.words.tokens.len(), Role::Varies) {
+        let named = if is_plain && !self.words.has(0..self.words.tokens.len(), WordRole::Varies) {
             named
         } else {
             0
@@ -400,7 +408,7 @@ impl<'s> Sentence<'s> {
                     &[]
                 )
                 .judge(),
-                Outcome::Stands(Some(_))
+                Support::Stands(Some(_))
             )
         };
         item.tokens.len() == 3 && ["min", "s"].into_iter().any(stands)

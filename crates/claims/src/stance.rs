@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use super::lexicon::Role;
-use super::numbers::Words;
-use super::tokens::{Class, Token};
+use crate::lexicon::WordRole;
+use crate::numbers::Words;
+use crate::tokens::{Class, Token};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Hedge {
+pub(crate) enum Hedge {
     Exact,
     About,
     Over,
@@ -15,7 +15,7 @@ pub(super) enum Hedge {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Stance {
+pub(crate) struct Stance {
     pub hedge: Hedge,
     /// It is a difference between values.
     pub is_change: bool,
@@ -32,25 +32,25 @@ pub(super) struct Stance {
 
 impl Words<'_> {
     /// The tokens of the clause that holds these.
-    pub(super) fn clause(&self, tokens: &Range<usize>) -> Range<usize> {
+    pub(crate) fn clause(&self, tokens: &Range<usize>) -> Range<usize> {
         let start = self.tokens[..tokens.start]
             .iter()
-            .rposition(|token| token.is(Role::Clause))
+            .rposition(|token| token.is(WordRole::Clause))
             .map_or(0, |mark| mark + 1);
         start
             ..self.tokens[tokens.end..]
                 .iter()
-                .position(|token| token.is(Role::Clause))
+                .position(|token| token.is(WordRole::Clause))
                 .map_or(self.tokens.len(), |mark| tokens.end + mark)
     }
 
-    pub(super) fn has(&self, tokens: Range<usize>, role: Role) -> bool {
+    pub(crate) fn has(&self, tokens: Range<usize>, role: WordRole) -> bool {
         self.tokens[tokens].iter().any(|token| token.is(role))
     }
 
-    pub(super) fn stance(&self, tokens: &Range<usize>) -> Stance {
+    pub(crate) fn stance(&self, tokens: &Range<usize>) -> Stance {
         let clause = self.clause(tokens);
-        let is_filler = |token: &Token| token.is(Role::Filler) || token.is_mark("$€£¥*\"'「");
+        let is_filler = |token: &Token| token.is(WordRole::Filler) || token.is_mark("$€£¥*\"'「");
         let leading = || {
             self.tokens[clause.start..tokens.start]
                 .iter()
@@ -61,48 +61,56 @@ impl Words<'_> {
         let after = |role| self.is(tokens.end, role);
         // In "about 60 to 70" the hedge is the second number's too.
         let is_in_rough_range = || {
-            before(Role::Range)
-                && self.has(tokens.start.saturating_sub(4)..tokens.start, Role::About)
+            before(WordRole::Range)
+                && self.has(
+                    tokens.start.saturating_sub(4)..tokens.start,
+                    WordRole::About,
+                )
         };
         let hedge = match () {
-            () if before(Role::Over) || after(Role::OverAfter) => Hedge::Over,
-            () if before(Role::Under) || after(Role::UnderAfter) => Hedge::Under,
-            () if before(Role::About) || is_in_rough_range() || after(Role::AboutAfter) => {
+            () if before(WordRole::Over) || after(WordRole::OverAfter) => Hedge::Over,
+            () if before(WordRole::Under) || after(WordRole::UnderAfter) => Hedge::Under,
+            () if before(WordRole::About) || is_in_rough_range() || after(WordRole::AboutAfter) => {
                 Hedge::About
             }
             () => Hedge::Exact,
         };
-        let is_hedge =
-            |token: &&Token| token.is(Role::About) || token.is(Role::Over) || token.is(Role::Under);
+        let is_hedge = |token: &&Token| {
+            token.is(WordRole::About) || token.is(WordRole::Over) || token.is(WordRole::Under)
+        };
         let is_number =
             |token: Option<&Token>| token.is_some_and(|token| token.class == Class::Digits);
         // "from 44 to 50" tells of two readings, where "44-50" and "between 44 and 50" may only frame them.
-        let is_dash = |token: &Token| token.is(Role::Range) && token.class == Class::Mark;
-        let starts_range = self.at(tokens.end).is_some_and(is_dash) || before(Role::Between);
+        let is_dash = |token: &Token| token.is(WordRole::Range) && token.class == Class::Mark;
+        let starts_range = self.at(tokens.end).is_some_and(is_dash) || before(WordRole::Between);
         let ends_range = self.before(tokens.start).is_some_and(|joint| {
             (is_dash(joint) && is_number(self.before(tokens.start - 1)))
-                || self.has(tokens.start.saturating_sub(5)..tokens.start, Role::Between)
+                || self.has(
+                    tokens.start.saturating_sub(5)..tokens.start,
+                    WordRole::Between,
+                )
         });
         let is_worked_out = self
             .before(tokens.start)
             .is_some_and(|sign| sign.is_mark("=") && is_number(self.before(tokens.start - 1)));
         let first_word = self.tokens.iter().find(|token| token.class != Class::Mark);
         let is_modal = |token: &Token| {
-            token.is(Role::Advice) && !(token.meaning.month.is_some() && token.first.is_uppercase())
+            token.is(WordRole::Advice)
+                && !(token.meaning.month.is_some() && token.first.is_uppercase())
         };
         Stance {
             hedge,
             is_change: leading()
                 .find(|token| !is_hedge(token))
-                .is_some_and(|token| token.is(Role::Change))
-                || after(Role::ChangeAfter)
+                .is_some_and(|token| token.is(WordRole::Change))
+                || after(WordRole::ChangeAfter)
                 || is_worked_out,
-            is_denied: self.has(clause.start..tokens.start, Role::Not),
+            is_denied: self.has(clause.start..tokens.start, WordRole::Not),
             is_advice: self.tokens[..tokens.start].iter().any(is_modal)
-                || first_word.is_some_and(|word| word.is(Role::Imperative)),
-            is_compared: self.has(clause.clone(), Role::Compare) || before(Role::From),
-            is_total: self.has(clause.clone(), Role::Total),
-            is_mean: self.has(clause, Role::Mean),
+                || first_word.is_some_and(|word| word.is(WordRole::Imperative)),
+            is_compared: self.has(clause.clone(), WordRole::Compare) || before(WordRole::From),
+            is_total: self.has(clause.clone(), WordRole::Total),
+            is_mean: self.has(clause, WordRole::Mean),
             is_range_end: starts_range || ends_range,
         }
     }

@@ -3,32 +3,27 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use json::Kind;
+use json::{Kind, Node};
 
-use super::index::{Fact, Origin, Place};
-use crate::Documents;
-use crate::evidence::Landing;
+use crate::index::{DocumentPlace, Fact, FactOrigin};
 
 /// The records that some citations point into: each cited value, the object nearest round it, and the plain fields of
 /// that object's ancestors.
 #[derive(Default)]
-pub(super) struct Cited {
+pub struct CitedRecords {
     /// The ids inside the records, by document, in order and without overlaps.
     inside: Vec<(u32, Range<u32>)>,
     /// The records themselves, and everything on the way down to them.
     around: HashSet<(u32, u32)>,
 }
 
-impl Cited {
-    pub(super) fn new(landings: &[Landing<'_>], documents: &Documents) -> Self {
+impl CitedRecords {
+    /// Each citation is its document's number in the index, that document's root, and the place that it points to.
+    pub fn new<'a>(citations: impl IntoIterator<Item = (u32, Node<'a>, Node<'a>)>) -> Self {
         let mut cited = Self::default();
-        for landing in landings {
-            let (document, root) = (
-                landing.document as u32,
-                documents.list()[landing.document].value.node(),
-            );
-            let mut record = landing.place;
-            for (_, node) in root.descent(landing.place) {
+        for (document, root, place) in citations {
+            let mut record = place;
+            for (_, node) in root.descent(place) {
                 cited.around.insert((document, node.id() as u32));
                 record = if node.kind() == Kind::Object {
                     node
@@ -52,7 +47,7 @@ impl Cited {
         cited
     }
 
-    fn is_inside(&self, Place { document, node, .. }: Place) -> bool {
+    fn is_inside(&self, DocumentPlace { document, node, .. }: DocumentPlace) -> bool {
         let after = self
             .inside
             .partition_point(|(own, ids)| (*own, ids.start) <= (document, node));
@@ -61,14 +56,14 @@ impl Cited {
             .is_some_and(|(own, ids)| *own == document && ids.contains(&node))
     }
 
-    pub(super) fn holds(&self, place: Place) -> bool {
+    pub(crate) fn holds(&self, place: DocumentPlace) -> bool {
         self.is_inside(place) || self.around.contains(&(place.document, place.parent))
     }
 
     /// A sum or a mean is in scope if its list is, or if anything in that list is cited.
-    pub(super) fn holds_fact(&self, fact: &Fact) -> bool {
+    pub(crate) fn holds_fact(&self, fact: &Fact) -> bool {
         match fact.origin {
-            Origin::Field | Origin::Text => self.holds(fact.place),
+            FactOrigin::Field | FactOrigin::Text => self.holds(fact.place),
             _ => {
                 self.is_inside(fact.place)
                     || self
