@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use guard_core::definition::{EvidenceDefinition, GuardDefinition};
-use guard_core::{Documents, Guard};
+use guard_core::{Documents, Guard, SavedGuard};
 use itertools::Itertools;
 use json::files::{Folder, read_document};
-use json::{Kind, Node, Value, quote};
+use json::{Kind, Node, ObjectBuilder, Value, quote};
 
 /// Each draft's folder, its `$schema`, and whether its required tests assert `format`.
 const DRAFTS: [(&str, &str, bool); 5] = [
@@ -83,11 +82,11 @@ pub(crate) fn run(folder: &Path) -> Result<()> {
             } else {
                 asserts_formats
             };
-            let base = GuardDefinition {
-                schemas: remotes.clone(),
-                formats,
-                ..GuardDefinition::new("conformance", 1)
-            };
+            let base = ObjectBuilder::new()
+                .with("name", "conformance")
+                .with("version", 1)
+                .with("schemas", &remotes)
+                .with("formats", formats);
             schema_tests(
                 &file,
                 uri,
@@ -157,7 +156,7 @@ struct SchemaTest {
 fn schema_tests(
     file: &Path,
     draft_uri: &str,
-    base: &GuardDefinition,
+    base: &ObjectBuilder,
     score: &mut Score,
 ) -> Result<()> {
     for group in serde_json::from_str::<Vec<Group>>(&std::fs::read_to_string(file)?)
@@ -176,10 +175,12 @@ fn schema_tests(
             group.schema.clone()
         };
         // As data: some of the schemas have keywords that their draft ignores, which a user's own file may not.
-        let guard = Guard::restore(GuardDefinition {
-            schema: Some(schema),
-            ..base.clone()
-        });
+        let guard = SavedGuard {
+            definition: base.clone().with("schema", schema).build()?,
+            fingerprint: None,
+            known_documents: None,
+        }
+        .restore();
         for test in &group.tests {
             let passed = guard
                 .as_ref()
@@ -206,18 +207,12 @@ fn schema_tests(
 
 /// Each selector is cited by a reply, so that it takes the way that a model's path takes.
 fn path_tests(file: &Path) -> Result<Score> {
-    let evidence = EvidenceDefinition {
-        each: "$[*]".to_owned(),
-        document: None,
-        quote: None,
-    };
-    let guard = Guard::from_definition(
-        GuardDefinition {
-            evidence: Some(evidence),
-            ..GuardDefinition::new("paths", 1)
-        },
-        &Folder::Nowhere,
-    )?;
+    let evidence = ObjectBuilder::new().with("each", "$[*]");
+    let definition = ObjectBuilder::new()
+        .with("name", "paths")
+        .with("version", 1)
+        .with("evidence", evidence);
+    let guard = Guard::from_definition(&definition.build()?, &Folder::Nowhere)?;
     let (suite, mut score) = (read_document(file)?, Score::default());
     for test in field(suite.node(), "tests")?.children() {
         let reply = Value::parse(&format!("[{}]", field(test, "selector")?))?;

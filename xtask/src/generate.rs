@@ -4,8 +4,8 @@ use std::fmt::Write;
 use std::fs;
 
 use anyhow::{Context, Result};
-use guard_core::definition::GuardDefinition;
-use guard_core::{FaultKind, Guard, Layer, Violation, builtin, schema_of};
+use guard_core::{FaultKind, Guard, Layer, Violation, builtin, guard_file_schema, schema_of};
+use json::Value;
 use json::files::Source;
 use strum::{EnumMessage, IntoEnumIterator};
 
@@ -20,10 +20,7 @@ fn generated() -> Result<Vec<(&'static str, String)>> {
         ("fixtures/schemas/insight.schema.json", insight.clone()),
         // A crate builds from its own folder only, so the built-in guards have a copy.
         ("crates/guard-core/guards/insight.schema.json", insight),
-        (
-            "fixtures/schemas/guard.schema.json",
-            schema_of::<GuardDefinition>()?,
-        ),
+        ("fixtures/schemas/guard.schema.json", guard_file_schema()?),
         (
             "fixtures/schemas/suite.schema.json",
             schema_of::<runner::suite::SuiteDefinition>()?,
@@ -54,8 +51,8 @@ pub(crate) fn write_all() -> Result<()> {
 
 fn catalogue() -> Result<String> {
     let mut found: Vec<Violation> = Vec::new();
-    for definition in Source::read(&root().join(FAULTS))?.to::<Vec<GuardDefinition>>()? {
-        let report = Guard::from_definition(definition, &json::files::Folder::Nowhere)?
+    for definition in Source::read(&root().join(FAULTS))?.to::<Vec<Value>>()? {
+        let report = Guard::from_definition(&definition, &json::files::Folder::Nowhere)?
             .test(&Default::default())?;
         found.extend(
             report

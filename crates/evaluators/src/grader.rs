@@ -1,13 +1,12 @@
 //! Grades one reply.
 
 use std::str::FromStr;
-use std::sync::LazyLock;
 
 use bigdecimal::BigDecimal;
-use guard_core::definition::GuardDefinition;
-use guard_core::{Documents, FailureType, Guard, GuardrailResult, after_reasoning};
+use guard_core::{
+    Documents, FailureType, Guard, GuardrailResult, after_reasoning, names_reasoning_tag,
+};
 use indexmap::IndexMap;
-use json::files::Folder;
 use json::{Invalid, JsonPath, Kind, Node, Value, Within};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -223,10 +222,7 @@ impl Grader {
 /// The part of a reply to search. What a model weighed while it reasoned is not its answer, unless the case asks about
 /// the reasoning block itself.
 fn answer_for<'r>(reply: &'r str, sought: &str) -> &'r str {
-    let names_a_tag = ["think>", "thinking>", "reasoning>"]
-        .iter()
-        .any(|tag| sought.contains(tag));
-    if names_a_tag {
+    if names_reasoning_tag(sought) {
         reply
     } else {
         after_reasoning(reply)
@@ -279,12 +275,8 @@ fn decimal(text: &str) -> Option<BigDecimal> {
 
 /// The `parse` layer alone, so that a reply that is not JSON gets the same diagnosis with a guard or without.
 fn parse(reply: Option<&str>) -> Result<Value, Box<Grade>> {
-    static PARSER: LazyLock<Option<Guard>> = LazyLock::new(|| {
-        Guard::from_definition(GuardDefinition::new("json", 1), &Folder::Nowhere).ok()
-    });
-    let verdict = PARSER
-        .as_ref()
-        .and_then(|guard| guard.check(reply, &Documents::new()).ok())
+    let verdict = Guard::any_json()
+        .check(reply, &Documents::new())
         .expect("a guard with no layers loads and needs no documents");
     verdict.parsed_output.clone().ok_or_else(|| {
         Box::new(Grade {

@@ -43,7 +43,7 @@ pub fn files(guard: &str) -> Option<Vec<(&'static str, &'static str)>> {
 
 /// The schema of the built-in guards' reply, derived from its Rust types.
 pub fn derive_insight_schema() -> Result<json::Value, json::Invalid> {
-    crate::schema_of::<schema_model::InsightReply>()
+    crate::schema::schema_of::<schema_model::InsightReply>()
 }
 
 pub(crate) fn file_name(guard: &str) -> Option<&'static str> {

@@ -6,14 +6,51 @@ use std::sync::Arc;
 
 use claims::{CitedRecords, Finder, Finding, Index, Problem};
 use json::{Invalid, JsonPath, Node, Within};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use words::clip;
 
-use crate::definition::{Against, ClaimsDefinition, OnFail};
 use crate::documents::{Documents, NamedDocument};
 use crate::evidence::CitedPlace;
-use crate::fault::Fault;
+use crate::fault::{Fault, Violation};
+use crate::layer::OnFail;
 use crate::rules::Subject;
-use crate::{GuardrailResult, Violation};
+use crate::verdict::GuardrailResult;
+
+/// Which sentences' numbers, dates and units are held to the documents.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ClaimsDefinition {
+    /// A JSONPath to each part of the reply that has texts and citations of its own. The default is `$`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub each: Option<String>,
+    /// JSONPaths to the texts, from each such part.
+    pub text: Vec<String>,
+    /// What may support a claim.
+    #[serde(default)]
+    pub against: Against,
+    /// Whether a finding warns, which is the default, or blocks.
+    #[serde(default = "warn")]
+    pub on_fail: OnFail,
+    /// Other names for the documents' keys and values, in any language.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub aliases: BTreeMap<String, Vec<String>>,
+}
+
+fn warn() -> OnFail {
+    OnFail::Warn
+}
+
+/// What may support a claim.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Against {
+    /// Anything in the documents.
+    #[default]
+    Documents,
+    /// Only the records that the same part of the reply cites.
+    Cited,
+}
 
 #[derive(Debug)]
 pub(crate) struct Claims {

@@ -3,14 +3,28 @@
 use itertools::Itertools;
 use json::path::{self, TooCostly, Work};
 use json::{Invalid, JsonPath, Kind, Location, Node, Value, Within};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use words::{clip, count};
 
-use crate::definition::EvidenceDefinition;
-use crate::documents::NamedDocument;
-use crate::fault::Fault;
+use crate::documents::{Documents, NamedDocument};
+use crate::fault::{Fault, Violation};
 use crate::listing::Listing;
 use crate::quotes::{Occurrence, Plain, Quote};
-use crate::{Documents, Violation};
+
+/// Where a reply's citations are.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct EvidenceDefinition {
+    /// A JSONPath to the citations: objects with `document` and `path`, or bare path strings.
+    pub each: String,
+    /// The document, for citations that name none.
+    #[serde(default, rename = "in", skip_serializing_if = "Option::is_none")]
+    pub document: Option<String>,
+    /// The citation's field that must occur, as literal text, in what is cited.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quote: Option<String>,
+}
 
 /// How many bytes of a document may be searched for a quote for one unit of a reply's allowance.
 const QUOTE_BYTES_PER_WORK: usize = 1024;
@@ -35,7 +49,8 @@ pub(crate) struct CitedPlace<'a> {
 
 /// A citation beside one value that it points to.
 #[derive(Debug, Clone, serde::Serialize)]
-pub struct Cited {
+#[non_exhaustive]
+pub struct Citation {
     /// Where the citation stands in the reply, as JSONPath.
     pub citation: String,
     /// The document's name.
@@ -47,11 +62,11 @@ pub struct Cited {
 }
 
 impl CitedPlace<'_> {
-    pub(crate) fn describe(&self, reply: Node<'_>, documents: &Documents) -> Cited {
+    pub(crate) fn describe(&self, reply: Node<'_>, documents: &Documents) -> Citation {
         let NamedDocument { name, content } = &documents.list()[self.document];
         let value = content.value();
         let path = value.node().locate(self.place).to_string();
-        Cited {
+        Citation {
             citation: reply.locate(self.citation).to_string(),
             document: name.clone(),
             path,

@@ -2,9 +2,57 @@
 //!
 //! Programs match on codes, so a code never changes. Wording may, through a reviewed snapshot.
 
-use json::{Location, SyntaxCause};
+use json::{JsonPath, Location, SyntaxCause};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use crate::{Layer, Violation, limits};
+use crate::layer::Layer;
+use crate::limits;
+
+/// One thing that is wrong with a reply.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Violation {
+    /// The layer that found it.
+    pub layer: Layer,
+    /// What programs match on: a fixed code, a schema keyword, or a rule's id.
+    pub code: String,
+    /// Where it is in the reply, as JSONPath.
+    pub path: String,
+    /// What is wrong.
+    pub message: String,
+    /// How to mend it.
+    pub hint: Option<String>,
+    /// For a parse violation, its line, from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
+    /// For a parse violation, its column in characters, from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub column: Option<usize>,
+    /// For a claim, its start and end in code points of the string at `path`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub span: Option<[usize; 2]>,
+    /// `false` if the rule forbids asking the model to mend this.
+    #[serde(default = "crate::defaults::yes", skip_serializing_if = "Clone::clone")]
+    pub repair: bool,
+    /// The entry of the catalogue that worded it. It is not stored.
+    #[serde(skip)]
+    pub kind: Option<FaultKind>,
+}
+
+impl Violation {
+    /// The message, and the hint after it.
+    pub fn advice(&self) -> String {
+        match &self.hint {
+            Some(hint) => format!("{}. {hint}", self.message.trim_end_matches('.')),
+            None => self.message.clone(),
+        }
+    }
+
+    /// The path as steps.
+    pub fn location(&self) -> Location {
+        JsonPath::location(&self.path).unwrap_or_default()
+    }
+}
 
 /// In each message, `key` is the place in the reply as [`Location::as_key`] writes it.
 #[derive(Debug, thiserror::Error, strum::EnumDiscriminants)]

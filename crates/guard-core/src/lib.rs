@@ -22,35 +22,42 @@
 
 pub mod builtin;
 mod claims_layer;
-pub mod definition;
+mod defaults;
+mod definition;
 mod documents;
 mod evidence;
-pub mod examples;
 mod fault;
 mod guard;
+mod guard_id;
+mod layer;
 pub mod limits;
 mod listing;
-mod load;
+mod located;
 mod parse;
 mod quotes;
 pub mod rules;
 mod schema;
-mod selections;
+mod selection;
 mod tools;
 mod verdict;
+mod wrapper;
 
 pub use ::json::{Invalid, LoadError};
+pub use definition::guard_file_schema;
 pub use documents::{Document, DocumentPool, Documents, MissingDocuments};
-pub use evidence::Cited;
-pub use fault::FaultKind;
-pub use guard::{Guard, validate_json_schema};
-pub use parse::{Located, after_reasoning};
-pub use schema::schema_of;
-pub use selections::Coverage;
-pub use tools::ToolCall;
-pub use verdict::{
-    FailureType, GuardId, GuardrailResult, GuardrailType, Layer, LayerStatus, Layers, Violation,
+pub use evidence::Citation;
+pub use fault::{FaultKind, Violation};
+pub use guard::{
+    Coverage, Demand, ExampleOutcome, Guard, SavedGuard, TestReport, UnreachedRow,
+    validate_json_schema,
 };
+pub use guard_id::{ENGINE_REVISION, GuardId};
+pub use layer::{Layer, LayerStatus, Layers};
+pub use located::Located;
+pub use schema::schema_of;
+pub use tools::ToolCall;
+pub use verdict::{FailureType, GuardrailResult, GuardrailType};
+pub use wrapper::{after_reasoning, names_reasoning_tag};
 
 /// The JSON that guards read, which keeps the order of keys and the digits of numbers.
 pub mod json {

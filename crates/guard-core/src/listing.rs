@@ -1,6 +1,7 @@
 //! Bounds how many findings a verdict holds.
 
-use crate::{Violation, limits};
+use crate::fault::Violation;
+use crate::limits;
 
 /// A verdict's violations or its warnings, to add to. It keeps the first few, and counts the rest.
 pub(crate) struct Listing<'v> {

@@ -2,16 +2,36 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use json::files::Folder;
 use json::{Invalid, Kind, Location, Node, ObjectBuilder, SyntaxCause, Value, Within};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use words::{clip, listed};
 
-use crate::definition::{GuardDefinition, OnFail, ToolDefinition};
-use crate::fault::Fault;
-use crate::rules::{Entry, Subject};
-use crate::schema::{Author, Schema, Setting};
-use crate::verdict::Violation;
-use crate::{Documents, GuardrailResult, Layer, parse};
+use crate::documents::Documents;
+use crate::fault::{Fault, Violation};
+use crate::layer::{Layer, OnFail};
+use crate::parse;
+use crate::rules::{GuardRule, RuleDefinition, Subject, compile_all};
+use crate::schema::{Schema, Setting};
+use crate::verdict::GuardrailResult;
+
+/// A tool that a model may call.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct ToolDefinition {
+    /// The schema of its arguments, or a file's name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arguments: Option<Value>,
+    /// Rules on its arguments.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<RuleDefinition>,
+    /// The schema of its result, or a file's name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<Value>,
+    /// How many times it may be called.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_calls: Option<usize>,
+}
 
 /// A tool that a model asked for.
 #[derive(Debug, Clone, Copy, Default)]
@@ -98,7 +118,7 @@ pub(crate) struct Tools(BTreeMap<String, Tool>);
 
 struct Tool {
     arguments: Option<Schema>,
-    rules: Vec<Entry>,
+    rules: Vec<GuardRule>,
     result: Option<Schema>,
     max_calls: Option<usize>,
 }
@@ -106,16 +126,9 @@ struct Tool {
 impl Tools {
     /// Also reads the schema files into the definition, so that it stands alone.
     pub(crate) fn compile(
-        guard: &mut GuardDefinition,
-        folder: &Folder,
-        author: Author,
+        tools: &mut BTreeMap<String, ToolDefinition>,
+        setting: Setting<'_>,
     ) -> Result<Self, Invalid> {
-        let setting = Setting {
-            folder,
-            named: &guard.schemas,
-            formats: guard.formats,
-            author,
-        };
         let schema = |given: &mut Option<Value>| {
             let schema = given
                 .as_ref()
@@ -136,13 +149,12 @@ impl Tools {
             );
             Ok(Tool {
                 arguments,
-                rules: Entry::compile_all(rules, false)?,
+                rules: compile_all(rules, None)?,
                 result,
                 max_calls: *max_calls,
             })
         };
-        guard
-            .tools
+        tools
             .iter_mut()
             .map(|(name, tool)| Ok((name.clone(), compile(tool).within(name.as_str())?)))
             .collect::<Result<_, _>>()
@@ -162,7 +174,14 @@ impl Tools {
         self.0.values().any(|tool| tool.result.is_some())
     }
 
-    pub(crate) fn rules(&self) -> impl Iterator<Item = &Entry> {
+    /// Each tool's name with its rules.
+    pub(crate) fn rules_by_tool(&self) -> impl Iterator<Item = (&str, &[GuardRule])> {
+        self.0
+            .iter()
+            .map(|(name, tool)| (name.as_str(), tool.rules.as_slice()))
+    }
+
+    pub(crate) fn rules(&self) -> impl Iterator<Item = &GuardRule> {
         self.0.values().flat_map(|tool| &tool.rules)
     }
 

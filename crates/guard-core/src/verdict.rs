@@ -1,104 +1,21 @@
 //! What a guard says about a reply.
 
-use std::fmt::{self, Write};
+use std::fmt::Write;
 use std::ops::Range;
 use std::sync::Arc;
 
-use json::{Invalid, JsonPath, Location, Value};
+use json::{Invalid, Value};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumIter, IntoEnumIterator, IntoStaticStr};
+use strum::{Display, IntoStaticStr};
 
-use crate::definition::OnFail;
+use crate::fault::Violation;
+use crate::guard_id::GuardId;
+use crate::layer::{Layer, LayerStatus, Layers, OnFail};
+use crate::limits;
 use crate::listing::Listing;
-use crate::{FaultKind, limits, parse};
-
-/// A stage of the guard. They run in this order and stop after the first that fails.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-    Display,
-    EnumIter,
-    IntoStaticStr,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Layer {
-    /// The reply is exactly one JSON value.
-    Parse,
-    /// It fits the JSON Schema.
-    Schema,
-    /// Each citation points at something that exists.
-    Evidence,
-    /// It obeys the cross-field rules.
-    Rules,
-    /// The numbers and dates in its sentences come from the documents.
-    Claims,
-}
-
-/// What became of one layer.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    Default,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-    Display,
-    IntoStaticStr,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum LayerStatus {
-    /// It ran and blocked nothing. It may have warned.
-    Passed,
-    /// It blocked the reply.
-    Failed,
-    /// The guard has no such layer, or an earlier one failed.
-    #[default]
-    NotRun,
-}
-
-/// What became of each layer.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[allow(missing_docs, reason = "one field for each `Layer`")]
-pub struct Layers {
-    pub parse: LayerStatus,
-    pub schema: LayerStatus,
-    pub evidence: LayerStatus,
-    pub rules: LayerStatus,
-    pub claims: LayerStatus,
-}
-
-impl Layers {
-    /// Each layer with its status, in order.
-    pub fn iter(mut self) -> impl Iterator<Item = (Layer, LayerStatus)> {
-        Layer::iter().map(move |layer| (layer, *self.status(layer)))
-    }
-
-    #[inline]
-    pub(crate) fn status(&mut self, layer: Layer) -> &mut LayerStatus {
-        match layer {
-            Layer::Parse => &mut self.parse,
-            Layer::Schema => &mut self.schema,
-            Layer::Evidence => &mut self.evidence,
-            Layer::Rules => &mut self.rules,
-            Layer::Claims => &mut self.claims,
-        }
-    }
-}
+use crate::located::Located;
+use crate::wrapper::without_wrapper;
 
 /// The broad kind of a failure. A guard gives the first two; a run adds the others.
 #[derive(
@@ -146,74 +63,6 @@ pub enum GuardrailType {
     None,
 }
 
-/// Which guard made a verdict.
-#[derive(
-    Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
-)]
-pub struct GuardId {
-    /// The guard's name; `schema` for a bare schema.
-    pub name: String,
-    /// The version that its author gave it.
-    pub version: u32,
-    /// A hash of everything that decides a verdict.
-    pub fingerprint: String,
-}
-
-/// `name@version`.
-impl fmt::Display for GuardId {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}@{}", self.name, self.version)
-    }
-}
-
-/// One thing that is wrong with a reply.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Violation {
-    /// The layer that found it.
-    pub layer: Layer,
-    /// What programs match on: a fixed code, a schema keyword, or a rule's id.
-    pub code: String,
-    /// Where it is in the reply, as JSONPath.
-    pub path: String,
-    /// What is wrong.
-    pub message: String,
-    /// How to mend it.
-    pub hint: Option<String>,
-    /// For a parse violation, its line, from 1.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub line: Option<usize>,
-    /// For a parse violation, its column in characters, from 1.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub column: Option<usize>,
-    /// For a claim, its start and end in code points of the string at `path`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub span: Option<[usize; 2]>,
-    /// `false` if the rule forbids asking the model to mend this.
-    #[serde(
-        default = "crate::definition::yes",
-        skip_serializing_if = "Clone::clone"
-    )]
-    pub repair: bool,
-    /// The entry of the catalogue that worded it. It is not stored.
-    #[serde(skip)]
-    pub kind: Option<FaultKind>,
-}
-
-impl Violation {
-    /// The message, and the hint after it.
-    pub fn advice(&self) -> String {
-        match &self.hint {
-            Some(hint) => format!("{}. {hint}", self.message.trim_end_matches('.')),
-            None => self.message.clone(),
-        }
-    }
-
-    /// The path as steps.
-    pub fn location(&self) -> Location {
-        JsonPath::location(&self.path).unwrap_or_default()
-    }
-}
-
 /// A guard's verdict on one reply.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct GuardrailResult {
@@ -235,19 +84,15 @@ pub struct GuardrailResult {
     /// What the blocking layer found: the first 100.
     pub violations: Vec<Violation>,
     /// How many more it found.
-    #[serde(default, skip_serializing_if = "is_zero")]
+    #[serde(default, skip_serializing_if = "crate::defaults::is_default")]
     pub more_violations: usize,
     /// Findings that do not block: the first 100.
     pub warnings: Vec<Violation>,
     /// How many more there are.
-    #[serde(default, skip_serializing_if = "is_zero")]
+    #[serde(default, skip_serializing_if = "crate::defaults::is_default")]
     pub more_warnings: usize,
     /// The guard that judged.
     pub guard: Arc<GuardId>,
-}
-
-fn is_zero(count: &usize) -> bool {
-    *count == 0
 }
 
 impl GuardrailResult {
@@ -284,7 +129,7 @@ impl GuardrailResult {
             .iter()
             .any(|warning| warning.layer == Layer::Parse)
         {
-            parse::without_wrapper(reply)
+            without_wrapper(reply)
         } else {
             reply
         }
@@ -359,7 +204,7 @@ impl GuardrailResult {
         &'a self,
         reply: &'a str,
     ) -> impl Iterator<Item = (&'a Violation, Range<usize>)> {
-        let located = parse::Located::new(reply);
+        let located = Located::new(reply);
         self.violations
             .iter()
             .chain(&self.warnings)
@@ -377,10 +222,10 @@ impl GuardrailResult {
             layer: Option<Layer>,
             layers: Layers,
             violations: &'a [Violation],
-            #[serde(skip_serializing_if = "is_zero")]
+            #[serde(skip_serializing_if = "crate::defaults::is_default")]
             more_violations: usize,
             warnings: &'a [Violation],
-            #[serde(skip_serializing_if = "is_zero")]
+            #[serde(skip_serializing_if = "crate::defaults::is_default")]
             more_warnings: usize,
             guard: &'a GuardId,
         }

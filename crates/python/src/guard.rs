@@ -2,9 +2,8 @@
 
 use std::borrow::Cow;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 
-use guard_core::ToolCall;
+use guard_core::{SavedGuard, ToolCall};
 use json::Value;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -84,19 +83,26 @@ impl Guard {
         let schema = schema
             .cast::<PyType>()
             .map_or_else(|_| Ok(schema.clone()), of_class)?;
-        guard_for(from_python(&schema, guard_error)?).map(Self)
+        guard_core::Guard::from_schema(&from_python(&schema, guard_error)?)
+            .map(Self)
+            .map_err(guard_error)
     }
 
     /// Builds a pickled guard again, from the JSON text of its definition.
     #[staticmethod]
-    fn from_definition(json: &str) -> PyResult<Self> {
-        let definition = Value::parse_envelope(json)
-            .map_err(guard_error)?
-            .to()
-            .map_err(guard_error)?;
-        guard_core::Guard::restore(definition)
-            .map(Self)
-            .map_err(guard_error)
+    #[pyo3(signature = (json, fingerprint = None, known_documents = None))]
+    fn from_definition(
+        json: &str,
+        fingerprint: Option<String>,
+        known_documents: Option<Vec<String>>,
+    ) -> PyResult<Self> {
+        let definition = Value::parse_envelope(json).map_err(guard_error)?;
+        let saved = SavedGuard {
+            definition,
+            fingerprint,
+            known_documents,
+        };
+        saved.restore().map(Self).map_err(guard_error)
     }
 
     #[getter]
@@ -190,12 +196,19 @@ impl Guard {
         py.detach(|| self.on_all_cores(&work))
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (String,))> {
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyTuple>)> {
+        let saved = SavedGuard::of(&self.0).map_err(guard_error)?;
+        let arguments = (
+            saved.definition.to_string(),
+            saved.fingerprint,
+            saved.known_documents,
+        );
         Ok((
             py.import("replyguard")?.getattr("_restore_guard")?,
-            (Value::of(&self.0.definition())
-                .map_err(guard_error)?
-                .to_string(),),
+            arguments.into_pyobject(py)?,
         ))
     }
 
@@ -245,24 +258,6 @@ impl Guard {
         })
         .map_err(|missing: guard_core::MissingDocuments| documents_error(missing))
     }
-}
-
-/// The last few schemas' guards are kept, since `validate_json_schema` is called with the same ones again and again.
-fn guard_for(schema: Value) -> PyResult<guard_core::Guard> {
-    const KEPT: usize = 32;
-    static RECENT: Mutex<Vec<(Value, guard_core::Guard)>> = Mutex::new(Vec::new());
-    let mut recent = RECENT.lock().unwrap_or_else(PoisonError::into_inner);
-    let text = schema.node().source();
-    if let Some((_, guard)) = recent
-        .iter()
-        .find(|(known, _)| known.node().source() == text)
-    {
-        return Ok(guard.clone());
-    }
-    let guard = guard_core::Guard::from_schema(&schema).map_err(guard_error)?;
-    recent.truncate(KEPT - 1);
-    recent.insert(0, (schema, guard.clone()));
-    Ok(guard)
 }
 
 /// Judges a reply by a JSON Schema, a shorthand schema or a pydantic class. With no schema, anything passes.

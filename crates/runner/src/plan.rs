@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use guard_core::definition::GuardDefinition;
-use guard_core::{Guard, GuardId};
+use guard_core::{Guard, GuardId, SavedGuard};
+use json::Value;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -63,7 +63,7 @@ pub struct Plan {
     /// For a revalidation, the run that it judges again.
     pub parent: Option<String>,
     /// The guard, whole.
-    pub guard: Option<GuardDefinition>,
+    pub guard: Option<Value>,
     /// Its name, version and fingerprint.
     pub guard_id: Option<GuardId>,
     /// Empty if the replies did not come from a suite.
@@ -148,7 +148,9 @@ impl Plan {
     pub(crate) fn with_guard(self, guard: &Guard) -> Self {
         let guard = Some(guard).filter(|guard| !guard.is_none());
         Self {
-            guard: guard.map(Guard::definition),
+            guard: guard
+                .and_then(|guard| SavedGuard::of(guard).ok())
+                .map(|saved| saved.definition),
             guard_id: guard.map(|guard| guard.id().clone()),
             ..self
         }
@@ -166,8 +168,13 @@ impl Plan {
         let Some(definition) = self.guard.clone() else {
             return Ok(Guard::none());
         };
-        Guard::restore(definition)
-            .map_err(|cause| Error::Usage(format!("the run's guard cannot be built: {cause}")))
+        SavedGuard {
+            definition,
+            fingerprint: self.guard_id.as_ref().map(|id| id.fingerprint.clone()),
+            known_documents: None,
+        }
+        .restore()
+        .map_err(|cause| Error::Usage(format!("the run's guard cannot be built: {cause}")))
     }
 
     /// How many results a run of a suite has when it is complete.

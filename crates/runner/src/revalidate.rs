@@ -87,7 +87,7 @@ pub fn revalidate(
     if let Some(Err(slip)) = plan
         .guard
         .clone()
-        .map(|definition| Guard::from_definition(definition, &Folder::Nowhere))
+        .map(|definition| Guard::from_definition(&definition, &Folder::Nowhere))
     {
         plan.notes.push(format!("{SLIP_NOTE}: {slip}"));
     }

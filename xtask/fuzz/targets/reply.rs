@@ -6,18 +6,14 @@
 use std::sync::LazyLock;
 
 use guard_core::{Documents, Guard};
-use guard_core::definition::GuardDefinition;
 use json::files::Folder;
 
 
 
 static GUARDS: LazyLock<[Guard; 2]> = LazyLock::new(|| {
     [false, true].map(|unwrap| {
-        let definition = GuardDefinition {
-            unwrap,
-            ..GuardDefinition::new("any", 1)
-        };
-        Guard::from_definition(definition, &Folder::Nowhere).unwrap()
+        let definition = json::ObjectBuilder::new().with("name", "any").with("version", 1).with("unwrap", unwrap).build().unwrap();
+        Guard::from_definition(&definition, &Folder::Nowhere).unwrap()
     })
 });
 

@@ -43,7 +43,7 @@ pub(super) fn check(arguments: &Check, common: &Common, screen: &mut Screen) -> 
         return Ok(Exit::unless(verdict.passed));
     }
     if verdict.passed {
-        let mut coverage = Coverage::of(&guard.definition());
+        let mut coverage = Coverage::of(&guard);
         coverage.pass_over_absent(&documents);
         coverage.see(Some(&reply), &[], &documents);
         for check in coverage.idle_checks() {

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use guard_core::examples::{Demand, ExampleOutcome, TestReport};
+use guard_core::{Demand, ExampleOutcome, TestReport};
 use itertools::Itertools;
 
 use crate::screen::{BAD, FAINT, GOOD, NOTE, PLAIN, STRONG, Screen, span};

@@ -16,7 +16,7 @@ use crate::quotes::{Occurrence, Plain, Quote};
 /// How many indexes a document keeps: one for each guard's aliases, and each set of larger documents beside it.
 const KEPT_INDEXES: usize = 4;
 
-/// A document that many sets of [`Documents`](crate::Documents) can share. It is parsed, indexed and hashed once.
+/// A document that many sets of [`Documents`](crate::documents::Documents) can share. It is parsed, indexed and hashed once.
 #[derive(Debug, Clone)]
 pub struct Document(Arc<Content>);
 

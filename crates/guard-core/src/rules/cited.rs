@@ -4,25 +4,55 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use itertools::Itertools;
-use json::{Invalid, JsonPath, Node, Value, Within};
+use json::{Invalid, JsonPath, Location, Node, Value, Within};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use super::{Findings, Rule, Subject};
-use crate::Documents;
-use crate::definition::{CitedDefinition, RowDefinition};
-use crate::documents::NamedDocument;
+use super::guard_rule::{Draft, GuardRule};
+use super::rule::{Findings, Rule, Subject};
+use crate::documents::{Documents, NamedDocument};
 use crate::evidence::{CitedPlace, field_location};
 use crate::fault::Fault;
+use crate::selection::{Origin, Selection};
+
+/// A table of what a citation's field must say.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct CitedDefinition {
+    /// The citation's field.
+    pub field: String,
+    /// The first row that matches where a citation lands decides.
+    pub table: Vec<RowDefinition>,
+}
+
+/// A row of a `cited` table. It has exactly one of `at` and `under`.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RowDefinition {
+    /// The document that the row is about. The default is every document.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub document: Option<String>,
+    /// A JSONPath to the places that the row matches.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at: Option<String>,
+    /// A JSONPath to places that the row matches, with everything inside them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub under: Option<String>,
+    /// What the field must be. Without it, anything goes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub must_be: Option<Value>,
+}
 
 pub(crate) struct CitedTable {
     pub field: String,
-    pub rows: Vec<Row>,
+    pub rows: Vec<CompiledRow>,
     /// The documents that its rows name, each once.
     named_documents: Vec<String>,
     /// Tells this table's [`RowMap`]s from another's.
     key: u64,
 }
 
-pub(crate) struct Row {
+pub(crate) struct CompiledRow {
     pub definition: RowDefinition,
     places: JsonPath,
 }
@@ -36,13 +66,13 @@ pub(crate) struct RowMap {
 }
 
 impl RowMap {
-    fn new(rows: &[Row], document: &NamedDocument) -> Self {
+    fn new(rows: &[CompiledRow], document: &NamedDocument) -> Self {
         let root = document.value().node();
         let mut map = Self {
             first_id: root.inner_ids().start,
             rows: vec![None; root.inner_ids().len() + 1],
         };
-        let applies = |(_, row): &(usize, &Row)| {
+        let applies = |(_, row): &(usize, &CompiledRow)| {
             row.definition
                 .document
                 .as_ref()
@@ -76,8 +106,41 @@ impl RowMap {
     }
 }
 
+pub(super) fn compile(
+    definition: &CitedDefinition,
+    draft: &Draft<'_>,
+) -> Result<GuardRule, Invalid> {
+    let Some(citations) = draft.citations else {
+        return Err(Invalid::at(
+            draft.key,
+            "this rule reads citations, so the guard needs 'evidence'",
+        ));
+    };
+    let table = CitedTable::compile(definition).within(draft.key)?;
+    let at = Location::default().join(draft.key);
+    let mut selections = Vec::from_iter(Selection::of_citations(
+        at.clone().join("field"),
+        citations,
+        &table.field,
+    ));
+    for (position, row) in table.rows.iter().enumerate() {
+        let name = format!("row {} of {}", position + 1, draft.name());
+        if let Some(selection) = Selection::new(at.clone(), &name, row.places.as_str()) {
+            selections.push(Selection {
+                origin: Origin::Document(row.definition.document.clone()),
+                ..selection
+            });
+        }
+    }
+    Ok(GuardRule {
+        selections,
+        reads_documents: true,
+        ..draft.finish(table, &[])?
+    })
+}
+
 impl CitedTable {
-    pub(super) fn compile(definition: &CitedDefinition) -> Result<Self, Invalid> {
+    fn compile(definition: &CitedDefinition) -> Result<Self, Invalid> {
         if !(1..=usize::from(u16::MAX)).contains(&definition.table.len()) {
             return Err(Invalid::at(
                 "table",
@@ -92,7 +155,7 @@ impl CitedTable {
                     .within("under")?,
                 _ => return Err(Invalid::new("a row needs exactly one of 'at' and 'under'")),
             };
-            Ok(Row {
+            Ok(CompiledRow {
                 definition: row.clone(),
                 places,
             })

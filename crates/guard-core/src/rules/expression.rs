@@ -3,23 +3,42 @@
 use json::{Invalid, JsonPath, Node, Within};
 use templates::{EvaluationError, MOST_STEPS, Requirement, Template, Variable, Variables};
 
-use super::{Findings, Rule, Subject};
+use super::guard_rule::{Draft, GuardRule};
+use super::rule::{Findings, Rule, Subject};
 use crate::fault::Fault;
 
-pub(crate) const VARIABLES: [&str; 3] = ["this", "reply", "documents"];
+const VARIABLES: [&str; 3] = ["this", "reply", "documents"];
 /// Jinja does not tell how far an evaluation had come when it failed.
 const STEPS_FOR_AN_ERROR: u64 = MOST_STEPS / 100;
 
-pub(super) struct Expression {
+struct Expression {
     each: JsonPath,
     requirement: String,
     compiled: Requirement,
     message: Option<Template>,
-    pub reads_documents: bool,
+}
+
+pub(super) fn compile(requirement: &str, draft: &Draft<'_>) -> Result<GuardRule, Invalid> {
+    let rule = Expression::compile(requirement, draft.each, draft.message)?;
+    let mut selections = Vec::from_iter(draft.each.and_then(|each| draft.selection("each", each)));
+    // Under `is defined` or `.get`, a misspelt key is no error.
+    for (variable, steps) in rule.compiled.places_read() {
+        let start = match variable {
+            "this" => rule.each.as_str(),
+            "reply" => "$",
+            _ => continue,
+        };
+        selections.extend(draft.selection(draft.key, &format!("{start}{steps}")));
+    }
+    Ok(GuardRule {
+        selections,
+        reads_documents: rule.compiled.reads("documents"),
+        ..GuardRule::new(draft.options.clone(), rule)
+    })
 }
 
 impl Expression {
-    pub(super) fn compile(
+    fn compile(
         requirement: &str,
         each: Option<&str>,
         message: Option<&str>,
@@ -41,7 +60,6 @@ impl Expression {
                 .map_err(Invalid::from)
                 .within("each")?,
             requirement: requirement.trim().to_owned(),
-            reads_documents: compiled.reads("documents"),
             compiled,
             message: message.map(with_message).transpose().within("message")?,
         })

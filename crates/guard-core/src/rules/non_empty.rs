@@ -1,23 +1,23 @@
 //! The `non_empty` rule.
 
-use json::{Invalid, JsonPath, Kind, Node};
+use json::{Invalid, JsonPath, Kind, Node, Within};
 
-use super::{Findings, Rule, Subject};
+use super::guard_rule::{Draft, GuardRule};
+use super::rule::{Findings, Rule, Subject};
 use crate::fault::Fault;
 
 /// Blocks an empty list or object, a blank string, or `null` at the given places.
 ///
 /// A schema's `minItems` pushes a model to invent an entry. This rule lets it answer honestly, then says no.
-pub(super) struct NonEmpty {
+struct NonEmpty {
     places: JsonPath,
 }
 
-impl NonEmpty {
-    pub(super) fn compile(places: &str) -> Result<Self, Invalid> {
-        Ok(Self {
-            places: JsonPath::parse(places)?,
-        })
-    }
+pub(super) fn compile(path: &str, draft: &Draft<'_>) -> Result<GuardRule, Invalid> {
+    let places = JsonPath::parse(path)
+        .map_err(Invalid::from)
+        .within(draft.key)?;
+    draft.finish(NonEmpty { places }, &[path])
 }
 
 impl Rule for NonEmpty {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use guard_core::definition::GuardDefinition;
 use guard_core::{DocumentPool, Documents, Guard, builtin};
 use json::files::Folder;
+use json::{Map, Value};
 
 #[test]
 fn their_examples_hold_and_reach_every_rule_and_row() {
@@ -20,7 +20,17 @@ fn their_examples_hold_and_reach_every_rule_and_row() {
 #[test]
 fn their_passing_examples_cite_every_real_path() {
     for name in builtin::names() {
-        let definition: GuardDefinition = Folder::Disk("guards".into())
+        #[derive(serde::Deserialize)]
+        struct Examples {
+            examples: Vec<Example>,
+        }
+        #[derive(serde::Deserialize)]
+        struct Example {
+            reply: Option<Value>,
+            documents: Map<Value>,
+            expect: String,
+        }
+        let definition: Examples = Folder::Disk("guards".into())
             .source(builtin::files(name).unwrap()[0].0)
             .unwrap()
             .to()
@@ -67,7 +77,7 @@ fn what_each_demands_of_the_shipped_week_is_locked() {
     let documents = Documents::from_iter(["summary", "context"].map(read));
     for name in builtin::names() {
         let report = Guard::load(name).unwrap().test(&documents).unwrap();
-        let line = |demand: &guard_core::examples::Demand| {
+        let line = |demand: &guard_core::Demand| {
             let path = json::JsonPath::location(&demand.path).unwrap().folded();
             Some(format!(
                 "{} {path}: {} ({})\n",

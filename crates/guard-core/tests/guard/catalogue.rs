@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 
-use guard_core::definition::GuardDefinition;
 use guard_core::{Documents, FaultKind, Guard, Violation};
+use json::Value;
 use json::files::{Folder, Source};
 use strum::IntoEnumIterator;
 
@@ -29,8 +29,8 @@ fn describe(found: &Violation) -> String {
 fn every_kind_of_fault_has_a_snapshot_from_a_real_input() {
     let source = Source::parse("faults.yaml", include_str!("../faults.yaml").to_owned()).unwrap();
     let mut locked = HashSet::new();
-    for definition in source.to::<Vec<GuardDefinition>>().unwrap() {
-        let report = Guard::from_definition(definition, &Folder::Nowhere)
+    for definition in source.to::<Vec<Value>>().unwrap() {
+        let report = Guard::from_definition(&definition, &Folder::Nowhere)
             .unwrap()
             .test(&Documents::new())
             .unwrap();

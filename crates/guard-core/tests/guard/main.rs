@@ -21,7 +21,7 @@ use json::{LoadError, Value};
 /// A guard from the text of a guard file, less its name and version.
 fn try_guard(yaml: &str) -> Result<Guard, LoadError> {
     let source = Source::parse("guard.yaml", format!("name: test\nversion: 1\n{yaml}"))?;
-    Guard::from_definition(source.to()?, &Folder::Nowhere)
+    Guard::from_definition(source.value(), &Folder::Nowhere)
         .map_err(|invalid| source.explain(invalid))
 }
 

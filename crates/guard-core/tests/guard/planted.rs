@@ -4,8 +4,7 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use guard_core::definition::Against;
-use guard_core::{Documents, Guard};
+use guard_core::{Documents, Guard, SavedGuard};
 use json::Value;
 use json::files::Folder;
 use serde_json::json;
@@ -125,10 +124,12 @@ fn number(random: &mut Rng, value: u32, is_chinese: bool) -> String {
 
 #[test]
 fn planted_errors_are_caught_and_true_sentences_pass() {
-    let mut definition = Guard::load("insight@3").unwrap().definition();
-    definition.claims.as_mut().unwrap().against = Against::Cited;
+    let saved = SavedGuard::of(&Guard::load("insight@3").unwrap()).unwrap();
+    let mut definition = serde_json::Value::from(saved.definition.node());
+    definition["claims"]["against"] = "cited".into();
+    let definition = Value::of(&definition).unwrap();
     let (guard, mut random) = (
-        Guard::from_definition(definition, &Folder::Nowhere).unwrap(),
+        Guard::from_definition(&definition, &Folder::Nowhere).unwrap(),
         Rng::with_seed(7),
     );
     let mut tally = BTreeMap::<&str, (u32, u32)>::new();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use guard_core::{Guard, validate_json_schema};
+use guard_core::{Guard, SavedGuard, validate_json_schema};
 use json::Value;
 
 use crate::{check, guard};
@@ -115,8 +115,7 @@ fn references_reach_other_files_and_survive_without_them() {
     let loaded = Guard::from_schema_file(folder.path().join("orders/order.json")).unwrap();
     drop(folder);
 
-    let rebuilt =
-        Guard::from_definition(loaded.definition(), &json::files::Folder::Nowhere).unwrap();
+    let rebuilt = SavedGuard::of(&loaded).unwrap().restore().unwrap();
     assert_eq!(rebuilt.id(), loaded.id());
     for guard in [
         Guard::from_schema(loaded.schema().unwrap()).unwrap(),

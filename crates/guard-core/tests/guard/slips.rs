@@ -1,6 +1,6 @@
 //! A slip in a guard or a schema must not turn a check off in silence, and what is no slip must load.
 
-use guard_core::{Coverage, Documents, Guard, ToolCall};
+use guard_core::{Coverage, Documents, Guard, SavedGuard, ToolCall};
 use json::Value;
 
 use crate::{check, codes, documents, guard, try_guard};
@@ -287,7 +287,13 @@ fn a_stored_guard_with_a_slip_still_opens() {
     let text = r#"{"name": "g", "version": 1, "schema": {"type": "number", "minimun": 1}, "rules": [{"id": "r", "non_empty": "$.a"}]}"#;
     assert!(
         check(
-            &Guard::restore(Value::parse(text).unwrap().to().unwrap()).unwrap(),
+            &SavedGuard {
+                definition: Value::parse(text).unwrap(),
+                fingerprint: None,
+                known_documents: None
+            }
+            .restore()
+            .unwrap(),
             "0"
         )
         .passed
@@ -301,7 +307,7 @@ fn coverage_names_the_checks_that_never_selected_anything() {
 claims: {text: [$.n]}
 tools: {pay: {rules: [{id: to, non_empty: $.too}]}, idle: {rules: [{id: unused, non_empty: $.x}]}}",
     );
-    let mut coverage = Coverage::of(&guard.definition());
+    let mut coverage = Coverage::of(&guard);
     coverage.see(
         Some(r#"{"b": [{"kind": 1}], "n": 5}"#),
         &[],

@@ -328,7 +328,7 @@ fn notes(a: &Side, b: &Side) -> Vec<String> {
             |guard| format!("{guard} ({})", guard.fingerprint),
         )
     };
-    if a.summary.guard != b.summary.guard {
+    if guard(a) != guard(b) {
         notes.push(format!(
             "The guards differ: A has {}, B has {}. Revalidate one side to compare the replies alone.",
             guard(a),

@@ -6,8 +6,7 @@ mod junit;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use guard_core::definition::GuardDefinition;
-use json::{LoadError, files};
+use json::{LoadError, Value, files};
 use providers::{Finish, ReplayLine};
 use serde::Serialize;
 use strum::VariantNames;
@@ -125,7 +124,7 @@ fn json(store: &Store, run: &Run, out: &mut dyn Write) -> Result<(), Error> {
         #[serde(flatten)]
         summary: Summary,
         format_version: u32,
-        guard_definition: Option<&'a GuardDefinition>,
+        guard_definition: Option<&'a Value>,
     }
     let head = Head {
         summary: Summary::of(store, run)?,

@@ -7,7 +7,7 @@ mod repairs;
 use std::collections::VecDeque;
 use std::path::Path;
 
-use guard_core::{Documents, Guard};
+use guard_core::{Documents, Guard, SavedGuard};
 use json::{Invalid, Kind as JsonKind, LoadError, Node, SyntaxCause, Value, files, from_node};
 use words::{count, line_and_column};
 
@@ -68,7 +68,14 @@ pub fn import(
         .and_then(|(_, root)| root.get("guard_definition"))
         .filter(|definition| !definition.node().is_null());
     let exported = exported
-        .map(|definition| Guard::restore(definition.to()?))
+        .map(|definition| {
+            SavedGuard {
+                definition,
+                fingerprint: None,
+                known_documents: None,
+            }
+            .restore()
+        })
         .transpose();
     let keep_verdicts = options.guard.is_none();
     let guard = options

@@ -262,7 +262,7 @@ fn text_fields(rubric: &Rubric, guard: &Guard, record: &Record, reply: &str) -> 
         let own = citations
             .iter()
             .filter(|(citation, _)| part.as_ref().is_some_and(|part| part.contains(citation)));
-        let line = |(_, cited): &(_, guard_core::Cited)| {
+        let line = |(_, cited): &(_, guard_core::Citation)| {
             format!(
                 "{} {} = {}",
                 cited.document,

@@ -46,6 +46,7 @@ impl Store {
                 name,
                 version,
                 fingerprint,
+                ..
             }) = &run.plan.guard_id
             {
                 writer.connection.execute(

@@ -285,7 +285,7 @@ fn load_guard(given: Option<&Value>, folder: &Folder) -> Result<Guard, Invalid> 
     match given.map(|value| (value, value.node().as_str())) {
         None => Ok(Guard::none()),
         Some((_, Some(name))) => Ok(Guard::load_in(name, folder)?),
-        Some((value, None)) => Guard::from_definition(value.to()?, folder),
+        Some((value, None)) => Guard::from_definition(value, folder),
     }
 }
 

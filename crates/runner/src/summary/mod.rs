@@ -349,7 +349,8 @@ fn notes(plan: &Plan, conditions: &[Figures]) -> Vec<String> {
 fn idle_checks(store: &Store, run: &Run) -> Result<Vec<String>, Error> {
     let Some(mut coverage) = run
         .plan
-        .guard
+        .load_guard()
+        .ok()
         .as_ref()
         .map(Coverage::of)
         .filter(|coverage| !coverage.is_complete())

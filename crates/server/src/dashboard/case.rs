@@ -1,7 +1,7 @@
 //! One result: the prompt, each attempt with its findings in place, and what each repair changed.
 
 use evaluators::Difference;
-use guard_core::{Cited, Guard, GuardrailResult, Located};
+use guard_core::{Citation, Guard, GuardrailResult, Located};
 use json::{JsonPath, Value as Json};
 use minijinja::{Value, context};
 use runner::revalidate::repair_diffs;
@@ -196,7 +196,7 @@ fn attempt(store: &Store, guard: &Guard, record: &Record, step: &Step) -> Result
     let cited = Guard::read_leniently(reply)
         .map(|value| guard.citations(&value, &record.case.documents()))
         .unwrap_or_default();
-    let citation = |cited: &Cited| context! { citation => &cited.citation, document => &cited.document, path => &cited.path, value => clip_to(&cited.value.to_string(), 300).into_owned() };
+    let citation = |cited: &Citation| context! { citation => &cited.citation, document => &cited.document, path => &cited.path, value => clip_to(&cited.value.to_string(), 300).into_owned() };
     let found = verdict.map_or(0, GuardrailResult::finding_count);
     let unlisted = found.saturating_sub(SHOWN_ITEMS) + labels.len().saturating_sub(SHOWN_ITEMS);
     let asides = [

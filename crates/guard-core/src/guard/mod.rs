@@ -1,44 +1,59 @@
 //! The guard: its layers, run in order on one parse of the reply.
 
+mod coverage;
+mod examples;
+mod fingerprint;
+mod load;
+mod saved;
+
 use std::sync::{Arc, LazyLock};
 
 use json::files::Folder;
-use json::{Invalid, Value};
+use json::{Cache, Invalid, Value};
 
 use crate::claims_layer::Claims;
-use crate::definition::{GuardDefinition, OnFail};
-use crate::evidence::{CitedPlace, Evidence};
-use crate::rules::{Entry, RealDocuments, Subject};
+use crate::definition::GuardDefinition;
+use crate::documents::{Documents, MissingDocuments};
+use crate::evidence::{Citation, CitedPlace, Evidence};
+use crate::fault::Violation;
+use crate::guard_id::GuardId;
+use crate::layer::{Layer, OnFail};
+use crate::located::Located;
+use crate::parse;
+use crate::rules::{CitedTable, GuardRule, RealDocuments, Subject};
 use crate::schema::Schema;
 use crate::tools::{ToolCall, Tools};
-use crate::{
-    Cited, Documents, FailureType, GuardId, GuardrailResult, GuardrailType, Layer,
-    MissingDocuments, Violation, parse,
-};
+use crate::verdict::{FailureType, GuardrailResult, GuardrailType};
+
+pub use coverage::Coverage;
+pub use examples::{Demand, ExampleOutcome, TestReport, UnreachedRow};
+pub use saved::SavedGuard;
 
 /// Decides whether a reply may be used. Build it once; a clone is cheap, and threads can share it.
 #[derive(Clone)]
 pub struct Guard {
-    pub(crate) id: Arc<GuardId>,
+    id: Arc<GuardId>,
     /// With every file read into it, so that it stands alone.
-    pub(crate) definition: Arc<GuardDefinition>,
+    definition: Arc<GuardDefinition>,
     /// Where the examples' documents are.
-    pub(crate) folder: Folder,
-    pub(crate) schema: Option<Arc<Schema>>,
+    folder: Folder,
+    schema: Option<Arc<Schema>>,
     /// The schema that this guard was, before a record brought another. Both must hold.
-    pub(crate) earlier_schema: Option<Arc<Schema>>,
-    pub(crate) evidence: Option<Arc<Evidence>>,
-    pub(crate) rules: Vec<Entry>,
-    pub(crate) real_documents: RealDocuments,
-    pub(crate) claims: Option<Arc<Claims>>,
-    pub(crate) tools: Arc<Tools>,
+    earlier_schema: Option<Arc<Schema>>,
+    evidence: Option<Arc<Evidence>>,
+    rules: Arc<[GuardRule]>,
+    real_documents: RealDocuments,
+    claims: Option<Arc<Claims>>,
+    tools: Arc<Tools>,
     /// False only for [`Guard::none`].
-    pub(crate) parses: bool,
+    parses: bool,
+    /// What [`Guard::with_schema`] has made of it.
+    with_schemas: Arc<Cache<Guard>>,
 }
 
 /// Judges a reply by a JSON Schema or a shorthand schema, in one call. With no schema, anything passes.
 ///
-/// The schema is compiled each time; keep a [`Guard`] to judge many replies.
+/// The schema is looked up each time; keep a [`Guard`] to judge many replies.
 ///
 /// ```
 /// let schema = guard_core::json::Value::parse(r#"{"type": "object", "required": {"answer": "number"}}"#)?;
@@ -64,6 +79,13 @@ impl Guard {
             ..Guard::bare(GuardDefinition::new("none", 0))
         });
         NONE.clone()
+    }
+
+    /// The `parse` layer alone: any JSON passes.
+    pub fn any_json() -> Self {
+        static ANY_JSON: LazyLock<Guard> =
+            LazyLock::new(|| Guard::bare(GuardDefinition::new("json", 1)));
+        ANY_JSON.clone()
     }
 
     /// Whether this is [`Guard::none`].
@@ -195,21 +217,16 @@ impl Guard {
         &self,
         names: impl Iterator<Item = &'d str> + Clone,
     ) -> Result<(), MissingDocuments> {
-        for table in self.rules.iter().filter_map(|rule| rule.table.as_ref()) {
+        for table in self
+            .rules
+            .iter()
+            .filter_map(|rule| rule.of_kind::<CitedTable>())
+        {
             if let Some(name) = table.missing_document(names.clone(), &self.real_documents) {
                 return Err(self.lacks(name, names));
             }
         }
         Ok(())
-    }
-
-    /// This guard for many cases, each of which may lack a document that a `cited` table names and another case has.
-    #[must_use]
-    pub fn for_varied_documents(&self) -> Self {
-        Self {
-            real_documents: RealDocuments::Any,
-            ..self.clone()
-        }
     }
 
     #[cold]
@@ -222,7 +239,7 @@ impl Guard {
     }
 
     /// Each sound citation in a reply, beside each value that it points to.
-    pub fn citations(&self, reply: &Value, documents: &Documents) -> Vec<Cited> {
+    pub fn citations(&self, reply: &Value, documents: &Documents) -> Vec<Citation> {
         self.cited_places(reply, documents)
             .iter()
             .map(|cited_place| cited_place.describe(reply.node(), documents))
@@ -243,7 +260,7 @@ impl Guard {
 
     /// A reply's JSON for display, even if a fence or a reasoning block got it blocked.
     pub fn read_leniently(reply: &str) -> Option<Value> {
-        parse::Located::new(reply).into_value()
+        Located::new(reply).into_value()
     }
 
     fn judge(&self, reply: Option<&str>, documents: &Documents) -> GuardrailResult {

@@ -1,23 +1,23 @@
-//! Builds guards, and gives each its fingerprint.
+//! Builds guards.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use itertools::Itertools;
 use json::files::{Folder, Source};
-use json::{Invalid, Kind, LoadError, Node, Value, Within};
-use sha2::{Digest, Sha256};
+use json::{Cache, Invalid, LoadError, Node, Value, Within};
 
+use super::coverage::refuse_unreachable;
+use super::fingerprint::fingerprint;
+use crate::builtin;
 use crate::claims_layer::Claims;
 use crate::definition::GuardDefinition;
 use crate::evidence::Evidence;
-use crate::rules::{Entry, RealDocuments, Rule, RuleOptions};
-use crate::schema::{Author, Named, Schema, Setting};
+use crate::guard::Guard;
+use crate::guard_id::{BARE_SCHEMA, GuardId};
+use crate::rules::{GuardRule, RealDocuments, Rule, RuleOptions, compile_all};
+use crate::schema::{Author, Named, Schema, Setting, schema_of};
 use crate::tools::Tools;
-use crate::{Guard, GuardId, builtin, schema_of, selections};
-
-/// The name of a guard that is only a schema.
-const BARE_SCHEMA: &str = "schema";
 
 impl Guard {
     /// Loads a built-in guard such as `insight@2`, or a guard file. A bare built-in name means its newest version.
@@ -54,17 +54,21 @@ impl Guard {
                 "this is a JSON Schema, not a guard file; give it as a schema",
             )));
         }
-        Self::from_definition(source.to()?, &folder.holding(name))
+        Self::from_definition(source.value(), &folder.holding(name))
             .map_err(|error| source.explain(error))
     }
 
     /// A guard that parses and applies a JSON Schema or a shorthand schema. A `$ref` cannot name a file.
     pub fn from_schema(schema: &Value) -> Result<Self, Invalid> {
-        let none = Self::none();
-        Ok(none.replace_schema(Schema::compile(
-            schema,
-            none.setting(&Folder::Nowhere, Author::User),
-        )?))
+        static COMPILED: LazyLock<Cache<Guard>> = LazyLock::new(Cache::default);
+        COMPILED.get_or_make(schema.node().source(), || {
+            let none = Self::none();
+            let compiled = Schema::compile(
+                &schema.detached(),
+                none.setting(&Folder::Nowhere, Author::User),
+            )?;
+            Ok(none.replace_schema(compiled))
+        })
     }
 
     /// A guard that parses and applies the schema in a file. A `$ref` may name other files.
@@ -81,25 +85,19 @@ impl Guard {
         Ok(Self::none().replace_schema(schema.map_err(|error| source.explain(error))?))
     }
 
-    /// A guard for the schema of a Rust type. [`GuardrailResult::output`](crate::GuardrailResult::output) reads it back.
+    /// A guard for the schema of a Rust type. [`GuardrailResult::output`](crate::verdict::GuardrailResult::output) reads it back.
     pub fn for_type<T: schemars::JsonSchema>() -> Result<Self, Invalid> {
         Self::from_schema(&schema_of::<T>()?)
     }
 
-    /// Builds a guard from a definition. The files that it names are looked up in `folder`.
-    pub fn from_definition(definition: GuardDefinition, folder: &Folder) -> Result<Self, Invalid> {
-        let guard = Self::build(definition, folder, Author::User)?;
-        selections::refuse_unreachable(&guard)?;
+    /// Builds a guard from the content of a guard file. The files that it names are looked up in `folder`.
+    pub fn from_definition(definition: &Value, folder: &Folder) -> Result<Self, Invalid> {
+        let guard = Self::build(definition.to()?, folder, Author::User)?;
+        refuse_unreachable(&guard)?;
         Ok(guard)
     }
 
-    /// Builds a guard again from its [`Guard::definition`], as a store, an export or a pickle holds it. It has judged
-    /// replies already, so it is not refused for a slip.
-    pub fn restore(definition: GuardDefinition) -> Result<Self, Invalid> {
-        Ok(Self::build(definition, &Folder::Nowhere, Author::Data)?.for_varied_documents())
-    }
-
-    fn build(
+    pub(super) fn build(
         mut definition: GuardDefinition,
         folder: &Folder,
         author: Author,
@@ -137,14 +135,20 @@ impl Guard {
             .map(Evidence::compile)
             .transpose()
             .within("evidence")?;
-        let rules = Entry::compile_all(&definition.rules, evidence.is_some())?;
+        let rules = compile_all(
+            &definition.rules,
+            definition
+                .evidence
+                .as_ref()
+                .map(|evidence| evidence.each.as_str()),
+        )?;
         let claims = definition
             .claims
             .as_ref()
             .map(|claims| Claims::compile(claims, evidence.is_some()))
             .transpose()
             .within("claims")?;
-        let tools = Arc::new(Tools::compile(&mut definition, folder, author).within("tools")?);
+        let tools = Arc::new(Tools::compile(&mut definition.tools, setting).within("tools")?);
         if let Some(schema) = &schema {
             definition.schema = Some(schema.given.clone());
             definition.schemas.extend(schema.referenced.clone());
@@ -153,7 +157,7 @@ impl Guard {
             folder: folder.clone(),
             schema: schema.map(Arc::new),
             evidence: evidence.map(Arc::new),
-            rules,
+            rules: rules.into(),
             claims: claims.map(Arc::new),
             tools,
             ..Self::bare(definition)
@@ -162,11 +166,11 @@ impl Guard {
 
     /// A guard with this definition's identity and none of its layers but `parse`.
     pub(crate) fn bare(definition: GuardDefinition) -> Self {
-        let id = GuardId {
-            name: definition.name.clone(),
-            version: definition.version,
-            fingerprint: fingerprint(&definition, &[], None),
-        };
+        let id = GuardId::new(
+            &definition.name,
+            definition.version,
+            fingerprint(&definition, &[], None),
+        );
         let in_examples = definition
             .examples
             .iter()
@@ -179,26 +183,63 @@ impl Guard {
             schema: None,
             earlier_schema: None,
             evidence: None,
-            rules: Vec::new(),
+            rules: Arc::default(),
             claims: None,
             tools: Arc::default(),
             parses: true,
+            with_schemas: Arc::default(),
         }
     }
 
     /// This guard for a case or a record that has a schema of its own, and so with another fingerprint. That schema
     /// replaces a named guard's. A guard that is only a schema would be lost that way, so there both must hold.
     ///
-    /// The schema is data: unknown keywords are ignored, as the standard says, and a `$ref` cannot name a file.
+    /// The schema is data: unknown keywords are ignored, as the standard says, and a `$ref` cannot name a file. Those that
+    /// were used lately are not compiled again.
     pub fn with_schema(&self, schema: &Value) -> Result<Self, Invalid> {
-        let schema = Schema::compile(schema, self.setting(&Folder::Nowhere, Author::Data))?;
-        let keeps_own = !self.is_named() || schema.is_mere_data();
-        let earlier_schema = if keeps_own { self.schema.clone() } else { None };
-        Ok(Self {
-            earlier_schema,
+        self.with_schemas.get_or_make(schema.node().source(), || {
+            let schema = Schema::compile(
+                &schema.detached(),
+                self.setting(&Folder::Nowhere, Author::Data),
+            )?;
+            let keeps_own = !self.id.is_named() || schema.is_mere_data();
+            let earlier_schema = if keeps_own { self.schema.clone() } else { None };
+            Ok(Self {
+                earlier_schema,
+                ..self.clone()
+            }
+            .replace_schema(schema))
+        })
+    }
+
+    /// Whether [`Guard::with_schema`] has this schema compiled already.
+    pub fn has_compiled(&self, schema: Node<'_>) -> bool {
+        self.with_schemas.get(schema.source()).is_some()
+    }
+
+    /// This guard for many cases, each of which may lack a document that a `cited` table names and another case has.
+    #[must_use]
+    pub fn for_varied_documents(&self) -> Self {
+        Self {
+            real_documents: RealDocuments::Any,
+            with_schemas: Arc::default(),
             ..self.clone()
         }
-        .replace_schema(schema))
+    }
+
+    fn identified(self) -> Self {
+        let definition = &self.definition;
+        let rust_rules = &self.rules[definition.rules.len()..];
+        let fingerprint = fingerprint(definition, rust_rules, self.earlier_schema.as_deref());
+        Self {
+            id: Arc::new(GuardId::new(
+                &definition.name,
+                definition.version,
+                fingerprint,
+            )),
+            with_schemas: Arc::default(),
+            ..self
+        }
     }
 
     /// Turns a schema that a user's file gives, which may be a file's name and may refer to files, into one that
@@ -220,7 +261,7 @@ impl Guard {
         let mut definition = if self.is_none() {
             GuardDefinition::new(BARE_SCHEMA, 1)
         } else {
-            self.definition()
+            (*self.definition).clone()
         };
         definition.schema = Some(schema.given.clone());
         definition.schemas.extend(schema.referenced.clone());
@@ -235,92 +276,18 @@ impl Guard {
 
     /// This guard with one more rule, written in Rust.
     #[must_use]
-    pub fn with_rule(mut self, options: RuleOptions, rule: impl Rule) -> Self {
-        self.rules.push(Entry::custom(options, rule));
+    pub fn with_rule(self, options: RuleOptions, rule: impl Rule) -> Self {
+        let rules = self
+            .rules
+            .iter()
+            .cloned()
+            .chain([GuardRule::new(options, rule)])
+            .collect();
         Self {
+            rules,
             parses: true,
             ..self
         }
         .identified()
-    }
-
-    fn identified(self) -> Self {
-        let GuardDefinition {
-            name,
-            version,
-            rules,
-            ..
-        } = &*self.definition;
-        let fingerprint = fingerprint(
-            &self.definition,
-            &self.rules[rules.len()..],
-            self.earlier_schema.as_deref(),
-        );
-        Self {
-            id: Arc::new(GuardId {
-                name: name.clone(),
-                version: *version,
-                fingerprint,
-            }),
-            ..self
-        }
-    }
-
-    /// The guard as one definition that names no file, without its examples and its Rust rules. Built again with
-    /// [`Guard::restore`], it has the same fingerprint.
-    pub fn definition(&self) -> GuardDefinition {
-        GuardDefinition {
-            examples: Vec::new(),
-            ..(*self.definition).clone()
-        }
-    }
-
-    /// Whether the guard has a name and a version of its own, as a bare schema has not.
-    pub fn is_named(&self) -> bool {
-        !self.is_none() && self.id.name != BARE_SCHEMA
-    }
-}
-
-/// Covers everything that decides a verdict, and nothing else: no name, version, example, comment or order of keys.
-fn fingerprint(
-    definition: &GuardDefinition,
-    rust_rules: &[Entry],
-    earlier_schema: Option<&Schema>,
-) -> String {
-    let deciding = GuardDefinition {
-        name: String::new(),
-        version: 0,
-        examples: Vec::new(),
-        ..definition.clone()
-    };
-    let rust_rules = rust_rules.iter().map(|rule| &rule.options).collect_vec();
-    let mut hash = Sha256::new();
-    if let Ok(value) = Value::of(&(deciding, rust_rules)) {
-        absorb(value.node(), &mut hash);
-    }
-    if let Some(earlier) = earlier_schema {
-        absorb(earlier.given.node(), &mut hash);
-    }
-    hash.finalize()[..8]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
-}
-
-fn absorb(node: Node<'_>, hash: &mut Sha256) {
-    let text = node.as_text().unwrap_or_default();
-    hash.update([node.kind() as u8]);
-    for count in [node.key().len(), text.len(), node.child_count()] {
-        hash.update((count as u32).to_le_bytes());
-    }
-    hash.update(node.key());
-    hash.update(text);
-    // The order of a shorthand's keys is the order of its violations.
-    if node.kind() == Kind::Object && node.key() != "required" {
-        node.children()
-            .sorted_by_key(|member| member.key())
-            .for_each(|member| absorb(member, hash));
-    } else {
-        node.children().for_each(|child| absorb(child, hash));
     }
 }

@@ -7,11 +7,17 @@ use json::{Invalid, Value, Within};
 use serde::Serialize;
 
 use crate::definition::Example;
-use crate::documents::DocumentPool;
-use crate::{Coverage, Documents, Guard, GuardId, GuardrailResult, Layer, ToolCall};
+use crate::documents::{DocumentPool, Documents};
+use crate::guard::{Coverage, Guard};
+use crate::guard_id::GuardId;
+use crate::layer::Layer;
+use crate::rules::CitedTable;
+use crate::tools::ToolCall;
+use crate::verdict::GuardrailResult;
 
 /// What a guard's examples showed.
 #[derive(Debug, Serialize)]
+#[non_exhaustive]
 pub struct TestReport {
     /// The guard.
     pub guard: GuardId,
@@ -24,13 +30,14 @@ pub struct TestReport {
     /// The checks whose path selects nothing in any example.
     pub idle_checks: Vec<String>,
     /// The table rows that decide no example's citation.
-    pub unreached_rows: Vec<TableRow>,
+    pub unreached_rows: Vec<UnreachedRow>,
     /// What the tables demand at each place of the documents that were given.
     pub demands: Vec<Demand>,
 }
 
 /// What became of one example.
 #[derive(Debug, Serialize)]
+#[non_exhaustive]
 pub struct ExampleOutcome {
     /// Its name, or its number from 1.
     pub name: String,
@@ -44,7 +51,8 @@ pub struct ExampleOutcome {
 
 /// A row of a `cited` table.
 #[derive(Debug, Serialize)]
-pub struct TableRow {
+#[non_exhaustive]
+pub struct UnreachedRow {
     /// The rule's id.
     pub rule: String,
     /// The row's number, from 1.
@@ -55,6 +63,7 @@ pub struct TableRow {
 
 /// What a `cited` table demands of a citation that lands on one real place.
 #[derive(Debug, Serialize)]
+#[non_exhaustive]
 pub struct Demand {
     /// The rule's id.
     pub rule: String,
@@ -74,7 +83,7 @@ impl Guard {
     /// Runs the guard's examples, and lists what its tables demand in `documents`.
     pub fn test(&self, documents: &Documents) -> Result<TestReport, Invalid> {
         let mut reached_rows = HashSet::new();
-        let mut coverage = Coverage::of(&self.definition);
+        let mut coverage = Coverage::of(self);
         coverage.see(None, &[], documents);
         let run = |(position, example): (usize, &Example)| {
             self.run_example(position, example, &mut reached_rows, &mut coverage)
@@ -107,7 +116,7 @@ impl Guard {
                 .enumerate()
                 .filter(|(number, _)| !reached_rows.contains(&(rule, *number)))
             {
-                unreached_rows.push(TableRow {
+                unreached_rows.push(UnreachedRow {
                     rule: rule.to_owned(),
                     row: number + 1,
                     definition: Value::of(&row.definition)?,
@@ -135,7 +144,7 @@ impl Guard {
     fn tables(&self) -> impl Iterator<Item = (&str, &crate::rules::CitedTable)> {
         self.rules
             .iter()
-            .filter_map(|rule| Some((rule.options.id.as_str(), rule.table.as_deref()?)))
+            .filter_map(|rule| Some((rule.options.id.as_str(), rule.of_kind::<CitedTable>()?)))
     }
 
     fn run_example<'g>(
