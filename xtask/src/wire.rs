@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
-use providers::{Api, Response};
+use anyhow::{Context, Result, ensure};
+use providers::{Response, api_named};
 use serde_json::{Value, json};
 
 fn read(file: &Path) -> Result<Value> {
@@ -18,13 +18,8 @@ pub(crate) fn run(folder: &Path) -> Result<()> {
         serde_json::from_value(read(&folder.join("expected.json"))?)?;
     let mut failed = 0;
     for (name, expected) in &expectations {
-        let api = match name.split('/').next() {
-            Some("openai") => Api::OpenAi,
-            Some("gemini") => Api::Gemini,
-            Some("anthropic") => Api::Anthropic,
-            _ => bail!("{name} belongs to no API that we speak"),
-        };
-        let found = facts(api, &read(&folder.join(name))?)?;
+        let scheme = name.split('/').next().unwrap_or_default();
+        let found = facts(scheme, &read(&folder.join(name))?)?;
         if found != *expected {
             failed += 1;
             println!("{name}\n  expected {expected}\n  found    {found}");
@@ -42,17 +37,22 @@ pub(crate) fn run(folder: &Path) -> Result<()> {
 }
 
 /// What we read from a recording, in the form of `expected.json`.
-fn facts(api: Api, recording: &Value) -> Result<Value> {
+fn facts(scheme: &str, recording: &Value) -> Result<Value> {
+    let api = api_named(scheme).with_context(|| format!("{scheme} is no API that we speak"))?;
     let headers: std::collections::HashMap<String, String> =
         serde_json::from_value(recording["headers"].clone())?;
-    let response = Response {
-        status: serde_json::from_value(recording["status"].clone())?,
-        headers: (&headers).try_into()?,
-        body: recording["body"].to_string(),
-    };
+    let headers: Vec<_> = headers
+        .iter()
+        .map(|(name, value)| (name.as_str(), value.as_str()))
+        .collect();
+    let response = Response::new(
+        serde_json::from_value(recording["status"].clone())?,
+        &headers,
+        recording["body"].to_string(),
+    );
     Ok(match api.read(&response) {
         Ok(reply) => {
-            let call = |call: &providers::ToolCall| {
+            let call = |call: &chat::ToolCall| {
                 Ok(
                     json!({"name": call.name, "arguments": serde_json::from_str::<Value>(&call.arguments)?}),
                 )
@@ -69,7 +69,7 @@ fn facts(api: Api, recording: &Value) -> Result<Value> {
             // We wait a second longer than Gemini's delay says, since it is rounded down.
             let hint = error
                 .retry_after
-                .map(|wait| wait.as_millis() as u64 - if api == Api::Gemini { 1000 } else { 0 });
+                .map(|wait| wait.as_millis() as u64 - if scheme == "gemini" { 1000 } else { 0 });
             json!({"text": null, "finish": "error", "usage": null,
                    "error": {"kind": error.kind, "retryable": error.is_retryable(), "retry_after_ms": hint, "message": error.message}})
         }

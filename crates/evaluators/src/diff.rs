@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use json::{JsonPath, Kind, Location, Node, Step, Value};
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use words::composed;
 
 /// One place at which two values differ. A side that lacks the place has no key for it, which is not `null`.
@@ -15,21 +15,17 @@ pub struct Difference {
     /// What the first value has there.
     #[serde(
         default,
-        deserialize_with = "present",
+        deserialize_with = "json::present",
         skip_serializing_if = "Option::is_none"
     )]
     pub before: Option<Value>,
     /// What the second value has there.
     #[serde(
         default,
-        deserialize_with = "present",
+        deserialize_with = "json::present",
         skip_serializing_if = "Option::is_none"
     )]
     pub after: Option<Value>,
-}
-
-fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
-    Value::deserialize(deserializer).map(Some)
 }
 
 impl Difference {

@@ -50,6 +50,7 @@ pub(crate) struct GuardDefinition {
     pub examples: Vec<Example>,
     /// The address of this format's JSON Schema, for editors.
     #[serde(default, rename = "$schema", skip_serializing)]
+    #[expect(dead_code, reason = "only editors read it")]
     pub editor_schema: Option<String>,
 }
 

@@ -43,6 +43,7 @@ mod verdict;
 mod wrapper;
 
 pub use ::json::{Invalid, LoadError};
+pub use chat::ToolCall;
 pub use definition::guard_file_schema;
 pub use documents::{Document, DocumentPool, Documents, MissingDocuments};
 pub use evidence::Citation;
@@ -55,7 +56,6 @@ pub use guard_id::{ENGINE_REVISION, GuardId};
 pub use layer::{Layer, LayerStatus, Layers};
 pub use located::Located;
 pub use schema::schema_of;
-pub use tools::ToolCall;
 pub use verdict::{FailureType, GuardrailResult, GuardrailType};
 pub use wrapper::{after_reasoning, names_reasoning_tag};
 

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use json::{Invalid, Kind, Location, Node, ObjectBuilder, SyntaxCause, Value, Within};
+use chat::ToolCall;
+use json::{Invalid, Location, Node, ObjectBuilder, SyntaxCause, Value, Within};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use words::{clip, listed};
@@ -31,86 +32,6 @@ pub(crate) struct ToolDefinition {
     /// How many times it may be called.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_calls: Option<usize>,
-}
-
-/// A tool that a model asked for.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct ToolCall<'a> {
-    /// The tool's name.
-    pub name: &'a str,
-    /// Its arguments, as the text that the model wrote.
-    pub arguments: &'a str,
-    /// What the tool returned, if it has run. Text that is not JSON counts as one string.
-    pub result: Option<&'a str>,
-    /// How many times the model called this tool earlier in the same task. They count toward `max_calls`.
-    pub earlier_calls: usize,
-}
-
-impl<'a> ToolCall<'a> {
-    /// Reads a list in OpenAI's shape, `[{"function": {"name", "arguments"}}]`. A call may have a `result` too.
-    pub fn list(calls: Node<'a>) -> Result<Vec<Self>, Invalid> {
-        let read = |(position, call)| Self::read(call).within(position);
-        if calls.kind() != Kind::Array {
-            return Err(Invalid::new(format!(
-                "expected a list of tool calls, but found a {}",
-                calls.type_name()
-            )));
-        }
-        calls.children().enumerate().map(read).collect()
-    }
-
-    /// Reads one call: a function's, a custom tool's, or a bare `{"name", "arguments"}` as under `function_call`.
-    pub fn read(call: Node<'a>) -> Result<Self, Invalid> {
-        let text = |node: Node<'a>| node.as_str().unwrap_or_else(|| node.source());
-        let has = |form| call.get(form).is_some_and(|inner| !inner.is_null());
-        if has("function") && has("custom") {
-            return Err(Invalid::new(
-                "a tool call has both 'function' and 'custom', so either might be run; give one",
-            ));
-        }
-        let function = function_of(call);
-        let name = Self::name_in(call);
-        let arguments = function.get("arguments").or_else(|| function.get("input"));
-        let (Some(name), Some(arguments)) = (name, arguments) else {
-            return Err(Invalid::new(
-                r#"a tool call has the form {"function": {"name": "…", "arguments": "…"}}"#,
-            ));
-        };
-        let arguments = if arguments.is_null() {
-            ""
-        } else {
-            text(arguments)
-        };
-        Ok(Self {
-            name,
-            arguments,
-            result: call.get("result").map(text),
-            earlier_calls: 0,
-        })
-    }
-
-    /// The tool that a call names, in any form that [`ToolCall::read`] takes.
-    pub fn name_in(call: Node<'a>) -> Option<&'a str> {
-        function_of(call).get("name")?.as_str()
-    }
-
-    /// Some servers write the arguments of a tool that takes none as an empty text.
-    pub(crate) fn arguments_json(&self) -> &'a str {
-        if self.arguments.trim().is_empty() {
-            "{}"
-        } else {
-            self.arguments
-        }
-    }
-}
-
-fn function_of(call: Node<'_>) -> Node<'_> {
-    let inner = [call.get("function"), call.get("custom")];
-    inner
-        .into_iter()
-        .flatten()
-        .find(|function| !function.is_null())
-        .unwrap_or(call)
 }
 
 #[derive(Default)]
@@ -187,7 +108,8 @@ impl Tools {
 
     pub(crate) fn check(
         &self,
-        calls: &[ToolCall<'_>],
+        calls: &[ToolCall],
+        earlier: &[String],
         documents: &Documents,
         verdict: &mut GuardrailResult,
     ) {
@@ -197,7 +119,7 @@ impl Tools {
         let root = message.node();
         let nodes = root.get("tool_calls").into_iter().flat_map(Node::children);
         for (call, node) in calls.iter().zip(nodes.clone()) {
-            self.check_schemas(call.name, root, node, verdict);
+            self.check_schemas(&call.name, root, node, verdict);
         }
         if !verdict.close(Layer::Schema) {
             return;
@@ -206,7 +128,7 @@ impl Tools {
         for (call, node, tool) in calls
             .iter()
             .zip(nodes)
-            .filter_map(|(call, node)| Some((call, node, self.0.get(call.name)?)))
+            .filter_map(|(call, node)| Some((call, node, self.0.get(&call.name)?)))
         {
             let subject = Subject {
                 reply: &message.part(node.get("arguments").unwrap_or(node)),
@@ -216,7 +138,9 @@ impl Tools {
             tool.rules
                 .iter()
                 .for_each(|rule| rule.check(root, &subject, verdict));
-            let count = made.entry(call.name).or_insert(call.earlier_calls);
+            let count = made
+                .entry(&call.name)
+                .or_insert_with(|| earlier.iter().filter(|name| **name == call.name).count());
             *count += 1;
             if let Some(most) = tool.max_calls
                 && *count > most
@@ -278,7 +202,7 @@ impl Tools {
 }
 
 /// The calls as one value, if all of their arguments parse.
-fn parse_all(calls: &[ToolCall<'_>], verdict: &mut GuardrailResult) -> Option<Value> {
+fn parse_all(calls: &[ToolCall], verdict: &mut GuardrailResult) -> Option<Value> {
     let mut parsed_calls = Vec::new();
     for (position, call) in calls.iter().enumerate() {
         let arguments = call.arguments_json();
@@ -291,14 +215,14 @@ fn parse_all(calls: &[ToolCall<'_>], verdict: &mut GuardrailResult) -> Option<Va
             violation.path = format!("{place}{}", violation.path.trim_start_matches('$'));
             violation.hint = violation
                 .hint
-                .map(|hint| format!("In the arguments of '{}': {hint}", clip(call.name)));
+                .map(|hint| format!("In the arguments of '{}': {hint}", clip(&call.name)));
             verdict.listing(OnFail::Block).add(violation);
             continue;
         }
         let mut parsed = ObjectBuilder::new()
-            .with("name", call.name)
+            .with("name", &call.name)
             .with_json("arguments", arguments);
-        if let Some(result) = call.result {
+        if let Some(result) = &call.result {
             parsed = with_result(parsed, result);
         }
         parsed_calls.push(parsed);

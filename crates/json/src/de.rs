@@ -229,3 +229,10 @@ impl<'a> Deserializer<'a> for KeyReader<'a> {
         struct identifier ignored_any
     }
 }
+
+/// For serde's `deserialize_with`: reads a key that is there, so that `null` is a value like any other.
+pub fn present<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}

@@ -4,17 +4,18 @@ use std::process::Stdio;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use itertools::Itertools;
-use serde::{Deserialize, Serialize};
+use chat::{Message, Role, ToolCall};
+use json::ObjectBuilder;
+use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use crate::calls::{self, WrittenCall};
-use crate::http::{RESPONSE_BYTES, seconds, too_large};
-use crate::{
-    CallError, ErrorKind, Finish, Message, Reply, Request, Response, Role, Secrets, Settings,
-    Usage, means_no_error, wire,
-};
+use crate::call::{Finish, Reply, Request, Usage};
+use crate::error::{CallError, ErrorKind, means_no_error};
+use crate::http::{RESPONSE_BYTES, Response, seconds, too_large};
+use crate::secrets::Secrets;
+use crate::settings::Settings;
+use crate::wire;
 
 const FORM: &str = r#"an agent answers with {"reply": "text", "usage"?, "trace"?} or {"error": "text", "status"?, "retry_after"?}"#;
 /// How much of an agent's standard error is kept. The end is, since that is where a crash is told.
@@ -23,55 +24,45 @@ const STDERR_BYTES: usize = 64 << 10;
 const LAST_OUTPUT: Duration = Duration::from_millis(100);
 
 pub(crate) fn body(request: &Request<'_>) -> serde_json::Result<Vec<u8>> {
-    #[derive(Serialize)]
-    struct Task<'a> {
-        case_id: &'a str,
-        input: &'a RawValue,
-        messages: &'a [Message],
-        schema: Option<&'a RawValue>,
-    }
-    let turn = |message: &Message| match message.role {
-        Role::System => None,
-        Role::User => Some(message.content.clone()),
-        Role::Assistant => Some(format!("You replied:\n{}", message.content)),
+    let task = ObjectBuilder::new().with("case_id", request.label.case_id);
+    let task = match request.input {
+        Some(input) if request.label.attempt == 0 => task.with("input", input),
+        _ => task.with("input", as_one_text(request.messages)),
     };
-    let whole_task =
-        serde_json::value::to_raw_value(&request.messages.iter().filter_map(turn).join("\n\n"))?;
-    let input = request
-        .input
-        .filter(|_| request.label.attempt == 0)
-        .unwrap_or(&whole_task);
-    let schema = request.schema.map(|schema| &*schema.schema);
-    serde_json::to_vec(&Task {
-        case_id: request.label.case_id,
-        input,
-        messages: request.messages,
-        schema,
-    })
+    serde_json::to_vec(&task.with("messages", request.messages).with(
+        "schema",
+        request.schema.and_then(|schema| schema.sent.as_ref()),
+    ))
+}
+
+fn as_one_text(messages: &[Message]) -> String {
+    let mut turns = Vec::new();
+    for message in messages {
+        match message.role {
+            Role::System => {}
+            Role::User | Role::Tool => turns.push(message.text().into_owned()),
+            Role::Assistant => turns.push(format!("You replied:\n{}", message.text())),
+        }
+    }
+    turns.join("\n\n")
 }
 
 #[derive(Deserialize)]
-struct Answer {
+struct AgentOutput {
     /// The outer option is whether the key is there.
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "json::present")]
     reply: Option<Option<String>>,
     #[serde(alias = "finishReason")]
     finish_reason: Option<String>,
     usage: Option<Usage>,
     trace: Option<Box<RawValue>>,
     #[serde(alias = "toolCalls")]
-    tool_calls: Option<Vec<WrittenCall>>,
-    function_call: Option<WrittenCall>,
+    tool_calls: Option<Box<RawValue>>,
+    function_call: Option<Box<RawValue>>,
     refusal: Option<String>,
     error: Option<Box<RawValue>>,
     status: Option<u16>,
     retry_after: Option<f64>,
-}
-
-pub(crate) fn present<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(
-    deserializer: D,
-) -> Result<Option<T>, D::Error> {
-    T::deserialize(deserializer).map(Some)
 }
 
 fn read(output: &str) -> Result<Reply, CallError> {
@@ -82,17 +73,17 @@ fn read(output: &str) -> Result<Reply, CallError> {
             format!("{FORM}, but {cause}: {}", output.trim()),
         )
     };
-    let json = wire::spell_out_lone_surrogates(output.trim_start_matches('\u{feff}'));
+    let json = json::spell_out_lone_surrogates(output.trim_start_matches('\u{feff}'));
     if !json.trim_start().starts_with('{') {
         return Err(wrong_form("its output is not a JSON object"));
     }
-    let answer: Answer = serde_json::from_str(&json)
+    let answer: AgentOutput = serde_json::from_str(&json)
         .map_err(|error| wrong_form(&format!("its output is not that ({error})")))?;
     let error = answer
         .error
         .as_deref()
-        .map(calls::text_or_json)
-        .filter(|error| !means_no_error(error));
+        .map(|error| serde_json::from_str(error.get()).unwrap_or_else(|_| error.get().to_owned()))
+        .filter(|error: &String| !means_no_error(error));
     let broke_off = answer
         .finish_reason
         .as_deref()
@@ -115,7 +106,11 @@ fn read(output: &str) -> Result<Reply, CallError> {
             ..error
         });
     }
-    let tool_calls = calls::of_message(answer.tool_calls, answer.function_call);
+    let tool_calls = ToolCall::of_message(
+        answer.tool_calls.as_deref().map(RawValue::get),
+        answer.function_call.as_deref().map(RawValue::get),
+    )
+    .map_err(|error| wrong_form(&format!("its output is not that ({error})")))?;
     let refusal = answer.refusal.filter(|words| !words.is_empty());
     if answer.reply.is_none() && tool_calls.is_empty() && refusal.is_none() {
         return Err(wrong_form("its output has neither key"));

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::Secrets;
+use crate::secrets::Secrets;
 
 /// How the names end of variables that may hold a secret. `SORT_KEY` holds none, but an error can spare its value.
 const SECRET_NAMES: [&str; 5] = ["_KEY", "APIKEY", "_TOKEN", "_SECRET", "PASSWORD"];

@@ -7,7 +7,7 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::redirect::Policy;
 use reqwest::{Client, Url};
 
-use crate::{CallError, ConfigError, ErrorKind};
+use crate::error::{CallError, ConfigError, ErrorKind};
 
 /// The largest answer of a provider or an agent, in bytes.
 pub(crate) const RESPONSE_BYTES: usize = 64 << 20;
@@ -15,7 +15,7 @@ const CONNECT_LIMIT: Duration = Duration::from_secs(15);
 
 /// An address to POST JSON to, with its pool of connections.
 #[derive(Clone)]
-pub struct Endpoint {
+pub(crate) struct Endpoint {
     client: Client,
     url: Url,
     headers: HeaderMap,
@@ -26,15 +26,14 @@ pub struct Endpoint {
 pub struct Response {
     /// Its status.
     pub status: u16,
-    /// Its headers.
-    pub headers: HeaderMap,
+    pub(crate) headers: HeaderMap,
     /// Its body.
     pub body: String,
 }
 
 impl Endpoint {
     /// An endpoint at `base` and then `path`. A key inside the address is refused, since addresses are stored.
-    pub fn new(base: &str, path: &str) -> Result<Self, ConfigError> {
+    pub(crate) fn new(base: &str, path: &str) -> Result<Self, ConfigError> {
         let parsed = Url::parse(base)
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"));
@@ -71,7 +70,11 @@ impl Endpoint {
     }
 
     /// Adds a header to every request.
-    pub fn with_header(mut self, name: &'static str, value: &str) -> Result<Self, ConfigError> {
+    pub(crate) fn with_header(
+        mut self,
+        name: &'static str,
+        value: &str,
+    ) -> Result<Self, ConfigError> {
         let mut value = HeaderValue::from_str(value).map_err(|_| {
             ConfigError(format!(
                 "the value for the {name} header holds a character that cannot be sent"
@@ -83,7 +86,7 @@ impl Endpoint {
     }
 
     /// The full address.
-    pub fn url(&self) -> &str {
+    pub(crate) fn url(&self) -> &str {
         self.url.as_str()
     }
 
@@ -92,7 +95,11 @@ impl Endpoint {
     }
 
     /// Sends a body once, with these headers beside the endpoint's own. Any status is an answer.
-    pub async fn post(&self, body: Vec<u8>, headers: HeaderMap) -> Result<Response, CallError> {
+    pub(crate) async fn post(
+        &self,
+        body: Vec<u8>,
+        headers: HeaderMap,
+    ) -> Result<Response, CallError> {
         let failed = |error: reqwest::Error| {
             let kind = if error.is_connect() {
                 ErrorKind::Unreachable
@@ -174,6 +181,26 @@ fn chain(error: &(dyn Error + 'static)) -> String {
 }
 
 impl Response {
+    /// An answer that was recorded. A header that HTTP could not carry is left out.
+    pub fn new(status: u16, headers: &[(&str, &str)], body: String) -> Self {
+        let headers = headers
+            .iter()
+            .filter_map(|(name, value)| header(name, value.as_bytes()))
+            .collect();
+        Self {
+            status,
+            headers,
+            body,
+        }
+    }
+
+    /// Each header's name, in lower case, with its value.
+    pub fn headers(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.headers
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.as_bytes()))
+    }
+
     pub(crate) fn header(&self, name: &str) -> Option<&str> {
         Some(self.headers.get(name)?.to_str().ok()?.trim())
     }
@@ -200,4 +227,8 @@ impl Response {
 
 pub(crate) fn seconds(count: f64) -> Option<Duration> {
     Duration::try_from_secs_f64(count).ok()
+}
+
+pub(crate) fn header(name: &str, value: &[u8]) -> Option<(HeaderName, HeaderValue)> {
+    Some((name.parse().ok()?, HeaderValue::from_bytes(value).ok()?))
 }

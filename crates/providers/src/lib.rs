@@ -17,13 +17,13 @@
 //! ```
 
 mod agent;
-mod calls;
+mod call;
 mod dialect;
 mod environment;
 mod error;
 mod gate;
 mod http;
-mod message;
+mod kind;
 mod model;
 mod pacer;
 mod price;
@@ -31,19 +31,21 @@ mod replay;
 mod retry;
 mod secrets;
 mod settings;
+mod sign_in;
+mod upstream;
 mod wire;
 
-pub use dialect::ApiSchema;
+pub use call::{Call, CallLabel, Finish, Reply, Request, TransportRetry, Usage};
+pub use chat::Message;
+pub use dialect::AdaptedSchema;
 pub use environment::Environment;
 pub use error::{CallError, ConfigError, ErrorKind, means_no_error};
 pub use gate::{Gate, Slot};
-pub use http::{Endpoint, Response};
-pub use message::{
-    Call, Finish, Label, Message, Reply, Request, Role, ToolCall, TransportRetry, Usage,
-};
+pub use http::Response;
+pub use kind::ModelKind;
 pub use model::Model;
 pub use price::Price;
 pub use replay::{Replay, ReplayLine};
-pub use secrets::Secrets;
 pub use settings::Settings;
-pub use wire::{Api, spell_out_lone_surrogates};
+pub use upstream::{Forwarded, Upstream};
+pub use wire::{Api, api_named};

@@ -1,25 +1,25 @@
 //! A model, set up from its name and ready to be called.
 
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
 
-use serde_json::value::RawValue;
+use json::{Cache, Value};
 
-use crate::Secrets;
-use crate::environment::is_variable_name;
+use crate::agent;
+use crate::call::{Call, Reply, Request, Usage};
+use crate::dialect::AdaptedSchema;
+use crate::environment::Environment;
+use crate::error::{CallError, ConfigError, ErrorKind};
+use crate::gate::Slot;
+use crate::http::Endpoint;
+use crate::kind::ModelKind;
 use crate::pacer::Pacer;
 use crate::price::Listing;
+use crate::replay::Replay;
 use crate::retry::Transport;
-use crate::{
-    Api, ApiSchema, Call, CallError, ConfigError, Endpoint, Environment, ErrorKind, Replay, Reply,
-    Request, Settings, Slot, Usage, agent, dialect,
-};
-
-/// The later version refuses every sampling setting.
-const ANTHROPIC_VERSION: &str = "2023-06-01";
-
-const FORMS: &str =
-    "openai:NAME, gemini:NAME, anthropic:NAME, replay:FILE, exec:COMMAND or http:URL";
+use crate::secrets::Secrets;
+use crate::settings::Settings;
+use crate::sign_in::SignIn;
+use crate::wire::{Api, Target};
 
 /// A model or an agent. Tasks can share it.
 pub struct Model {
@@ -33,11 +33,12 @@ pub struct Model {
     /// Where the key came from or should come from, for advice.
     key_source: String,
     missing_key: bool,
+    adapted: Cache<Arc<AdaptedSchema>>,
 }
 
 enum Backend {
     Api {
-        api: Api,
+        api: &'static Api,
         endpoint: Endpoint,
         listing: Listing,
     },
@@ -53,111 +54,54 @@ impl Model {
         settings: Settings,
         environment: &Environment,
     ) -> Result<Self, ConfigError> {
-        let (api, scheme, rest) = split(name)?;
-        // An address from a suite must not be sent the user's usual key.
-        let usual = api
-            .filter(|_| settings.base_url.is_none())
-            .map(|api| api.facts().key_variables)
-            .unwrap_or_default();
-        let variables = settings
-            .api_key_env
-            .as_deref()
-            .map_or_else(|| usual.to_vec(), |variable| vec![variable]);
-        if !variables
-            .iter()
-            .all(|variable| is_variable_name(variable) || environment.get(variable).is_some())
-        {
-            return Err(ConfigError(
-                "`api_key_env` takes the name of an environment variable, not the key itself"
-                    .to_owned(),
-            ));
-        }
-        let key = variables
-            .iter()
-            .find_map(|variable| environment.get(variable));
-        let secrets = environment.secrets(key.as_deref());
-        let stored = [
-            Some(rest).filter(|_| api.is_none()),
-            settings.base_url.as_deref(),
-            settings.extra_body.as_deref(),
-        ];
-        if stored
-            .into_iter()
-            .flatten()
-            .any(|setting| secrets.are_in(setting))
-        {
-            return Err(ConfigError(
-                "`model`, `base_url` or `extra_body` spells out a key, and they are stored; name its variable in \
-                 `api_key_env`, or let an agent read it from its environment"
-                    .to_owned(),
-            ));
-        }
-        let with_key = |endpoint: Endpoint, (header, prefix)| {
-            key.iter().try_fold(endpoint, |endpoint, key| {
-                endpoint.with_header(header, &format!("{prefix}{key}"))
-            })
-        };
+        let kind = ModelKind::of(name)?;
+        let sign_in = SignIn::new(kind, &settings, environment)?;
         let mut needs_key = settings.api_key_env.is_some();
-        let backend = match api {
-            Some(api) => {
-                let facts = api.facts();
+        let backend = match kind {
+            ModelKind::Api(api, model) => {
                 let base = settings
                     .base_url
                     .clone()
-                    .or_else(|| environment.get(facts.base_variable));
-                needs_key |= base.is_none();
-                if let Some(variable) = variables
-                    .iter()
-                    .find(|variable| base.is_none() && api.is_foreign_key(variable))
-                {
-                    return Err(ConfigError(format!(
-                        "{name} would be sent another provider's key, {variable}; change `api_key_env`, or leave it out"
-                    )));
+                    .or_else(|| environment.get(api.base_variable));
+                if base.is_none() {
+                    needs_key = true;
+                    sign_in.refuse_foreign_key(api, name)?;
                 }
-                let endpoint = with_key(
-                    api_endpoint(
-                        api,
-                        base.as_deref().unwrap_or(facts.default_base),
-                        rest,
-                        environment,
-                    )?,
-                    facts.key_header,
+                let endpoint = (api.endpoint)(
+                    base.as_deref().unwrap_or(api.default_base),
+                    model,
+                    environment,
                 )?;
-                let listing = Listing {
-                    model: rest.to_owned(),
-                    url: endpoint.url().to_owned(),
-                    provider: facts.price_id,
-                    unlisted: false.into(),
-                };
+                let listing = Listing::new(model, endpoint.url(), api.price_id);
                 Backend::Api {
                     api,
-                    endpoint,
+                    endpoint: sign_in.add_key(endpoint, api.key_header)?,
                     listing,
                 }
             }
-            None if scheme == "exec" => Backend::Exec(agent::Command {
-                line: rest.to_owned(),
+            ModelKind::Exec(line) => Backend::Exec(agent::Command {
+                line: line.to_owned(),
                 variables: environment.additions(),
             }),
-            None => Backend::HttpAgent(with_key(
-                Endpoint::new(if rest.starts_with("//") { name } else { rest }, "")?,
-                ("authorization", "Bearer "),
-            )?),
+            ModelKind::Http(url) => Backend::HttpAgent(
+                sign_in.add_key(Endpoint::new(url, "")?, ("authorization", "Bearer "))?,
+            ),
+            ModelKind::Replay(_) => {
+                return Err(ConfigError(format!(
+                    "'{name}' names a file, which is not read here; use Model::replay"
+                )));
+            }
         };
         // A server knows no secret but its key. Any other match, with `SORT_KEY` say, is an honest answer.
         let keys_in_use = match backend {
-            Backend::Exec(_) => environment.credentials(key.as_deref()),
-            _ => Secrets::new(key.clone()),
+            Backend::Exec(_) => environment.credentials(sign_in.key.as_deref()),
+            _ => Secrets::new(sign_in.key.clone()),
         };
         let model = Self {
             reply_secrets: keys_in_use.without_placeholders(),
-            secrets,
-            key_source: if variables.is_empty() {
-                "a variable that `api_key_env` names".to_owned()
-            } else {
-                variables.join(" or ")
-            },
-            missing_key: needs_key && key.is_none(),
+            key_source: sign_in.source(),
+            missing_key: needs_key && sign_in.key.is_none(),
+            secrets: sign_in.secrets,
             ..Self::with_backend(name, backend, settings)
         };
         model.check_extra_body(false)?;
@@ -174,12 +118,12 @@ impl Model {
         else {
             return Ok(());
         };
-        match api.replaced_field(
-            &listing.model,
-            endpoint.host(),
-            &self.settings,
-            uses_schema_mode,
-        ) {
+        let target = Target {
+            model: &listing.model,
+            host: endpoint.host(),
+            settings: &self.settings,
+        };
+        match api.replaced_field(&target, uses_schema_mode) {
             Some(field) => Err(ConfigError(format!(
                 "`extra_body` may add to a request, but its '{field}' would change what the record shows as sent; \
              leave it out, and use the suite's own key for that"
@@ -199,22 +143,13 @@ impl Model {
             reply_secrets: Secrets::default(),
             key_source: String::new(),
             missing_key: false,
+            adapted: Cache::default(),
         }
     }
 
     /// A model that answers from stored lines.
     pub fn replay(name: &str, replay: Replay) -> Self {
         Self::with_backend(name, Backend::Replay(replay), Settings::default())
-    }
-
-    /// Refuses a name that [`Model::new`] does not know, without setting anything up.
-    pub fn check_name(name: &str) -> Result<(), ConfigError> {
-        split(name).map(drop)
-    }
-
-    /// Whether this is the name of a user's own agent.
-    pub fn names_an_agent(name: &str) -> bool {
-        matches!(split(name), Ok((None, ..)))
     }
 
     /// The name that it was set up from.
@@ -261,17 +196,26 @@ impl Model {
         }
     }
 
-    /// Fits a schema to this model's API. Returns what to send, if anything, and what had to be dropped or changed.
-    pub fn adapt_schema(&self, schema: &RawValue) -> (Option<ApiSchema>, Vec<String>) {
-        match self.backend {
-            Backend::Api { api, .. } => dialect::adapt(api, schema),
-            _ => (
-                Some(ApiSchema {
-                    schema: schema.to_owned(),
-                    strict: false,
-                }),
-                Vec::new(),
-            ),
+    /// Fits a schema to this model's API. It is done once for each text, since the order of a schema's keys is the order in
+    /// which a model writes them.
+    pub fn adapt_schema(&self, schema: &Value) -> Arc<AdaptedSchema> {
+        let text = schema.node().source();
+        if let Some(adapted) = self.adapted.get(text) {
+            return adapted;
+        }
+        let adapted = match self.backend {
+            Backend::Api { api, .. } => AdaptedSchema::new(api.dialect, schema),
+            _ => AdaptedSchema::unchanged(schema),
+        };
+        self.adapted.keep(text, Arc::new(adapted), text.len())
+    }
+
+    /// What a call cost in US dollars, if the price is known.
+    pub fn cost(&self, usage: &Usage) -> Option<f64> {
+        match (&self.settings.price, &self.backend) {
+            (Some(price), _) => Some(price.of(usage)),
+            (None, Backend::Api { listing, .. }) => listing.of(usage),
+            _ => None,
         }
     }
 
@@ -282,7 +226,14 @@ impl Model {
                 api,
                 endpoint,
                 listing,
-            } => api.body(&listing.model, endpoint.host(), &self.settings, request),
+            } => api.body(
+                &Target {
+                    model: &listing.model,
+                    host: endpoint.host(),
+                    settings: &self.settings,
+                },
+                request,
+            ),
             _ => agent::body(request),
         };
         body.map_err(|error| {
@@ -291,15 +242,6 @@ impl Model {
                 format!("cannot write the request: {error}"),
             )
         })
-    }
-
-    /// What a call cost in US dollars, if the price is known.
-    pub fn cost(&self, usage: &Usage) -> Option<f64> {
-        match (&self.settings.price, &self.backend) {
-            (Some(price), _) => Some(price.of(usage)),
-            (None, Backend::Api { listing, .. }) => listing.of(usage),
-            _ => None,
-        }
     }
 
     /// Makes one call, with transport retries. While it waits to retry, it gives `slot` up to other calls.
@@ -317,14 +259,7 @@ impl Model {
         slot: &mut Slot,
         stop: impl Future<Output = ()>,
     ) -> Option<Call> {
-        let at_once = |outcome| {
-            Some(Call {
-                outcome,
-                retries: Vec::new(),
-                latency: Duration::ZERO,
-                stderr: None,
-            })
-        };
+        let at_once = |outcome| Some(Call::new(outcome, None));
         let body = match (&self.backend, self.body(request)) {
             (Backend::Replay(replay), _) => return at_once(replay.answer(request.label)),
             (_, Err(error)) => return at_once(Err(error)),
@@ -346,7 +281,10 @@ impl Model {
             self.secrets.hide_in_excerpt(text);
         }
         match &mut call.outcome {
-            Ok(reply) => self.hide_keys(reply),
+            Ok(reply) => {
+                self.hide_keys(reply);
+                call.cost = reply.usage.and_then(|usage| self.cost(&usage));
+            }
             Err(error) => error.advice = error.advice.take().or_else(|| self.advice(error)),
         }
         Some(call)
@@ -422,54 +360,5 @@ impl Model {
             }
             _ => return None,
         })
-    }
-}
-
-/// A model's name as its API, if it has one, its scheme and the rest.
-fn split(name: &str) -> Result<(Option<Api>, &str, &str), ConfigError> {
-    let (scheme, rest) = name
-        .split_once(':')
-        .filter(|(_, rest)| !rest.trim().is_empty())
-        .unwrap_or_default();
-    let api = match scheme {
-        "openai" => Some(Api::OpenAi),
-        "gemini" => Some(Api::Gemini),
-        "anthropic" => Some(Api::Anthropic),
-        "exec" | "http" | "https" => None,
-        _ => {
-            return Err(ConfigError(format!(
-                "'{name}' is not a model; write {FORMS}"
-            )));
-        }
-    };
-    Ok((api, scheme, rest.trim()))
-}
-
-fn api_endpoint(
-    api: Api,
-    base: &str,
-    model: &str,
-    environment: &Environment,
-) -> Result<Endpoint, ConfigError> {
-    match api {
-        Api::OpenAi => Endpoint::new(base, "chat/completions"),
-        Api::Gemini => {
-            let version = environment
-                .get("GOOGLE_GENAI_API_VERSION")
-                .unwrap_or_else(|| "v1beta".to_owned());
-            Endpoint::new(
-                base,
-                &format!(
-                    "{version}/models/{}:generateContent",
-                    model.trim_start_matches("models/")
-                ),
-            )
-        }
-        Api::Anthropic => {
-            let version = environment
-                .get("ANTHROPIC_VERSION")
-                .unwrap_or_else(|| ANTHROPIC_VERSION.to_owned());
-            Endpoint::new(base, "v1/messages")?.with_header("anthropic-version", &version)
-        }
     }
 }

@@ -6,7 +6,7 @@ use genai_prices::{PriceRequest, UsageKey};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Usage;
+use crate::call::Usage;
 
 /// A price in US dollars for a million tokens.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -33,14 +33,23 @@ impl Price {
 /// One model's entry in the `genai-prices` table.
 pub(crate) struct Listing {
     pub model: String,
-    pub url: String,
+    url: String,
     /// Whose table applies if the address is not one that the table knows, as a proxy's is not.
-    pub provider: &'static str,
+    provider: &'static str,
     /// Set after the first miss, since a miss searches the whole table.
-    pub unlisted: AtomicBool,
+    unlisted: AtomicBool,
 }
 
 impl Listing {
+    pub(crate) fn new(model: &str, url: &str, provider: &'static str) -> Self {
+        Self {
+            model: model.to_owned(),
+            url: url.to_owned(),
+            provider,
+            unlisted: false.into(),
+        }
+    }
+
     pub(crate) fn of(&self, usage: &Usage) -> Option<f64> {
         if self.unlisted.load(Ordering::Relaxed) {
             return None;
@@ -52,7 +61,9 @@ impl Listing {
             (UsageKey::CACHE_READ_TOKENS, usage.cache_read_tokens),
             (UsageKey::CACHE_WRITE_TOKENS, usage.cache_write_tokens),
         ] {
-            count.map(|count| tokens.insert(key, count as f64));
+            if let Some(count) = count {
+                tokens.insert(key, count as f64);
+            }
         }
         let request = || PriceRequest::new(&self.model, &tokens);
         let price = genai_prices::calculate(&request().with_provider_api_url(&self.url))

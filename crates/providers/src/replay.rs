@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
+use chat::ToolCall;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    CallError, ConfigError, ErrorKind, Finish, Label, Reply, ToolCall, Usage, means_no_error,
-};
+use crate::call::{CallLabel, Finish, Reply, Usage};
+use crate::error::{CallError, ConfigError, ErrorKind, means_no_error};
 
 /// One line of a replay file. Other keys, such as a remark, are ignored.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -26,7 +26,7 @@ pub struct ReplayLine {
     /// The reply's text. `null` is a model that gave no reply.
     #[serde(
         default,
-        deserialize_with = "crate::agent::present",
+        deserialize_with = "json::present",
         skip_serializing_if = "Option::is_none"
     )]
     pub reply: Option<Option<String>>,
@@ -74,7 +74,7 @@ impl ReplayLine {
 
 type Key = (String, u32, Option<String>, Option<u32>);
 
-/// Stored replies, for [`Model::replay`](crate::Model::replay).
+/// Stored replies, for [`Model::replay`](crate::model::Model::replay).
 #[derive(Debug, Default)]
 pub struct Replay(HashMap<Key, ReplayLine>);
 
@@ -106,7 +106,7 @@ impl Replay {
     }
 
     /// The narrowest line that fits wins, and a condition is narrower than a round.
-    pub(crate) fn answer(&self, label: Label<'_>) -> Result<Reply, CallError> {
+    pub(crate) fn answer(&self, label: CallLabel<'_>) -> Result<Reply, CallError> {
         let (condition, repeat) = (Some(label.condition), Some(label.repeat));
         let find = |(condition, repeat): (Option<&str>, _)| {
             self.0.get(&(

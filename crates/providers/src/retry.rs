@@ -4,9 +4,12 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::Secrets;
+use crate::call::{Call, Reply, TransportRetry};
+use crate::error::{CallError, ErrorKind};
+use crate::gate::Slot;
 use crate::pacer::Pacer;
-use crate::{Call, CallError, ErrorKind, Reply, Settings, Slot, TransportRetry};
+use crate::secrets::Secrets;
+use crate::settings::Settings;
 
 const RATE_LIMIT_RETRIES: u32 = 10;
 const OTHER_RETRIES: u32 = 3;
@@ -93,10 +96,8 @@ impl Transport<'_> {
                 }
             };
             last = Some(Call {
-                outcome,
                 retries,
-                latency: start.elapsed(),
-                stderr: None,
+                ..Call::new(outcome, Some(start.elapsed()))
             });
             if wait.is_none() {
                 return last;

@@ -10,11 +10,11 @@ const HIDDEN: &str = "[key hidden]";
 
 /// Values to be replaced by `[key hidden]`.
 #[derive(Clone, Default)]
-pub struct Secrets(Vec<String>);
+pub(crate) struct Secrets(Vec<String>);
 
 impl Secrets {
     /// Values under eight bytes are left out.
-    pub fn new(values: impl IntoIterator<Item = String>) -> Self {
+    pub(crate) fn new(values: impl IntoIterator<Item = String>) -> Self {
         let secrets = values
             .into_iter()
             .filter(|value| value.len() >= SHORTEST_SECRET);
@@ -27,7 +27,7 @@ impl Secrets {
     }
 
     /// Replaces each of them in a text, and tells whether there was any.
-    pub fn hide(&self, text: &mut String) -> bool {
+    pub(crate) fn hide(&self, text: &mut String) -> bool {
         let mut found = false;
         for secret in &self.0 {
             if text.contains(secret) {
@@ -39,14 +39,13 @@ impl Secrets {
     }
 
     /// [`Secrets::hide`] for JSON, whose strings may spell a key with escapes.
-    pub fn hide_in_json(&self, json: &mut String) -> bool {
+    pub(crate) fn hide_in_json(&self, json: &mut String) -> bool {
         let found = self.hide(json);
         if self.0.is_empty() || !(json.contains("\\/") || json.contains("\\u00")) {
             return found;
         }
-        let parsed = serde_json::from_str::<crate::dialect::Ordered>(
-            &crate::spell_out_lone_surrogates(json),
-        );
+        let parsed =
+            serde_json::from_str::<crate::dialect::Ordered>(&json::spell_out_lone_surrogates(json));
         let mut unescaped = parsed
             .and_then(|value| serde_json::to_string(&value))
             .unwrap_or_default();
@@ -83,7 +82,7 @@ impl Secrets {
     /// For a reply, which is judged as it came. A placeholder key such as `not-needed` may be a word in it, so only
     /// what looks like a real key is hidden.
     #[must_use]
-    pub fn without_placeholders(mut self) -> Self {
+    pub(crate) fn without_placeholders(mut self) -> Self {
         self.0.retain(|secret| {
             secret.len() >= 16 || secret.contains(|character: char| character.is_ascii_digit())
         });

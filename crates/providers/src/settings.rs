@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::Price;
+use crate::price::Price;
 
 /// How to call a model.
 #[derive(Debug, Clone, Default)]

@@ -1,11 +1,13 @@
 //! Requests and answers of the three APIs. The bodies were written for these tests.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use chat::{Attachment, Part, Role, ToolCall, ToolResult};
 use providers::{
-    Api, Environment, ErrorKind, Finish, Message, Model, Price, Request, Response, Settings, Usage,
+    AdaptedSchema, Api, Environment, ErrorKind, Finish, Message, Model, Price, Request, Response,
+    Settings, Usage, api_named,
 };
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 fn model(name: &str, settings: Settings) -> Model {
@@ -20,12 +22,12 @@ fn model(name: &str, settings: Settings) -> Model {
     .unwrap()
 }
 
+fn named(scheme: &str) -> &'static Api {
+    api_named(scheme).unwrap()
+}
+
 fn answer(status: u16, body: Value) -> Response {
-    Response {
-        status,
-        headers: Default::default(),
-        body: body.to_string(),
-    }
+    Response::new(status, &[], body.to_string())
 }
 
 #[test]
@@ -36,10 +38,7 @@ fn a_request_holds_only_what_is_set() {
         Message::assistant(""),
         Message::user("again"),
     ];
-    let schema = RawValue::from_string(
-        r#"{"type":"object","properties":{"z":{"type":"string"},"a":{"type":"number"}},"required":["z","a"]}"#
-            .to_owned(),
-    )
+    let schema = json::Value::parse(r#"{"type":"object","properties":{"z":{"type":"string"},"a":{"type":"number"}},"required":["z","a"]}"#)
     .unwrap();
     let mut bodies = String::new();
     for name in ["openai:m", "gemini:m", "anthropic:m", "exec:agent"] {
@@ -58,11 +57,11 @@ fn a_request_holds_only_what_is_set() {
                 },
             ),
         );
-        let sent = full.adapt_schema(&schema).0;
+        let sent = full.adapt_schema(&schema);
         for body in [
             bare.body(&Request::new(&messages[1..2])),
             full.body(&Request {
-                schema: sent.as_ref(),
+                schema: Some(&sent),
                 ..Request::new(&messages)
             }),
         ] {
@@ -77,7 +76,7 @@ fn a_request_holds_only_what_is_set() {
 }
 
 #[test]
-fn a_rewrite_never_demands_what_the_original_refuses() {
+fn each_api_gets_the_schema_in_its_own_dialect() {
     let schemas = [
         r#"{"type":"object","properties":{"n":{"type":"integer","minimum":1},"k":{"const":"x"},"t":{"type":"array","items":{"type":"string"},"uniqueItems":true}},"required":["n","k","t"]}"#,
         r#"{"type":"object","properties":{"note":{"type":"string"}}}"#,
@@ -91,20 +90,21 @@ fn a_rewrite_never_demands_what_the_original_refuses() {
     for schema in schemas {
         report += &format!("{schema}\n");
         for name in ["openai:m", "gemini:m", "anthropic:m"] {
-            let (sent, notes) = model(name, Settings::default())
-                .adapt_schema(&RawValue::from_string(schema.to_owned()).unwrap());
+            let adapted =
+                model(name, Settings::default()).adapt_schema(&json::Value::parse(schema).unwrap());
             report += &format!(
                 "  {name} {}\n",
-                sent.map_or_else(
+                adapted.sent.as_ref().map_or_else(
                     || "nothing".to_owned(),
-                    |sent| if sent.schema.get() == schema {
+                    |sent| if sent.to_string() == schema {
                         "unchanged".to_owned()
                     } else {
-                        sent.schema.to_string()
+                        sent.to_string()
                     }
                 )
             );
-            notes
+            adapted
+                .notes
                 .iter()
                 .for_each(|note| report += &format!("    {note}\n"));
         }
@@ -116,15 +116,15 @@ fn a_rewrite_never_demands_what_the_original_refuses() {
 fn reasoning_is_kept_apart_from_the_answer() {
     let answers = [
         (
-            Api::OpenAi,
+            named("openai"),
             json!({"choices": [{"message": {"content": "A", "reasoning_content": "R"}, "finish_reason": ""}]}),
         ),
         (
-            Api::Gemini,
+            named("gemini"),
             json!({"candidates": [{"content": {"parts": [{"text": "R", "thought": true}, {"text": "A"}]}, "finishReason": "STOP"}]}),
         ),
         (
-            Api::Anthropic,
+            named("anthropic"),
             json!({"content": [{"type": "thinking", "thinking": "R"}, {"type": "text", "text": "A"}], "stop_reason": "end_turn"}),
         ),
     ];
@@ -146,23 +146,23 @@ fn reasoning_is_kept_apart_from_the_answer() {
 fn refusals_and_blocks_are_told_from_replies() {
     for (api, body) in [
         (
-            Api::OpenAi,
+            named("openai"),
             json!({"choices": [{"message": {"content": null, "refusal": "No."}, "finish_reason": "stop"}]}),
         ),
         (
-            Api::OpenAi,
+            named("openai"),
             json!({"choices": [{"message": {"content": null}, "finish_reason": "content_filter"}]}),
         ),
         (
-            Api::Gemini,
+            named("gemini"),
             json!({"promptFeedback": {"blockReason": "OTHER"}}),
         ),
         (
-            Api::Gemini,
+            named("gemini"),
             json!({"candidates": [{"finishReason": "RECITATION"}]}),
         ),
         (
-            Api::Anthropic,
+            named("anthropic"),
             json!({"content": [], "stop_reason": "refusal"}),
         ),
     ] {
@@ -181,63 +181,68 @@ fn each_failure_gets_its_kind() {
     let per_day = json!({"error": {"message": "m", "details": [{"violations": [{"quotaId": "RequestsPerDayPerModel"}]}, {"retryDelay": "7s"}]}});
     for (api, status, body, kind) in [
         (
-            Api::OpenAi,
+            named("openai"),
             200,
             json!({"error": {"code": 429, "message": "m"}}),
             ErrorKind::RateLimit,
         ),
         (
-            Api::OpenAi,
+            named("openai"),
             200,
             json!({"choices": [{"message": {"content": "{"}, "finish_reason": "error", "error": {"code": 502, "message": "m"}}]}),
             ErrorKind::Server,
         ),
         (
-            Api::OpenAi,
+            named("openai"),
             200,
             json!({"choices": []}),
             ErrorKind::BadResponse,
         ),
-        (Api::OpenAi, 200, json!("<html>"), ErrorKind::BadResponse),
         (
-            Api::OpenAi,
+            named("openai"),
+            200,
+            json!("<html>"),
+            ErrorKind::BadResponse,
+        ),
+        (
+            named("openai"),
             429,
             json!({"error": {"code": "insufficient_quota", "message": "m"}}),
             ErrorKind::Quota,
         ),
         (
-            Api::OpenAi,
+            named("openai"),
             401,
             json!({"error": {"message": "m"}}),
             ErrorKind::Auth,
         ),
         (
-            Api::Gemini,
+            named("gemini"),
             200,
             json!({"usageMetadata": {}}),
             ErrorKind::BadResponse,
         ),
         (
-            Api::Gemini,
+            named("gemini"),
             200,
             json!({"candidates": [{"finishReason": "MALFORMED_RESPONSE"}]}),
             ErrorKind::BadResponse,
         ),
-        (Api::Gemini, 429, per_day, ErrorKind::Quota),
+        (named("gemini"), 429, per_day, ErrorKind::Quota),
         (
-            Api::Anthropic,
+            named("anthropic"),
             200,
             json!({"type": "error", "error": {"type": "overloaded_error", "message": "m"}}),
             ErrorKind::RateLimit,
         ),
         (
-            Api::Anthropic,
+            named("anthropic"),
             429,
             json!({"error": {"message": "m", "details": {"error_code": "enforced_spend_limit_reached"}}}),
             ErrorKind::Quota,
         ),
         (
-            Api::Anthropic,
+            named("anthropic"),
             200,
             json!({"content": [{"type": "text", "text": "{"}], "stop_reason": "schema_enforcement_failed"}),
             ErrorKind::BadResponse,
@@ -253,16 +258,10 @@ fn each_failure_gets_its_kind() {
 
 #[test]
 fn the_providers_wait_is_read_in_each_form() {
-    let wait = |header: Option<(&'static str, String)>, body| {
-        let headers = header
-            .into_iter()
-            .map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()))
-            .collect();
-        Api::OpenAi
-            .read(&Response {
-                headers,
-                ..answer(429, body)
-            })
+    let wait = |header: Option<(&'static str, String)>, body: Value| {
+        let header = header.as_ref().map(|(name, value)| (*name, value.as_str()));
+        named("openai")
+            .read(&Response::new(429, header.as_slice(), body.to_string()))
             .unwrap_err()
             .retry_after
     };
@@ -291,11 +290,8 @@ fn half_a_surrogate_pair_stays_in_the_reply_as_its_escape() {
     let body =
         r#"{"choices": [{"message": {"content": "\"\ud83d\ude00 \\ud83d \ud83d\""}}]}"#.to_owned();
     assert_eq!(
-        Api::OpenAi
-            .read(&Response {
-                body,
-                ..answer(200, json!(0))
-            })
+        named("openai")
+            .read(&Response::new(200, &[], body))
             .unwrap()
             .text
             .unwrap(),
@@ -342,26 +338,21 @@ fn a_price_comes_from_the_table_or_the_user_or_is_unknown() {
 #[test]
 fn an_answer_with_no_content_and_no_finish_reason_is_a_failed_call() {
     let body = json!({"candidates": [{}], "choices": [{"message": {"role": "assistant"}}]});
-    for api in [Api::OpenAi, Api::Gemini] {
+    for api in [named("openai"), named("gemini")] {
         assert_eq!(
             api.read(&answer(200, body.clone())).unwrap_err().kind,
             ErrorKind::BadResponse
         );
     }
-    let silent = Response {
-        body: String::new(),
-        ..answer(400, Value::Null)
-    };
+    let silent = Response::new(400, &[], String::new());
     assert_eq!(
-        Api::OpenAi.read(&silent).unwrap_err().to_string(),
+        named("openai").read(&silent).unwrap_err().to_string(),
         "HTTP 400: the answer gives no reason"
     );
 }
 
-fn adapted(name: &str, schema: Value) -> Option<providers::ApiSchema> {
-    model(name, Settings::default())
-        .adapt_schema(&serde_json::value::to_raw_value(&schema).unwrap())
-        .0
+fn adapted(name: &str, schema: Value) -> Arc<AdaptedSchema> {
+    model(name, Settings::default()).adapt_schema(&json::Value::of(&schema).unwrap())
 }
 
 #[test]
@@ -376,9 +367,21 @@ fn strict_mode_requires_an_optional_key_only_if_every_keyword_allows_null() {
         let sent = adapted(
             "openai:m",
             json!({"type": "object", "properties": {"a": key}}),
+        );
+        let request = Request {
+            schema: Some(&sent),
+            ..Request::new(&[])
+        };
+        let body: Value = serde_json::from_slice(
+            &model("openai:m", Settings::default())
+                .body(&request)
+                .unwrap(),
         )
         .unwrap();
-        assert_eq!(sent.strict, strict, "{key}");
+        assert_eq!(
+            body["response_format"]["json_schema"]["strict"], strict,
+            "{key}"
+        );
     }
 }
 
@@ -392,6 +395,159 @@ fn gemini_is_not_sent_a_schema_that_has_lost_keys() {
         ("then", json!({"required": ["a"]}), true),
     ] {
         let schema = json!({"type": "object", "properties": {"a": {"type": "string"}}, "$defs": {"more": more}, keyword: value});
-        assert_eq!(adapted("gemini:m", schema).is_some(), is_sent, "{keyword}");
+        assert_eq!(
+            adapted("gemini:m", schema).sent.is_some(),
+            is_sent,
+            "{keyword}"
+        );
     }
+}
+
+/// A random schema, and a value that fits it and has only the keys that it lists.
+fn schema_with_value(random: &mut fastrand::Rng, depth: u32) -> (Value, Value) {
+    match random.u8(..if depth == 0 { 8 } else { 10 }) {
+        0 => (
+            json!({"type": "integer", "minimum": 3, "multipleOf": 3}),
+            json!(6),
+        ),
+        1 => (
+            json!({"type": ["string", "null"], "minLength": 1}),
+            json!("x"),
+        ),
+        2 => (
+            json!({"type": ["string", "null"], "const": "x"}),
+            json!("x"),
+        ),
+        3 => (json!({"enum": ["x", null]}), json!("x")),
+        4 => (
+            json!({"type": ["string", "null"], "enum": ["x"]}),
+            json!("x"),
+        ),
+        5 => (
+            json!({"oneOf": [{"type": "string"}, {"type": "null"}]}),
+            json!("x"),
+        ),
+        6 => (
+            json!({"oneOf": [{"type": ["integer", "null"]}, {"type": ["string", "null"]}]}),
+            json!(1),
+        ),
+        7 => (
+            json!({"type": "string", "anyOf": [{"type": "string"}, {"type": "null"}]}),
+            json!("x"),
+        ),
+        8 => {
+            let (items, item) = schema_with_value(random, depth - 1);
+            (
+                json!({"type": "array", "items": items, "uniqueItems": true}),
+                json!([item]),
+            )
+        }
+        _ => object_with_value(random, depth - 1),
+    }
+}
+
+fn object_with_value(random: &mut fastrand::Rng, depth: u32) -> (Value, Value) {
+    let mut schema = json!({"type": "object", "properties": {}});
+    let mut value = json!({});
+    let mut required = Vec::new();
+    for key in ["a", "b", "c"].into_iter().take(random.usize(1..=3)) {
+        let (property, member) = schema_with_value(random, depth);
+        schema["properties"][key] = property;
+        if random.bool() {
+            required.push(key);
+            value[key] = member;
+        }
+    }
+    schema["required"] = json!(required);
+    (schema, value)
+}
+
+/// What a model has to add to be within `sent`: `null` for each key that it has nothing to say under.
+fn add_demanded_keys(sent: &Value, value: &mut Value) {
+    for key in sent["required"].as_array().into_iter().flatten() {
+        let key = key.as_str().unwrap();
+        add_demanded_keys(&sent["properties"][key], &mut value[key]);
+    }
+    for item in value.as_array_mut().into_iter().flatten() {
+        add_demanded_keys(&sent["items"], item);
+    }
+}
+
+#[test]
+fn a_rewrite_never_demands_what_the_original_refuses() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let models =
+        ["openai:m", "gemini:m", "anthropic:m"].map(|name| model(name, Settings::default()));
+    let mut completed = 0;
+    for _ in 0..300 {
+        let (original, honest) = object_with_value(&mut random, 2);
+        for model in &models {
+            let Some(sent) = &model
+                .adapt_schema(&json::Value::of(&original).unwrap())
+                .sent
+            else {
+                continue;
+            };
+            let sent = Value::from(sent.node());
+            let mut written = honest.clone();
+            add_demanded_keys(&sent, &mut written);
+            completed += usize::from(written != honest);
+            assert!(
+                jsonschema::is_valid(&sent, &written),
+                "{sent} refuses {written}"
+            );
+            assert!(
+                jsonschema::is_valid(&original, &written),
+                "{sent} demands {written}"
+            );
+        }
+    }
+    assert!(completed >= 20, "only {completed} rewrites demanded a key");
+}
+
+#[test]
+fn files_tool_calls_and_results_go_in_each_apis_form() {
+    let file = |name: &str, media_type: &str| {
+        Part::Attachment(Attachment {
+            name: name.into(),
+            media_type: media_type.into(),
+            bytes: b"abc".as_slice().into(),
+        })
+    };
+    let call = ToolCall {
+        id: Some("c1".into()),
+        ..ToolCall::new("look_up", r#"{"order": 7}"#)
+    };
+    let result = ToolResult {
+        call_id: call.id.clone(),
+        name: call.name.clone(),
+        text: "shipped".into(),
+    };
+    let messages = [
+        (
+            Role::User,
+            vec![
+                Part::Text("Where is it?".into()),
+                file("a.png", "image/png"),
+                file("b.pdf", "application/pdf"),
+            ],
+        ),
+        (Role::Assistant, vec![Part::ToolCall(call)]),
+        (Role::Tool, vec![Part::ToolResult(result)]),
+    ]
+    .map(|(role, parts)| Message { role, parts });
+    let bodies = ["openai:m", "gemini:m", "anthropic:m", "exec:agent"].map(|name| {
+        String::from_utf8(
+            model(name, Settings::default())
+                .body(&Request::new(&messages))
+                .unwrap(),
+        )
+        .unwrap()
+    });
+    insta::assert_snapshot!(bodies.join("\n"));
+    let task: Value = serde_json::from_str(&bodies[3]).unwrap();
+    assert_eq!(
+        serde_json::from_value::<Vec<Message>>(task["messages"].clone()).unwrap(),
+        messages
+    );
 }

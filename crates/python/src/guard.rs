@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
-use guard_core::{SavedGuard, ToolCall};
+use chat::ToolCall;
+use guard_core::SavedGuard;
 use json::Value;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -142,12 +143,13 @@ impl Guard {
             .transpose()?;
         let calls = calls
             .as_ref()
-            .map(|calls| ToolCall::list(calls.node()))
+            .map(|calls| ToolCall::read_list(calls.node().source()))
             .transpose()
             .map_err(|cause| PyTypeError::new_err(format!("tool_calls: {cause}")))?;
         let verdict = self.0.check_message(
             reply.map(text).transpose()?.as_deref(),
             &calls.unwrap_or_default(),
+            &[],
             &prepared(documents)?,
         );
         verdict.map(GuardrailResult).map_err(documents_error)

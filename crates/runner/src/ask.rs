@@ -1,7 +1,7 @@
 //! One guarded call from a Rust program: the runner's own repair loop, with no suite and no store.
 
 use guard_core::{Documents, Guard, MissingDocuments};
-use providers::{Gate, Label, Message, Model, Request};
+use providers::{CallLabel, Gate, Message, Model, Request};
 use serde::de::DeserializeOwned;
 
 use crate::{History, Judge, Step};
@@ -100,25 +100,21 @@ impl<'a> Ask<'a> {
             .guard
             .schema()
             .filter(|_| self.api_schema || self.model.is_agent());
-        let schema = schema.and_then(|schema| {
-            self.model
-                .adapt_schema(&serde_json::value::to_raw_value(schema).ok()?)
-                .0
-        });
+        let schema = schema.map(|schema| self.model.adapt_schema(schema));
         let (mut history, mut slot) = (History::new(self.repairs), Gate::new(1).enter().await);
         while let Some(turn) = history.next_turn() {
             let sent = turn.attempt(messages);
-            let label = Label {
+            let label = CallLabel {
                 case_id: self.case_id,
                 repeat: 1,
                 attempt: sent.number,
-                ..Label::default()
+                ..CallLabel::default()
             };
             let call = self
                 .model
                 .call(
                     &Request {
-                        schema: schema.as_ref(),
+                        schema: schema.as_deref(),
                         label,
                         ..Request::new(&sent.messages)
                     },

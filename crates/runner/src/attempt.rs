@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use chat::ToolCall;
 use guard_core::GuardId;
 use json::Value;
-use providers::{Call, Finish, Message, Model, ToolCall, TransportRetry, Usage};
+use providers::{Call, Finish, Message, Model, TransportRetry, Usage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -71,7 +72,8 @@ impl Attempt {
     #[must_use]
     pub fn answered(self, call: Call) -> Self {
         let called = Self {
-            latency_ms: Some(call.latency.as_millis() as u64),
+            latency_ms: call.latency.map(|latency| latency.as_millis() as u64),
+            cost: call.cost,
             transport_retries: call.retries,
             stderr: call.stderr,
             ..self
@@ -105,8 +107,7 @@ impl Attempt {
         let answered = self.answered(call);
         Self {
             model: Some(model.name().to_owned()),
-            cost: answered.usage.and_then(|usage| model.cost(&usage)),
-            latency_ms: answered.latency_ms.filter(|_| !model.is_replay()),
+
             ..answered
         }
     }
@@ -129,25 +130,6 @@ impl Attempt {
                 words::clip_to(why, 200)
             )
         })
-    }
-
-    /// Its tool calls, as a guard takes them.
-    pub(crate) fn calls(&self) -> Vec<guard_core::ToolCall<'_>> {
-        let mut calls = Vec::new();
-        for ToolCall {
-            name,
-            arguments,
-            result,
-        } in &self.tool_calls
-        {
-            calls.push(guard_core::ToolCall {
-                name,
-                arguments,
-                result: result.as_deref(),
-                earlier_calls: 0,
-            });
-        }
-        calls
     }
 
     /// Whether the provider cut the reply at the token limit.

@@ -25,7 +25,10 @@ pub struct Case {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input: Option<Value>,
     /// The right answer, which may be `null`. No model sees it.
-    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        deserialize_with = "json::present",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub expected: Option<Value>,
     /// Replaces the guard's schema for this case.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -55,13 +58,6 @@ pub struct ChatDemands {
     pub schema: Option<Value>,
     /// The tool's name, for each call that was made earlier in the same task.
     pub earlier_calls: Vec<String>,
-}
-
-/// Reads a key that is there, so that `null` is a value like any other.
-pub(crate) fn present<'de, D: serde::Deserializer<'de>>(
-    deserializer: D,
-) -> Result<Option<Value>, D::Error> {
-    Value::deserialize(deserializer).map(Some)
 }
 
 /// Documents with the hash that they are stored under.

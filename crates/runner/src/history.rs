@@ -44,16 +44,11 @@ impl Judge {
     }
 
     fn verdict(&self, attempt: &Attempt) -> Result<GuardrailResult, MissingDocuments> {
-        let mut calls = attempt.calls();
-        for call in &mut calls {
-            call.earlier_calls = self
-                .earlier_tools
-                .iter()
-                .filter(|earlier| *earlier == call.name)
-                .count();
-        }
+        let calls = &attempt.tool_calls;
         let reply = attempt.reply.as_deref();
-        let verdict = self.guard.check_message(reply, &calls, &self.documents)?;
+        let verdict =
+            self.guard
+                .check_message(reply, calls, &self.earlier_tools, &self.documents)?;
         let has_text = calls.is_empty() || reply.is_some_and(|text| !text.trim().is_empty());
         let Some(second_guard) = self.also.as_ref().filter(|_| verdict.passed && has_text) else {
             return Ok(verdict);

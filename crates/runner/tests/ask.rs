@@ -42,7 +42,7 @@ async fn a_repaired_reply_comes_with_both_attempts() {
         (15, Some(QUOTED))
     );
     assert_eq!(
-        Some(repair.attempt.messages[2].content.clone()),
+        Some(repair.attempt.messages[2].text().into_owned()),
         first.verdict.unwrap().repair_prompt()
     );
 }

@@ -114,7 +114,7 @@ pub(crate) fn requests(
         ])?;
         for message in &request.messages {
             screen.styled(FAINT, format!("  {:?}", message.role).to_lowercase())?;
-            screen.block("  │ ", &message.content)?;
+            screen.block("  │ ", &message.text())?;
         }
         if request.address != request.model {
             let is_setting = |key: &str| {

@@ -318,7 +318,7 @@ fn an_empty_schema_in_a_record_does_not_turn_the_guards_off() {
 }
 
 #[test]
-fn a_logged_tool_call_in_two_forms_is_refused() {
+fn a_logged_tool_call_in_two_forms_is_judged_as_both() {
     let sandbox = Sandbox::new();
     let allowed = json!({"name": "look", "arguments": "{}"});
     let calls = [
@@ -329,13 +329,9 @@ fn a_logged_tool_call_in_two_forms_is_refused() {
     sandbox
         .write("g.yaml", "{name: g, version: 1, tools: {look: {}}}")
         .write_lines("l.jsonl", records);
-    let done = sandbox.run("check --lines l.jsonl --guard g.yaml").exits(2);
-    assert!(
-        done.err.contains("both 'function' and 'custom'"),
-        "{}",
-        done.err
-    );
-    assert_eq!(column(&done.lines(), "/passed"), json!([null, true]));
+    let done = sandbox.run("check --lines l.jsonl --guard g.yaml").exits(1);
+    let reasons = column(&done.lines(), "/failure_reason");
+    assert_eq!(reasons, json!(["Tool 'delete' may not be called", null]));
 }
 
 #[test]

@@ -3,13 +3,13 @@
 //! Where the schema proves that a path can never select anything, the guard is refused. Elsewhere only replies can
 //! tell, and [`Coverage`] keeps count.
 
+use chat::ToolCall;
 use json::{Invalid, Location, Value};
 
 use crate::documents::Documents;
 use crate::guard::Guard;
 use crate::rules::GuardRule;
 use crate::selection::{Origin, PathRole, Selection};
-use crate::tools::ToolCall;
 
 fn selections(guard: &Guard) -> Vec<Selection> {
     let mut all = Vec::new();
@@ -142,7 +142,7 @@ impl Coverage {
     }
 
     /// Takes one more message into account.
-    pub fn see(&mut self, reply: Option<&str>, calls: &[ToolCall<'_>], documents: &Documents) {
+    pub fn see(&mut self, reply: Option<&str>, calls: &[ToolCall], documents: &Documents) {
         let reads_reply = self
             .idle
             .iter()
@@ -154,7 +154,7 @@ impl Coverage {
             let roots: Vec<Value> = match &selection.origin {
                 Origin::Reply => reply.iter().cloned().collect(),
                 Origin::Arguments(tool) => {
-                    let own = calls.iter().filter(|call| call.name == tool);
+                    let own = calls.iter().filter(|call| call.name == *tool);
                     own.filter_map(|call| Value::parse(call.arguments_json()).ok())
                         .collect()
                 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use chat::ToolCall;
 use itertools::Itertools;
 use json::{Invalid, Value, Within};
 use serde::Serialize;
@@ -12,7 +13,6 @@ use crate::guard::{Coverage, Guard};
 use crate::guard_id::GuardId;
 use crate::layer::Layer;
 use crate::rules::CitedTable;
-use crate::tools::ToolCall;
 use crate::verdict::GuardrailResult;
 
 /// What a guard's examples showed.
@@ -161,12 +161,12 @@ impl Guard {
         let calls = example
             .tool_calls
             .as_ref()
-            .map(|calls| ToolCall::list(calls.node()))
+            .map(|calls| ToolCall::read_list(calls.node().source()))
             .transpose()
             .within("tool_calls")?;
         let calls = calls.unwrap_or_default();
         let verdict = self
-            .check_message(text.as_deref(), &calls, &documents)
+            .check_message(text.as_deref(), &calls, &[], &documents)
             .map_err(Invalid::new)?;
         coverage.see(text.as_deref(), &calls, &documents);
         let rules_ran = verdict.layer.is_none_or(|layer| layer >= Layer::Rules);

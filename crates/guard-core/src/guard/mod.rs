@@ -8,6 +8,7 @@ mod saved;
 
 use std::sync::{Arc, LazyLock};
 
+use chat::ToolCall;
 use json::files::Folder;
 use json::{Cache, Invalid, Value};
 
@@ -22,7 +23,7 @@ use crate::located::Located;
 use crate::parse;
 use crate::rules::{CitedTable, GuardRule, RealDocuments, Subject};
 use crate::schema::Schema;
-use crate::tools::{ToolCall, Tools};
+use crate::tools::Tools;
 use crate::verdict::{FailureType, GuardrailResult, GuardrailType};
 
 pub use coverage::Coverage;
@@ -115,10 +116,12 @@ impl Guard {
     }
 
     /// Judges a message that may call tools. Text beside the calls must pass as a reply too. No tool is ever run.
+    /// `earlier` has the name of each tool that was called before in the same task. Those count toward `max_calls`.
     pub fn check_message(
         &self,
         reply: Option<&str>,
-        calls: &[ToolCall<'_>],
+        calls: &[ToolCall],
+        earlier: &[String],
         documents: &Documents,
     ) -> Result<GuardrailResult, MissingDocuments> {
         if calls.is_empty() || self.is_none() {
@@ -126,7 +129,7 @@ impl Guard {
         }
         self.require_for_tools(documents)?;
         let mut verdict = GuardrailResult::new(&self.id, GuardrailType::Tool);
-        self.tools.check(calls, documents, &mut verdict);
+        self.tools.check(calls, earlier, documents, &mut verdict);
         let Some(text) = reply.filter(|text| verdict.passed && !text.trim().is_empty()) else {
             return Ok(verdict);
         };

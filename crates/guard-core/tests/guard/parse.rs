@@ -174,14 +174,10 @@ fn a_repeated_key_is_reported_at_its_path() {
 #[test]
 fn empty_arguments_are_an_empty_object() {
     let guard = guard("tools: {hours: {}, refund: {arguments: {required: [amount]}}}");
-    let call = |name, arguments| {
-        let call = guard_core::ToolCall {
-            name,
-            arguments,
-            ..Default::default()
-        };
+    let call = |name: &str, arguments: &str| {
+        let call = chat::ToolCall::new(name, arguments);
         guard
-            .check_message(None, &[call], &guard_core::Documents::new())
+            .check_message(None, &[call], &[], &guard_core::Documents::new())
             .unwrap()
     };
     assert!(call("hours", "").passed);

@@ -1,6 +1,7 @@
 //! A slip in a guard or a schema must not turn a check off in silence, and what is no slip must load.
 
-use guard_core::{Coverage, Documents, Guard, SavedGuard, ToolCall};
+use chat::ToolCall;
+use guard_core::{Coverage, Documents, Guard, SavedGuard};
 use json::Value;
 
 use crate::{check, codes, documents, guard, try_guard};
@@ -313,11 +314,7 @@ tools: {pay: {rules: [{id: to, non_empty: $.too}]}, idle: {rules: [{id: unused, 
         &[],
         &Documents::new(),
     );
-    let call = ToolCall {
-        name: "pay",
-        arguments: r#"{"to": "x"}"#,
-        ..ToolCall::default()
-    };
+    let call = ToolCall::new("pay", r#"{"to": "x"}"#);
     coverage.see(Some(r#"{"a": 1}"#), &[call], &Documents::new());
     assert_eq!(
         coverage.idle_checks(),

@@ -1,7 +1,14 @@
 //! Which keywords each API's schema mode accepts.
 
-use super::Ordered;
-use crate::Api;
+use super::ordered::Ordered;
+
+/// What an API's schema mode demands of a schema. Several APIs may share one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    OpenAi,
+    Gemini,
+    Anthropic,
+}
 
 const EVERYWHERE: [&str; 10] = [
     "type",
@@ -54,7 +61,7 @@ pub(super) const AGAINST_CLOSING: [&str; 11] = [
     "$dynamicRef",
 ];
 
-pub(super) fn accepts(api: Api, keyword: &str, value: &Ordered) -> bool {
+pub(super) fn accepts(dialect: Dialect, keyword: &str, value: &Ordered) -> bool {
     let text = value.as_str().unwrap_or_default();
     let has_lookaround = ["(?=", "(?!", "(?<=", "(?<!"]
         .iter()
@@ -65,25 +72,29 @@ pub(super) fn accepts(api: Api, keyword: &str, value: &Ordered) -> bool {
             .iter()
             .all(|item| matches!(item, Ordered::Scalar(scalar) if test(scalar)))
     };
-    match (api, keyword) {
+    match (dialect, keyword) {
         _ if EVERYWHERE.contains(&keyword) => true,
-        (Api::Gemini, "enum") => all(|item| item.is_string() || item.is_number()),
-        (Api::Gemini, "format" | "prefixItems" | "propertyOrdering" | "$anchor") => true,
-        (Api::Gemini | Api::OpenAi, "minimum" | "maximum" | "minItems" | "maxItems") => true,
-        (Api::OpenAi, "enum" | "const" | "multipleOf" | "minLength" | "maxLength") => true,
-        (Api::OpenAi, "exclusiveMinimum" | "exclusiveMaximum") => all(serde_json::Value::is_number),
-        (Api::OpenAi, "pattern") => !has_lookaround,
-        (Api::OpenAi, "format") => FORMATS.contains(&text),
-        (Api::Anthropic, "enum") => all(|_| true),
-        (Api::Anthropic, "const") => matches!(value, Ordered::Scalar(_)),
-        (Api::Anthropic, "minItems") => all(|count| *count == 0 || *count == 1),
-        (Api::Anthropic, "pattern") => {
+        (Dialect::Gemini, "enum") => all(|item| item.is_string() || item.is_number()),
+        (Dialect::Gemini, "format" | "prefixItems" | "propertyOrdering" | "$anchor") => true,
+        (Dialect::Gemini | Dialect::OpenAi, "minimum" | "maximum" | "minItems" | "maxItems") => {
+            true
+        }
+        (Dialect::OpenAi, "enum" | "const" | "multipleOf" | "minLength" | "maxLength") => true,
+        (Dialect::OpenAi, "exclusiveMinimum" | "exclusiveMaximum") => {
+            all(serde_json::Value::is_number)
+        }
+        (Dialect::OpenAi, "pattern") => !has_lookaround,
+        (Dialect::OpenAi, "format") => FORMATS.contains(&text),
+        (Dialect::Anthropic, "enum") => all(|_| true),
+        (Dialect::Anthropic, "const") => matches!(value, Ordered::Scalar(_)),
+        (Dialect::Anthropic, "minItems") => all(|count| *count == 0 || *count == 1),
+        (Dialect::Anthropic, "pattern") => {
             !has_lookaround
                 && !["\\b", "\\B", "\\1", "\\2", "\\3"]
                     .iter()
                     .any(|mark| text.contains(mark))
         }
-        (Api::Anthropic, "format") => text == "uri" || FORMATS.contains(&text),
+        (Dialect::Anthropic, "format") => text == "uri" || FORMATS.contains(&text),
         _ => false,
     }
 }

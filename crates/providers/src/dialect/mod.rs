@@ -8,52 +8,56 @@ mod keywords;
 mod ordered;
 mod rewrite;
 
-use serde_json::value::RawValue;
+use json::Value;
 
-use crate::Api;
+pub(crate) use keywords::Dialect;
+
 pub(crate) use ordered::Ordered;
 
-/// A schema as it is sent.
-#[derive(Debug, Clone)]
-pub struct ApiSchema {
-    /// The schema.
-    pub schema: Box<RawValue>,
+/// A schema as one model is sent it.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct AdaptedSchema {
+    /// What is sent, if the API can take anything.
+    pub sent: Option<Value>,
+    /// What had to be dropped or changed.
+    pub notes: Vec<String>,
     /// For OpenAI: whether it meets the rules of strict mode.
-    pub strict: bool,
+    pub(crate) strict: bool,
 }
 
-/// The schema to send, if the API can take any, and what had to be dropped or changed.
-pub(crate) fn adapt(api: Api, original: &RawValue) -> (Option<ApiSchema>, Vec<String>) {
-    let rewritten = serde_json::from_str(original.get())
-        .map_err(|error| error.to_string())
-        .and_then(|schema| rewrite::for_api(api, schema));
-    match rewritten {
-        Ok((schema, notes)) => (
-            serde_json::value::to_raw_value(&schema)
-                .ok()
-                .map(|schema| ApiSchema {
-                    schema,
-                    strict: true,
-                }),
-            notes,
-        ),
-        Err(reason) if api == Api::OpenAi => {
-            let note = format!(
-                "sent unchanged with strict: false, which OpenAI does not promise to follow, because {reason}"
-            );
-            (
-                Some(ApiSchema {
-                    schema: original.to_owned(),
-                    strict: false,
-                }),
-                vec![note],
-            )
+impl AdaptedSchema {
+    pub(crate) fn unchanged(schema: &Value) -> Self {
+        Self {
+            sent: Some(schema.clone()),
+            notes: Vec::new(),
+            strict: false,
         }
-        Err(reason) => (
-            None,
-            vec![format!(
-                "not sent, so only the prompt describes the reply, because {reason}"
-            )],
-        ),
+    }
+
+    pub(crate) fn new(dialect: Dialect, original: &Value) -> Self {
+        let rewritten = serde_json::from_str(original.node().source())
+            .map_err(|error| error.to_string())
+            .and_then(|schema| rewrite::for_dialect(dialect, schema));
+        match rewritten {
+            Ok((schema, notes)) => Self {
+                sent: Value::of(&schema).ok(),
+                notes,
+                strict: true,
+            },
+            Err(reason) if dialect == Dialect::OpenAi => Self {
+                notes: vec![format!(
+                    "sent unchanged with strict: false, which OpenAI does not promise to follow, because {reason}"
+                )],
+                ..Self::unchanged(original)
+            },
+            Err(reason) => Self {
+                sent: None,
+                notes: vec![format!(
+                    "not sent, so only the prompt describes the reply, because {reason}"
+                )],
+                strict: false,
+            },
+        }
     }
 }

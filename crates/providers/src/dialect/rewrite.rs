@@ -5,33 +5,37 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::keywords::{AGAINST_CLOSING, ANNOTATIONS, accepts};
+use super::keywords::{AGAINST_CLOSING, ANNOTATIONS, Dialect, accepts};
 use super::ordered::{Members, Ordered};
-use crate::Api;
 
 /// Why the API's rules cannot be met without harm.
 type Reason = String;
 
-pub(super) fn for_api(api: Api, mut schema: Ordered) -> Result<(Ordered, Vec<String>), Reason> {
-    if api == Api::OpenAi
+pub(super) fn for_dialect(
+    dialect: Dialect,
+    mut schema: Ordered,
+) -> Result<(Ordered, Vec<String>), Reason> {
+    if dialect == Dialect::OpenAi
         && (schema.get("type").and_then(Ordered::as_str) != Some("object")
             || schema.get("anyOf").or(schema.get("oneOf")).is_some())
     {
         return Err("the root is not a plain object".to_owned());
     }
     let mut rewriter = Rewriter {
-        api,
+        dialect,
         changes: IndexMap::new(),
     };
     rewriter.schema(&mut schema, "#")?;
     if let Some(lost) = schema
         .references()
         .into_iter()
-        .find(|reference| target(&schema, reference, api).is_none())
+        .find(|reference| target(&schema, reference, dialect).is_none())
     {
         return Err(format!("the API cannot follow the $ref '{lost}'"));
     }
-    if api == Api::Anthropic && is_recursive(&schema, "#", &mut Vec::new(), &mut HashSet::new()) {
+    if dialect == Dialect::Anthropic
+        && is_recursive(&schema, "#", &mut Vec::new(), &mut HashSet::new())
+    {
         return Err("the schema is recursive".to_owned());
     }
     let note = |(change, places): (String, Vec<String>)| {
@@ -45,18 +49,13 @@ pub(super) fn for_api(api: Api, mut schema: Ordered) -> Result<(Ordered, Vec<Str
     Ok((schema, rewriter.changes.into_iter().map(note).collect()))
 }
 
-fn target<'s>(root: &'s Ordered, reference: &str, api: Api) -> Option<&'s Ordered> {
-    let steps = reference
-        .strip_prefix('#')
-        .filter(|pointer| pointer.is_empty() || pointer.starts_with('/'))?
-        .split('/')
-        .skip(1)
-        .collect_vec();
-    let allowed = api != Api::OpenAi || matches!(steps[..], [] | ["$defs", _]);
-    steps
-        .iter()
-        .try_fold(root, |schema, step| schema.get(step))
-        .filter(|_| allowed)
+fn target<'s>(root: &'s Ordered, reference: &str, dialect: Dialect) -> Option<&'s Ordered> {
+    let steps = json::pointer::steps(reference.strip_prefix('#')?)?.collect_vec();
+    let is_definition = steps.len() == 2 && steps[0] == "$defs";
+    if dialect == Dialect::OpenAi && !steps.is_empty() && !is_definition {
+        return None;
+    }
+    steps.iter().try_fold(root, |schema, step| schema.get(step))
 }
 
 fn is_recursive<'s>(
@@ -69,7 +68,7 @@ fn is_recursive<'s>(
         return true;
     }
     open.push(reference);
-    let inner = target(root, reference, Api::Anthropic)
+    let inner = target(root, reference, Dialect::Anthropic)
         .filter(|_| !clear.contains(reference))
         .map(Ordered::references)
         .unwrap_or_default();
@@ -81,7 +80,7 @@ fn is_recursive<'s>(
 }
 
 struct Rewriter {
-    api: Api,
+    dialect: Dialect,
     /// Each kind of change with the places where it was made.
     changes: IndexMap<String, Vec<String>>,
 }
@@ -96,7 +95,7 @@ impl Rewriter {
 
     /// OpenAI and Anthropic want every object closed and every value typed.
     fn closes_objects(&self) -> bool {
-        self.api != Api::Gemini
+        self.dialect != Dialect::Gemini
     }
 
     fn schema(&mut self, schema: &mut Ordered, place: &str) -> Result<(), Reason> {
@@ -171,7 +170,7 @@ impl Rewriter {
         if matches!(members.get("items"), Some(Ordered::Array(_))) {
             rename(members, "items", "prefixItems");
         }
-        if self.api == Api::Gemini && rename(members, "const", "enum") {
+        if self.dialect == Dialect::Gemini && rename(members, "const", "enum") {
             members["enum"] = Ordered::Array(vec![members["enum"].clone()]);
             self.note("changed const to an enum of one value", place);
         }
@@ -234,7 +233,7 @@ impl Rewriter {
             .iter()
             .filter(|(name, _)| !required.contains(name.as_str()))
             .collect_vec();
-        if self.api == Api::OpenAi && !optional.is_empty() {
+        if self.dialect == Dialect::OpenAi && !optional.is_empty() {
             if let Some((name, _)) = optional.iter().find(|(_, schema)| !takes_null(schema)) {
                 return Err(format!(
                     "strict mode would make the model invent the optional key '{name}' of {place}; let it be null, or require it"
@@ -263,8 +262,8 @@ impl Rewriter {
             (members.contains_key("$ref"), members.contains_key("anyOf"));
         members.retain(|keyword, value| {
             let misplaced = (is_reference && !keyword.starts_with('$'))
-                || (self.api == Api::Anthropic && is_union && keyword == "type");
-            let keep = !misplaced && accepts(self.api, keyword, value);
+                || (self.dialect == Dialect::Anthropic && is_union && keyword == "type");
+            let keep = !misplaced && accepts(self.dialect, keyword, value);
             if !keep && !ANNOTATIONS.contains(&keyword.as_str()) {
                 self.note(format!("dropped {keyword}"), place);
             }

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::http::seconds;
-use crate::{CallError, ErrorKind, Response};
+use crate::error::{CallError, ErrorKind};
+use crate::http::{Response, seconds};
 
 /// Codes of OpenAI and Anthropic that come with a 429, but do not pass by waiting.
 const SPENT: [&str; 11] = [

@@ -1,73 +1,134 @@
 //! Gemini's `generateContent`.
 
+use chat::{Message, Part, Role, ToolCall};
+use json::ObjectBuilder;
 use serde::Deserialize;
-use serde_json::json;
 use serde_json::value::RawValue;
 
-use super::{Body, Facts, joined, or_default, or_none, split_system};
-use crate::{Finish, Reply, Request, Role, Settings, ToolCall, Usage};
+use super::api::{Api, Target, never_empty, split_system};
+use super::lenient::{joined, or_default, or_none};
+use crate::call::{Finish, Reply, Request, Usage};
+use crate::dialect::Dialect;
+use crate::environment::Environment;
+use crate::error::ConfigError;
+use crate::http::Endpoint;
 
-pub(super) const FACTS: Facts = Facts {
+pub(crate) static API: Api = Api {
+    scheme: "gemini",
     default_base: "https://generativelanguage.googleapis.com",
     base_variable: "GOOGLE_GEMINI_BASE_URL",
     key_variables: &["GOOGLE_API_KEY", "GEMINI_API_KEY"],
     key_header: ("x-goog-api-key", ""),
     price_id: "google",
+    dialect: Dialect::Gemini,
+    endpoint,
+    write_body,
+    read_body,
 };
 
-pub(super) fn body(settings: &Settings, request: &Request<'_>) -> serde_json::Result<Vec<u8>> {
+fn endpoint(base: &str, model: &str, environment: &Environment) -> Result<Endpoint, ConfigError> {
+    let version = environment
+        .get("GOOGLE_GENAI_API_VERSION")
+        .unwrap_or_else(|| "v1beta".to_owned());
+    let model = model.trim_start_matches("models/");
+    Endpoint::new(base, &format!("{version}/models/{model}:generateContent"))
+}
+
+fn write_body(target: &Target<'_>, request: &Request<'_>) -> ObjectBuilder {
+    let settings = target.settings;
     let (system, turns) = split_system(request.messages);
-    let turn = |(role, text)| json!({"role": if role == Role::Assistant { "model" } else { "user" }, "parts": [{"text": text}]});
-    let generation = Body::default()
-        .with("temperature", settings.temperature)?
-        .with("seed", settings.seed)?
-        .with("maxOutputTokens", settings.max_tokens)?
+    let instruction = system
+        .map(|text| ObjectBuilder::new().with("parts", [ObjectBuilder::new().with("text", text)]));
+    let schema = request.schema.and_then(|schema| schema.sent.as_ref());
+    let generation = ObjectBuilder::new()
+        .with_some("temperature", settings.temperature)
+        .with_some("seed", settings.seed)
+        .with_some("maxOutputTokens", settings.max_tokens)
+        .with_some("responseMimeType", schema.map(|_| "application/json"))
+        .with_some("responseJsonSchema", schema);
+    ObjectBuilder::new()
+        .with_some("systemInstruction", instruction)
         .with(
-            "responseMimeType",
-            request.schema.map(|_| "application/json"),
-        )?
+            "contents",
+            turns.into_iter().map(write_turn).collect::<Vec<_>>(),
+        )
+        .with_some(
+            "generationConfig",
+            (!generation.is_empty()).then_some(generation),
+        )
+}
+
+fn write_turn(turn: &Message) -> ObjectBuilder {
+    ObjectBuilder::new()
         .with(
-            "responseJsonSchema",
-            request.schema.map(|schema| &schema.schema),
-        )?;
-    let body = Body::default()
+            "parts",
+            turn.parts.iter().map(write_part).collect::<Vec<_>>(),
+        )
         .with(
-            "systemInstruction",
-            system.map(|text| json!({"parts": [{"text": text}]})),
-        )?
-        .with("contents", turns.map(turn).collect::<Vec<_>>())?
-        .with("generationConfig", generation.unless_empty())?;
-    serde_json::to_vec(&body)
+            "role",
+            if turn.role == Role::Assistant {
+                "model"
+            } else {
+                "user"
+            },
+        )
+}
+
+fn write_part(part: &Part) -> ObjectBuilder {
+    let object = ObjectBuilder::new;
+    match part {
+        Part::Text(text) => object().with("text", never_empty(text)),
+        Part::Attachment(file) => object().with(
+            "inlineData",
+            object()
+                .with("mimeType", &file.media_type)
+                .with("data", file.base64()),
+        ),
+        Part::ToolCall(call) => object().with(
+            "functionCall",
+            object()
+                .with_some("id", call.id.as_ref())
+                .with("name", &call.name)
+                .with_json("args", call.arguments_json()),
+        ),
+        Part::ToolResult(result) => object().with(
+            "functionResponse",
+            object()
+                .with_some("id", result.call_id.as_ref())
+                .with("name", &result.name)
+                .with("response", object().with("output", &result.text)),
+        ),
+    }
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Answer<'a> {
+struct Generation<'a> {
     #[serde(borrow, default, deserialize_with = "or_default")]
     candidates: Vec<Candidate<'a>>,
     #[serde(default)]
     prompt_feedback: serde_json::Value,
     #[serde(default, deserialize_with = "or_none")]
-    usage_metadata: Option<Counts>,
+    usage_metadata: Option<UsageMetadata>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Candidate<'a> {
     #[serde(borrow, default, deserialize_with = "or_default")]
-    content: Content<'a>,
+    content: CandidateContent<'a>,
     finish_reason: Option<String>,
 }
 
 #[derive(Deserialize, Default)]
-struct Content<'a> {
+struct CandidateContent<'a> {
     #[serde(borrow, default, deserialize_with = "or_default")]
-    parts: Vec<Part<'a>>,
+    parts: Vec<AnswerPart<'a>>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Part<'a> {
+struct AnswerPart<'a> {
     text: Option<String>,
     #[serde(default, deserialize_with = "or_default")]
     thought: bool,
@@ -77,6 +138,7 @@ struct Part<'a> {
 
 #[derive(Deserialize)]
 struct Function<'a> {
+    id: Option<String>,
     name: String,
     #[serde(borrow)]
     args: Option<&'a RawValue>,
@@ -85,7 +147,7 @@ struct Function<'a> {
 /// A count of zero is left out.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Counts {
+struct UsageMetadata {
     prompt_token_count: Option<u64>,
     tool_use_prompt_token_count: Option<u64>,
     candidates_token_count: Option<u64>,
@@ -93,11 +155,15 @@ struct Counts {
     cached_content_token_count: Option<u64>,
 }
 
-pub(super) fn read(body: &str) -> serde_json::Result<Option<Reply>> {
-    let answer: Answer<'_> = serde_json::from_str(body)?;
+fn read_body(body: &str) -> serde_json::Result<Vec<Reply>> {
+    read(body).map(Vec::from_iter)
+}
+
+fn read(body: &str) -> serde_json::Result<Option<Reply>> {
+    let answer: Generation<'_> = serde_json::from_str(body)?;
     let usage = answer.usage_metadata.and_then(usage);
     let Some(Candidate {
-        content: Content { parts },
+        content: CandidateContent { parts },
         finish_reason,
     }) = answer.candidates.into_iter().next()
     else {
@@ -121,7 +187,10 @@ pub(super) fn read(body: &str) -> serde_json::Result<Option<Reply>> {
     };
     let functions = parts.iter().filter_map(|part| part.function_call.as_ref());
     let tool_calls: Vec<_> = functions
-        .map(|call| ToolCall::new(Some(&call.name), call.args))
+        .map(|call| ToolCall {
+            id: call.id.clone(),
+            ..ToolCall::new(&call.name, call.args.map_or("{}", RawValue::get))
+        })
         .collect();
     let finish = match Finish::from_word(finish_reason.as_deref().unwrap_or_default()) {
         Finish::Stop if !tool_calls.is_empty() => Finish::ToolCalls,
@@ -142,7 +211,7 @@ pub(super) fn read(body: &str) -> serde_json::Result<Option<Reply>> {
     }))
 }
 
-fn usage(counts: Counts) -> Option<Usage> {
+fn usage(counts: UsageMetadata) -> Option<Usage> {
     Some(Usage {
         input_tokens: counts
             .prompt_token_count?

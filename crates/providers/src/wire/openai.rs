@@ -1,82 +1,157 @@
 //! OpenAI's chat completions, as OpenAI, llama.cpp, vLLM, Ollama and OpenRouter speak it.
 
-use serde::Deserialize;
+use chat::{Attachment, Message, Part, Role, ToolCall};
+use json::{Invalid, ObjectBuilder};
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
-use super::{Body, Facts, joined, or_default, or_none};
-use crate::calls::{self, WrittenCall};
-use crate::{ApiSchema, Finish, Reply, Request, Settings, Usage};
+use super::api::{Api, Target};
+use super::lenient::{joined, or_default, or_none};
+use crate::call::{Finish, Reply, Request, Usage};
+use crate::dialect::{AdaptedSchema, Dialect};
+use crate::environment::Environment;
+use crate::error::ConfigError;
+use crate::http::Endpoint;
 
-pub(super) const FACTS: Facts = Facts {
+pub(crate) static API: Api = Api {
+    scheme: "openai",
     default_base: "https://api.openai.com/v1",
     base_variable: "OPENAI_BASE_URL",
     key_variables: &["OPENAI_API_KEY"],
     key_header: ("authorization", "Bearer "),
     price_id: "openai",
+    dialect: Dialect::OpenAi,
+    endpoint,
+    write_body,
+    read_body,
 };
 
-pub(super) fn body(
-    model: &str,
-    host: &str,
-    settings: &Settings,
-    request: &Request<'_>,
-) -> serde_json::Result<Vec<u8>> {
+fn endpoint(base: &str, _: &str, _: &Environment) -> Result<Endpoint, ConfigError> {
+    Endpoint::new(base, "chat/completions")
+}
+
+fn write_body(target: &Target<'_>, request: &Request<'_>) -> ObjectBuilder {
+    let settings = target.settings;
     // OpenAI's reasoning models refuse `max_tokens`, and Ollama silently ignores the newer name.
-    let is_openai = host.ends_with("api.openai.com") || host.ends_with(".azure.com");
-    let cap = settings
-        .max_tokens_field
-        .as_deref()
-        .unwrap_or(if is_openai {
-            "max_completion_tokens"
-        } else {
-            "max_tokens"
-        });
-    let format = |schema: &ApiSchema| {
-        let named = Body::default()
-            .with("name", "reply")?
-            .with("strict", schema.strict)?
-            .with("schema", &schema.schema)?;
-        Body::default()
-            .with("type", "json_schema")?
-            .with("json_schema", named)
+    let is_openai = target.host.ends_with("api.openai.com") || target.host.ends_with(".azure.com");
+    let usual_cap = if is_openai {
+        "max_completion_tokens"
+    } else {
+        "max_tokens"
     };
-    let body = Body::default()
-        .with("model", model)?
-        .with("messages", request.messages)?
-        .with("temperature", settings.temperature)?
-        .with("seed", settings.seed)?
-        .with(cap, settings.max_tokens)?
-        .with("response_format", request.schema.map(format).transpose()?)?;
-    serde_json::to_vec(&body)
+    let messages: Vec<_> = request.messages.iter().flat_map(write_message).collect();
+    ObjectBuilder::new()
+        .with("model", target.model)
+        .with("messages", messages)
+        .with_some("temperature", settings.temperature)
+        .with_some("seed", settings.seed)
+        .with_some(
+            settings.max_tokens_field.as_deref().unwrap_or(usual_cap),
+            settings.max_tokens,
+        )
+        .with_some("response_format", request.schema.and_then(response_format))
+}
+
+fn response_format(schema: &AdaptedSchema) -> Option<ObjectBuilder> {
+    let named = ObjectBuilder::new()
+        .with("name", "reply")
+        .with("strict", schema.strict)
+        .with("schema", schema.sent.as_ref()?);
+    Some(typed("json_schema", named))
+}
+
+/// `{"type": KIND, KIND: content}`.
+fn typed(kind: &str, content: impl Serialize) -> ObjectBuilder {
+    ObjectBuilder::new().with("type", kind).with(kind, content)
+}
+
+/// Each tool's result is a message of its own.
+fn write_message(message: &Message) -> Vec<ObjectBuilder> {
+    let turn = ObjectBuilder::new().with("role", message.role);
+    if let Some(text) = message.as_plain_text() {
+        return vec![turn.with("content", text)];
+    }
+    let mut written = Vec::new();
+    let mut content = Vec::new();
+    let mut calls = Vec::new();
+    for part in &message.parts {
+        match part {
+            Part::Text(text) => content.push(typed("text", text)),
+            Part::Attachment(file) => content.push(attachment(file)),
+            Part::ToolCall(call) => {
+                let function = ObjectBuilder::new()
+                    .with("name", &call.name)
+                    .with("arguments", &call.arguments);
+                calls.push(typed("function", function).with_some("id", call.id.as_ref()));
+            }
+            Part::ToolResult(result) => written.push(
+                ObjectBuilder::new()
+                    .with("role", Role::Tool)
+                    .with_some("tool_call_id", result.call_id.as_ref())
+                    .with("content", &result.text),
+            ),
+        }
+    }
+    if !content.is_empty() || !calls.is_empty() {
+        written.push(
+            turn.with("content", (!content.is_empty()).then_some(content))
+                .with_some("tool_calls", (!calls.is_empty()).then_some(calls)),
+        );
+    }
+    written
+}
+
+fn attachment(file: &Attachment) -> ObjectBuilder {
+    let url = format!("data:{};base64,{}", file.media_type, file.base64());
+    if file.is_image() {
+        typed("image_url", ObjectBuilder::new().with("url", url))
+    } else {
+        typed(
+            "file",
+            ObjectBuilder::new()
+                .with("filename", &file.name)
+                .with("file_data", url),
+        )
+    }
 }
 
 #[derive(Deserialize)]
-struct Answer {
+struct Completion {
     #[serde(default, deserialize_with = "or_default")]
     choices: Vec<Choice>,
     #[serde(default, deserialize_with = "or_none")]
-    usage: Option<Counts>,
+    usage: Option<TokenCounts>,
     error: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
 struct Choice {
-    message: Option<Said>,
+    message: Option<AnswerMessage>,
     finish_reason: Option<String>,
     error: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
-struct Said {
+struct AnswerMessage {
     #[serde(default, deserialize_with = "content")]
     content: Option<Content>,
     refusal: Option<String>,
     #[serde(default)]
     reasoning: Value,
     reasoning_content: Option<String>,
-    tool_calls: Option<Vec<WrittenCall>>,
-    function_call: Option<WrittenCall>,
+    tool_calls: Option<Box<RawValue>>,
+    function_call: Option<Box<RawValue>>,
+}
+
+impl AnswerMessage {
+    fn calls(&self) -> Result<Vec<ToolCall>, Invalid> {
+        ToolCall::of_message(
+            self.tool_calls.as_deref().map(RawValue::get),
+            self.function_call.as_deref().map(RawValue::get),
+        )
+    }
 }
 
 #[derive(Default)]
@@ -133,7 +208,7 @@ fn content<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<C
 }
 
 #[derive(Deserialize)]
-struct Counts {
+struct TokenCounts {
     prompt_tokens: Option<u64>,
     completion_tokens: Option<u64>,
     total_tokens: Option<u64>,
@@ -144,13 +219,21 @@ struct Counts {
 }
 
 /// Gives no choice if the answer, or any choice of it, is an error.
-pub(super) fn read(body: &str) -> serde_json::Result<Vec<Reply>> {
-    let answer: Answer = serde_json::from_str(body)?;
-    let choices = answer
-        .choices
-        .into_iter()
-        .map(reply)
-        .collect::<Option<Vec<_>>>();
+fn read_body(body: &str) -> serde_json::Result<Vec<Reply>> {
+    let answer: Completion = serde_json::from_str(body)?;
+    let mut choices = Vec::new();
+    for choice in answer.choices {
+        let calls = choice
+            .message
+            .as_ref()
+            .map(AnswerMessage::calls)
+            .transpose();
+        choices.push(reply(
+            choice,
+            calls.map_err(serde::de::Error::custom)?.unwrap_or_default(),
+        ));
+    }
+    let choices = choices.into_iter().collect::<Option<Vec<_>>>();
     let mut choices = choices
         .filter(|_| answer.error.is_none())
         .unwrap_or_default();
@@ -160,7 +243,7 @@ pub(super) fn read(body: &str) -> serde_json::Result<Vec<Reply>> {
     Ok(choices)
 }
 
-fn reply(choice: Choice) -> Option<Reply> {
+fn reply(choice: Choice, tool_calls: Vec<ToolCall>) -> Option<Reply> {
     let failed = choice.error.is_some()
         || choice
             .finish_reason
@@ -181,7 +264,6 @@ fn reply(choice: Choice) -> Option<Reply> {
         .refusal
         .filter(|words| !words.is_empty())
         .or(content.refusal);
-    let tool_calls = calls::of_message(said.tool_calls, said.function_call);
     // No content and no reason for that: the call failed.
     if !has_content && choice.finish_reason.is_none() && refusal.is_none() && tool_calls.is_empty()
     {
@@ -202,7 +284,7 @@ fn reply(choice: Choice) -> Option<Reply> {
     })
 }
 
-fn usage(counts: Counts) -> Option<Usage> {
+fn usage(counts: TokenCounts) -> Option<Usage> {
     let input_tokens = counts.prompt_tokens?;
     // Gemini's compatible endpoint counts thinking only in the total.
     let beyond_input = counts

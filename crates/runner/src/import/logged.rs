@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::Logged;
 use super::repairs::ReplayedCall;
 use crate::case::{Guards, Inputs};
-use crate::records::{Doubts, Field, FieldMap, owned_call, reply_text};
+use crate::records::{Doubts, Field, FieldMap, reply_text};
 use crate::{Attempt, Case, History, Step};
 
 pub(super) struct Reader {
@@ -37,7 +37,7 @@ pub(super) enum Read {
 struct ResultFields {
     case_id: String,
     input: Option<Value>,
-    #[serde(default, deserialize_with = "crate::case::present")]
+    #[serde(default, deserialize_with = "json::present")]
     expected: Option<Value>,
     chat: Option<Box<crate::ChatDemands>>,
     variables: Option<indexmap::IndexMap<String, Value>>,
@@ -106,7 +106,7 @@ impl Reader {
             number: count("attempt").unwrap_or(0),
             model: text(Field::Model),
             reply: reply.map(str::to_owned),
-            tool_calls: self.map.tool_calls(root)?.iter().map(owned_call).collect(),
+            tool_calls: self.map.tool_calls(root)?,
             ..ending
         };
         let mut steps = self.judged(&case, vec![attempt], number)?;
@@ -265,7 +265,7 @@ impl Reader {
         } else {
             Some(actual)
         };
-        let tool_calls = self.map.tool_calls(root)?.iter().map(owned_call).collect();
+        let tool_calls = self.map.tool_calls(root)?;
         let first = initial.map(|reply| Attempt {
             reply: Some(reply),
             ..Attempt::default()

@@ -160,7 +160,7 @@ fn is_partial_export(root: Node<'_>) -> bool {
 
 /// `None` if the file is JSON Lines under the wrong name.
 fn read_whole(path: &Path) -> Result<Option<(String, Value)>, LoadError> {
-    let text = providers::spell_out_lone_surrogates(&files::read_text(path)?);
+    let text = json::spell_out_lone_surrogates(&files::read_text(path)?);
     match Value::parse_envelope(&text) {
         Ok(root) => Ok(Some((text, root))),
         Err(error) if error.cause == SyntaxCause::ExtraData => Ok(None),

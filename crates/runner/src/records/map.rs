@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use guard_core::{Documents, ToolCall};
+use chat::ToolCall;
+use guard_core::Documents;
 use json::{Invalid, JsonPath, Kind, Node, Value, Within};
 use providers::Finish;
 use strum::VariantNames;
@@ -204,17 +205,17 @@ impl FieldMap {
         }
     }
 
-    pub(crate) fn tool_calls<'r>(&self, root: Node<'r>) -> Result<Vec<ToolCall<'r>>, Invalid> {
+    pub(crate) fn tool_calls(&self, root: Node<'_>) -> Result<Vec<ToolCall>, Invalid> {
         let mut calls = Vec::new();
         for list in self.all(Field::ToolCalls, root) {
-            calls.extend(ToolCall::list(list).within("tool_calls")?);
+            calls.extend(ToolCall::read_list(list.source()).within("tool_calls")?);
         }
         // OpenAI's older form.
         if let Some(call) = root
             .get("function_call")
             .filter(|call| call.get("arguments").is_some())
         {
-            calls.push(ToolCall::read(call).within("function_call")?);
+            calls.extend(ToolCall::of_message(None, Some(call.source()))?);
         }
         Ok(calls)
     }

@@ -5,7 +5,8 @@ mod lines;
 mod map;
 mod stream;
 
-use guard_core::{Documents, Guard, GuardrailResult, ToolCall};
+use chat::ToolCall;
+use guard_core::{Documents, Guard, GuardrailResult};
 use json::{Invalid, Kind, Node, SyntaxCause, Value, Within};
 
 use crate::Attempt;
@@ -133,7 +134,7 @@ pub struct Request<'r> {
     /// How the call ended.
     ending: Attempt,
     /// The tools that the model called.
-    pub tool_calls: Vec<ToolCall<'r>>,
+    pub tool_calls: Vec<ToolCall>,
     /// Its own schema.
     pub schema: Option<Value>,
     /// The guard that judges it.
@@ -149,7 +150,7 @@ impl Request<'_> {
             return Ok(self.guard.refusal(reason));
         }
         self.guard
-            .check_message(self.reply, &self.tool_calls, &self.documents)
+            .check_message(self.reply, &self.tool_calls, &[], &self.documents)
             .map_err(Invalid::new)
     }
 
@@ -157,7 +158,7 @@ impl Request<'_> {
     pub fn attempt(&self) -> Attempt {
         Attempt {
             reply: self.reply.map(str::to_owned),
-            tool_calls: self.tool_calls.iter().map(owned_call).collect(),
+            tool_calls: self.tool_calls.clone(),
             ..self.ending.clone()
         }
     }
@@ -171,7 +172,7 @@ pub fn parse_bytes(bytes: &[u8]) -> Result<Value, Invalid> {
     let text = text.trim_start_matches('\u{feff}');
     let parsed = match Value::parse_envelope(text) {
         Err(error) if error.cause == SyntaxCause::LoneSurrogate => {
-            Value::parse_envelope(&providers::spell_out_lone_surrogates(text))
+            Value::parse_envelope(&json::spell_out_lone_surrogates(text))
         }
         other => other,
     };
@@ -195,13 +196,5 @@ pub(crate) fn reply_text(reply: Node<'_>) -> Result<Option<&str>, Invalid> {
             reply.type_name(),
             reply.preview()
         ))),
-    }
-}
-
-pub(crate) fn owned_call(call: &ToolCall<'_>) -> providers::ToolCall {
-    providers::ToolCall {
-        name: call.name.to_owned(),
-        arguments: call.arguments.to_owned(),
-        result: call.result.map(str::to_owned),
     }
 }

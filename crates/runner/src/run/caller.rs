@@ -1,14 +1,12 @@
 //! A condition, set up to make requests.
 
-use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use guard_core::Guard;
 use json::{Invalid, Value, files};
-use providers::{ApiSchema, Environment, Label, Message, Model, Request, Settings};
-use serde_json::value::{RawValue, to_raw_value};
+use providers::{AdaptedSchema, CallLabel, Environment, Message, Model, Request, Settings};
 
 use super::PlannedRequest;
 use crate::case::Guards;
@@ -31,7 +29,7 @@ fn replay_line(line: &Value) -> Result<providers::ReplayLine, Invalid> {
     }
     let tool_calls = records::FieldMap::default().tool_calls(line.node())?;
     Ok(providers::ReplayLine {
-        tool_calls: tool_calls.iter().map(records::owned_call).collect(),
+        tool_calls,
         ..line.to()?
     })
 }
@@ -79,14 +77,12 @@ pub(super) struct Caller {
     pub condition: Condition,
     pub model: Model,
     prompt: Prompt,
-    /// By the schema's text, since the order of its keys is the order in which a model writes them.
-    schemas: Mutex<HashMap<String, Arc<Adapted>>>,
 }
 
 /// A schema as one model is sent it.
 #[derive(Default)]
 pub(super) struct Adapted {
-    sent: Option<ApiSchema>,
+    sent: Option<Arc<AdaptedSchema>>,
     /// The same, for the attempt's record, if it went to an API's schema mode.
     pub stored: Option<Value>,
     pub notes: Vec<String>,
@@ -96,15 +92,19 @@ pub(super) struct Adapted {
 pub(super) struct Opening {
     pub messages: Vec<Message>,
     pub schema: Arc<Adapted>,
-    input: Option<Box<RawValue>>,
+    input: Option<Value>,
 }
 
 impl Opening {
-    pub(super) fn request<'a>(&'a self, messages: &'a [Message], label: Label<'a>) -> Request<'a> {
+    pub(super) fn request<'a>(
+        &'a self,
+        messages: &'a [Message],
+        label: CallLabel<'a>,
+    ) -> Request<'a> {
         Request {
             messages,
-            schema: self.schema.sent.as_ref(),
-            input: self.input.as_deref(),
+            schema: self.schema.sent.as_deref(),
+            input: self.input.as_ref(),
             label,
         }
     }
@@ -124,7 +124,6 @@ impl Caller {
                 condition: condition.clone(),
                 model,
                 prompt,
-                schemas: Mutex::default(),
             });
         }
         Ok(callers)
@@ -140,41 +139,31 @@ impl Caller {
 
     pub(super) fn schema(&self, guard: &Guard) -> Arc<Adapted> {
         let adapt = || {
-            let Some(schema) = guard.schema().and_then(|schema| to_raw_value(schema).ok()) else {
+            let Some(schema) = guard.schema() else {
                 return Adapted {
                     notes: vec!["a case has no schema, so none is sent for it".to_owned()],
                     ..Adapted::default()
                 };
             };
-            let (sent, notes) = self.model.adapt_schema(&schema);
-            let stored = sent
-                .as_ref()
-                .filter(|_| self.uses_schema_mode() && !self.model.is_replay())
-                .and_then(|sent| Value::parse(sent.schema.get()).ok());
+            let adapted = self.model.adapt_schema(schema);
+            let stored = adapted
+                .sent
+                .clone()
+                .filter(|_| self.uses_schema_mode() && !self.model.is_replay());
             Adapted {
-                sent,
                 stored,
-                notes,
+                notes: adapted.notes.clone(),
+                sent: Some(adapted),
             }
         };
         if !self.uses_schema_mode() && !self.model.is_agent() {
             return Arc::default();
         }
-        let text = guard.schema().map_or("", |schema| schema.node().source());
-        let mut schemas = self.schemas.lock().unwrap_or_else(PoisonError::into_inner);
-        if !schemas.contains_key(text) {
-            schemas.insert(text.to_owned(), Arc::new(adapt()));
-        }
-        Arc::clone(&schemas[text])
+        Arc::new(adapt())
     }
 
     pub(super) fn opening(&self, case: &Case, guard: &Guard) -> Result<Opening, Error> {
-        let input = case
-            .input
-            .as_ref()
-            .filter(|_| self.model.is_agent())
-            .map(to_raw_value)
-            .transpose()?;
+        let input = case.input.clone().filter(|_| self.model.is_agent());
         Ok(Opening {
             messages: self.prompt.render(case, guard).map_err(Error::usage)?,
             schema: self.schema(guard),
@@ -189,7 +178,7 @@ impl Caller {
                 .with_schema(case.output_schema.as_ref())
                 .map_err(Error::usage)?,
         )?;
-        let label = Label {
+        let label = CallLabel {
             case_id: &case.id,
             condition: &self.condition.name,
             repeat: 1,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use providers::{ErrorKind, Label, Request, Slot};
+use providers::{CallLabel, ErrorKind, Request, Slot};
 use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
@@ -107,7 +107,7 @@ impl Job {
             };
             let request = opening.request(
                 &sent.messages,
-                Label {
+                CallLabel {
                     case_id: &case.id,
                     condition: &place.condition,
                     repeat: place.repeat,

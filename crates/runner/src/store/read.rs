@@ -144,7 +144,11 @@ impl Store {
             Ok(reply
                 .into_iter()
                 .chain(error)
-                .chain(messages.into_iter().map(|message| message.content))
+                .chain(
+                    messages
+                        .into_iter()
+                        .map(|message| message.text().into_owned()),
+                )
                 .any(|text| needle.is_match(text.as_bytes())))
         };
         self.with(|connection| {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use json::files::Folder;
 use json::{Invalid, Within};
+use providers::ModelKind;
 
 use super::{Options, Overrides, SuiteDefinition, prompt};
 use crate::plan::DEFAULT_CONDITION;
@@ -146,7 +147,7 @@ fn resolve(mut options: Options, folder: &Folder) -> Result<Options, Invalid> {
         .as_deref()
         .filter(|model| !model.starts_with("replay:"))
     {
-        providers::Model::check_name(model).map_err(|error| Invalid::at("model", error))?;
+        ModelKind::of(model).map_err(|error| Invalid::at("model", error))?;
     }
     Ok(options)
 }

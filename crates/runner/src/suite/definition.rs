@@ -121,7 +121,7 @@ pub(super) struct CaseDefinition {
     /// What the prompt is made of.
     pub input: Option<Value>,
     /// The right answer, which may be `null`. Without the key, the guard's verdict is the result.
-    #[serde(default, deserialize_with = "crate::case::present")]
+    #[serde(default, deserialize_with = "json::present")]
     pub expected: Option<Value>,
     /// A JSON Schema, a shorthand schema, or a file's name. It replaces the guard's schema.
     pub output_schema: Option<Value>,

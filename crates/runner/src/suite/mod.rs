@@ -18,6 +18,7 @@ use evaluators::Grading;
 use guard_core::Guard;
 use json::files::{self, Folder, Source};
 use json::{Invalid, Kind as JsonKind, LoadError, Node, Value, Within};
+use providers::ModelKind;
 
 use crate::case::Guards;
 use crate::{Case, Error, Kind, Plan};
@@ -141,7 +142,7 @@ impl Suite {
             .map_err(|missing| explain(Invalid::at("guard", missing)))?;
         for (prompt, condition) in prompts.iter().zip(&conditions) {
             // An agent is given the input beside the prompt.
-            if !providers::Model::names_an_agent(condition.model()) {
+            if !ModelKind::of(condition.model()).is_ok_and(ModelKind::is_agent) {
                 prompt.refuse_blindness(&cases).map_err(explain)?;
             }
         }

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
+use chat::Role;
 use guard_core::Guard;
 use json::{Invalid, Within};
-use providers::{Message, Role};
+use providers::Message;
 use regex::Regex;
 use templates::{EvaluationError, Template, Variable, Variables};
 
@@ -147,10 +148,7 @@ impl Prompt {
             let content = template
                 .render(&variables)
                 .map_err(|error| explain(key, &error, missing, case))?;
-            messages.push(Message {
-                role: *role,
-                content,
-            });
+            messages.push(Message::text_of(*role, content));
         }
         Ok(messages)
     }

@@ -362,7 +362,7 @@ fn idle_checks(store: &Store, run: &Run) -> Result<Vec<String>, Error> {
             for step in record.history.answered() {
                 coverage.see(
                     step.attempt.reply.as_deref(),
-                    &step.attempt.calls(),
+                    &step.attempt.tool_calls,
                     &record.case.documents(),
                 );
             }

@@ -138,7 +138,7 @@ pub(super) fn result(
         reason => outcome.failure.as_ref().map(|failure| &failure.failure_reason),
         note => history.note(),
         input => case.input.as_ref().map(shown),
-        prompt => Value::from_iter(opening.map(|message| context! { role => data(message.role), content => text(&message.content) })),
+        prompt => Value::from_iter(opening.map(|message| context! { role => data(message.role), content => text(&message.text()) })),
         method => case.grading_method().map(|method| method.to_string()),
         expected => case.expected.as_ref().map(shown),
         actual => history.answer().and_then(|step| step.attempt.reply.as_deref()).map(text),
@@ -211,7 +211,7 @@ fn attempt(store: &Store, guard: &Guard, record: &Record, step: &Step) -> Result
     Ok(context! {
         id => &attempt.id,
         number => attempt.number,
-        asked => attempt.messages.last().filter(|_| attempt.number > 0).map(|message| text(&message.content)),
+        asked => attempt.messages.last().filter(|_| attempt.number > 0).map(|message| text(&message.text())),
         triggered_by => attempt.triggered_by.as_ref().map(ToString::to_string),
         retries => data(&attempt.transport_retries),
         usage => data(attempt.usage),

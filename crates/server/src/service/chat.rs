@@ -1,9 +1,10 @@
 //! A chat completion request, read for what the proxy needs. Every other field is forwarded as it came.
 
+use chat::Role;
 use guard_core::{Documents, Guard, Violation, limits};
 use itertools::Itertools;
 use json::{Invalid, Kind, Node, Value, Within, quote};
-use providers::{Message, Role};
+use providers::Message;
 use runner::records::Checker;
 use runner::{Case, ChatDemands, Judge};
 use serde::Deserialize;
@@ -175,10 +176,7 @@ impl Chat {
                 Some("assistant") => Role::Assistant,
                 _ => Role::User,
             };
-            Message {
-                role,
-                content: text_of(message),
-            }
+            Message::text_of(role, text_of(message))
         };
         self.body
             .node()

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::Refusal;
 
 pub(super) fn stream(completion: &str, with_usage: bool) -> Result<Response, Refusal> {
-    let mut head: Value = serde_json::from_str(&providers::spell_out_lone_surrogates(completion))
+    let mut head: Value = serde_json::from_str(&json::spell_out_lone_surrogates(completion))
         .map_err(Refusal::internal)?;
     let (mut choices, usage) = (head["choices"].take(), head["usage"].take());
     head["object"] = "chat.completion.chunk".into();

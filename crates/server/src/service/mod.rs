@@ -19,7 +19,7 @@ use std::time::Duration;
 use axum::Router;
 use axum::extract::State;
 use axum::routing::{get, post};
-use providers::Endpoint;
+use providers::Upstream;
 use runner::records::Checker;
 use tokio::sync::{Semaphore, oneshot};
 
@@ -73,7 +73,7 @@ impl ServiceOptions {
 struct Shared {
     checker: Checker,
     options: ServiceOptions,
-    upstream: Option<Endpoint>,
+    upstream: Option<Upstream>,
     metrics: Metrics,
     recording: Option<Recording>,
     places: Arc<Semaphore>,
@@ -103,18 +103,10 @@ impl Service {
                 "a key of the service's own is lent only to callers with a token: set REPLYGUARD_TOKEN",
             ));
         }
-        let with_key = |endpoint: Endpoint| {
-            options
-                .upstream_key
-                .iter()
-                .try_fold(endpoint, |endpoint, key| {
-                    endpoint.with_header("authorization", &format!("Bearer {key}"))
-                })
-        };
         let upstream = options
             .upstream
             .as_ref()
-            .map(|base| Endpoint::new(base, "chat/completions").and_then(with_key))
+            .map(|base| Upstream::new(base, options.upstream_key.clone()))
             .transpose()?;
         let socket = Socket::bind(options.address).await?;
         let recording = options

@@ -1,11 +1,10 @@
 //! `POST /v1/chat/completions`: forwards the request, and answers with replies that passed or with a 422.
 
 use std::sync::Arc;
-use std::time::Instant;
 
-use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use providers::{Api, Call, CallError, Endpoint, Message, Reply, Secrets};
+use providers::{Forwarded, Message, Upstream};
 use runner::{Attempt, History, Step, Turn};
 use serde_json::Value as Json;
 
@@ -35,10 +34,8 @@ enum Failure {
 
 struct Exchange<'r> {
     request: &'r Arc<Admitted>,
-    upstream: &'r Endpoint,
+    upstream: &'r Upstream,
     chat: &'r Arc<Chat>,
-    /// The keys that go upstream. It may repeat them anywhere in its answer.
-    keys: Secrets,
     /// The request's turns, if they are to be recorded.
     opening: Vec<Message>,
     /// One for each choice.
@@ -80,7 +77,6 @@ pub(super) async fn complete(request: Arc<Admitted>) -> Result<Response, Refusal
         request: &request,
         upstream,
         chat: &chat,
-        keys: keys_of(&request),
         opening,
         histories: Vec::new(),
     };
@@ -96,7 +92,7 @@ pub(super) async fn complete(request: Arc<Admitted>) -> Result<Response, Refusal
         Ok(body) if chat.is_streamed() => events::stream(&body, chat.streams_usage())?,
         Ok(body) => json_response(StatusCode::OK, body),
         Err(Failure::Refused(refusal)) => refusal.into_response(),
-        Err(Failure::Upstream(answer)) => pass_on(answer, &exchange.keys),
+        Err(Failure::Upstream(answer)) => pass_on(answer),
     };
     response
         .headers_mut()
@@ -104,23 +100,9 @@ pub(super) async fn complete(request: Arc<Admitted>) -> Result<Response, Refusal
     Ok(response)
 }
 
-fn keys_of(request: &Admitted) -> Secrets {
-    let of_caller = ["authorization", "api-key"]
-        .into_iter()
-        .filter_map(|name| request.headers.get(name)?.to_str().ok()?.rsplit(' ').next());
-    Secrets::new(
-        of_caller
-            .chain(request.shared.options.upstream_key.as_deref())
-            .map(str::to_owned),
-    )
-}
-
-fn pass_on(answer: providers::Response, keys: &Secrets) -> Response {
+fn pass_on(answer: providers::Response) -> Response {
     let status = StatusCode::from_u16(answer.status).unwrap_or(StatusCode::BAD_GATEWAY);
-    let mut response = json_response(status, answer.body);
-    let holds_key = |value: &HeaderValue| {
-        keys.hide(&mut String::from_utf8_lossy(value.as_bytes()).into_owned())
-    };
+    let mut response = json_response(status, answer.body.clone());
     let is_for_caller = |name: &str| {
         name.starts_with("retry-after")
             || name.starts_with("x-ratelimit")
@@ -131,13 +113,14 @@ fn pass_on(answer: providers::Response, keys: &Secrets) -> Response {
             ]
             .contains(&name)
     };
-    response.headers_mut().extend(
-        answer
-            .headers
-            .iter()
-            .filter(|(name, value)| is_for_caller(name.as_str()) && !holds_key(value))
-            .map(|(name, value)| (name.clone(), value.clone())),
-    );
+    for (name, value) in answer.headers().filter(|(name, _)| is_for_caller(name)) {
+        if let (Ok(name), Ok(value)) = (
+            name.parse::<header::HeaderName>(),
+            HeaderValue::from_bytes(value),
+        ) {
+            response.headers_mut().insert(name, value);
+        }
+    }
     response
 }
 
@@ -208,37 +191,25 @@ impl Exchange<'_> {
                 ..turn.attempt(&self.opening)
             },
         );
-        let start = Instant::now();
-        let mut answer = self.upstream.post(body, self.forwarded_headers()).await;
-        let latency = start.elapsed();
-        let key_hidden = answer.as_mut().is_ok_and(|answer| self.hide_keys(answer));
-        let effort = Effort::for_bytes(answer.as_ref().map_or(0, |answer| answer.body.len()));
-        let choices = answer
-            .as_ref()
-            .map_err(Clone::clone)
-            .and_then(|answer| Api::OpenAi.read_choices(answer));
-        let outcomes = match choices.clone() {
-            Ok(choices) => choices
-                .into_iter()
-                .map(|reply| {
-                    Ok(Reply {
-                        key_hidden,
-                        ..reply
-                    })
-                })
-                .collect(),
-            Err(error) => vec![Err(self.without_keys(error))],
-        };
-        for outcome in outcomes
+        let headers: Vec<_> = self
+            .request
+            .headers
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.as_bytes()))
+            .filter(|(name, _)| FORWARDED.contains(name))
+            .collect();
+        let Forwarded {
+            response, calls, ..
+        } = self.upstream.forward(body, &headers).await;
+        let effort = Effort::for_bytes(response.as_ref().map_or(0, |answer| answer.body.len()));
+        let failure = calls
+            .first()
+            .and_then(|call| call.outcome.as_ref().err().cloned());
+        for call in calls
             .into_iter()
             .take(if repairing.is_some() { 1 } else { usize::MAX })
         {
-            let attempt = sent.clone().answered(Call {
-                outcome,
-                retries: Vec::new(),
-                latency,
-                stderr: None,
-            });
+            let attempt = sent.clone().answered(call);
             let step = self
                 .judge(attempt, effort)
                 .await
@@ -251,11 +222,15 @@ impl Exchange<'_> {
                 }),
             }
         }
-        let (error, was_answered) = match (answer, choices) {
-            (Ok(answer), Ok(_)) => return Ok(answer.body),
-            (Ok(answer), _) if answer.status >= 400 => return Err(Failure::Upstream(answer)),
-            (Ok(_), Err(error)) => (error, true),
-            (Err(error), _) => (error, false),
+        let (error, was_answered) = match (response, failure) {
+            (Some(answer), None) => return Ok(answer.body),
+            (Some(answer), _) if answer.status >= 400 => return Err(Failure::Upstream(answer)),
+            (answer, Some(error)) => (error, answer.is_some()),
+            (None, None) => {
+                return Err(Failure::Refused(Refusal::internal(
+                    "the upstream gave nothing",
+                )));
+            }
         };
         let status = error
             .status
@@ -265,7 +240,7 @@ impl Exchange<'_> {
         let cause = if was_answered && status.is_none() {
             "its answer is not a chat completion, or has content that is not text and so cannot be judged".to_owned()
         } else {
-            self.without_keys(error).to_string()
+            error.to_string()
         };
         Err(Failure::Refused(Refusal::new(
             status.unwrap_or(StatusCode::BAD_GATEWAY),
@@ -284,34 +259,6 @@ impl Exchange<'_> {
             self.request.shared.metrics.count(verdict);
         }
         Ok(step)
-    }
-
-    /// Comes before anything reads the answer, so that what is judged, stored and sent on is one text.
-    fn hide_keys(&self, answer: &mut providers::Response) -> bool {
-        if answer.status >= 400 {
-            self.keys.hide_in_json(&mut answer.body)
-        } else {
-            self.keys
-                .clone()
-                .without_placeholders()
-                .hide_in_json(&mut answer.body)
-        }
-    }
-
-    fn forwarded_headers(&self) -> HeaderMap {
-        let is_forwarded = |name: &header::HeaderName| FORWARDED.contains(&name.as_str());
-        self.request
-            .headers
-            .iter()
-            .filter(|(name, _)| is_forwarded(name))
-            .map(|(name, value)| (name.clone(), value.clone()))
-            .collect()
-    }
-
-    /// An upstream may quote the key that it refuses, and the error may be recorded.
-    fn without_keys(&self, mut error: CallError) -> CallError {
-        self.keys.hide(&mut error.message);
-        error
     }
 }
 
@@ -351,8 +298,7 @@ fn assemble(
     repairs: &[(usize, String)],
     unwrapped: &[Option<String>],
 ) -> serde_json::Result<String> {
-    let read =
-        |body: &str| serde_json::from_str::<Json>(&providers::spell_out_lone_surrogates(body));
+    let read = |body: &str| serde_json::from_str::<Json>(&json::spell_out_lone_surrogates(body));
     let mut completion = read(first)?;
     for (position, body) in repairs {
         let mut repair = read(body)?;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use guard_core::ToolCall;
+use chat::ToolCall;
 use json::{Invalid, Kind, Node};
 
 /// What the messages of a chat say of the task at hand.
@@ -14,12 +14,6 @@ pub(super) struct Task {
     pub results: Vec<(String, String)>,
     /// The position of the first message that answers no call that can be found.
     pub stray_result: Option<usize>,
-}
-
-/// A call that a later message may answer.
-struct Made<'m> {
-    id: Option<&'m str>,
-    name: &'m str,
 }
 
 impl Task {
@@ -37,9 +31,12 @@ impl Task {
             if !made.is_empty() {
                 if position >= start {
                     task.called
-                        .extend(made.iter().map(|call| call.name.to_owned()));
+                        .extend(made.iter().map(|call| call.name.clone()));
                 }
-                earlier_names.extend(made.iter().filter_map(|call| Some((call.id?, call.name))));
+                earlier_names.extend(
+                    made.iter()
+                        .filter_map(|call| Some((call.id.clone()?, call.name.clone()))),
+                );
                 latest = made;
                 latest.reverse();
                 continue;
@@ -52,10 +49,10 @@ impl Task {
             }
             let named = text_at(message, "name");
             let tool = take_call(&mut latest, id, named)
-                .or_else(|| earlier_names.get(id?).copied())
-                .or(named);
+                .or_else(|| earlier_names.get(id?).cloned())
+                .or(named.map(str::to_owned));
             match tool {
-                Some(tool) => task.results.push((tool.to_owned(), text_of(message))),
+                Some(tool) => task.results.push((tool, text_of(message))),
                 None => task.stray_result = task.stray_result.or(Some(position)),
             }
         }
@@ -64,34 +61,20 @@ impl Task {
 }
 
 /// The name of the first open call that a result answers. `calls` are in reverse, and results mostly come in order.
-fn take_call<'m>(
-    calls: &mut Vec<Made<'m>>,
-    id: Option<&str>,
-    name: Option<&str>,
-) -> Option<&'m str> {
-    let fits = |call: &Made<'_>| match id {
-        Some(_) => call.id == id,
+fn take_call(calls: &mut Vec<ToolCall>, id: Option<&str>, name: Option<&str>) -> Option<String> {
+    let fits = |call: &ToolCall| match id {
+        Some(_) => call.id.as_deref() == id,
         None => name.is_none_or(|name| name == call.name),
     };
     let position = calls.iter().rposition(fits)?;
     Some(calls.remove(position).name)
 }
 
-fn calls_of(message: Node<'_>) -> Result<Vec<Made<'_>>, Invalid> {
-    let listed = message
-        .get("tool_calls")
-        .into_iter()
-        .flat_map(Node::children);
-    let mut calls = Vec::new();
-    for call in listed.chain(message.get("function_call").filter(|call| !call.is_null())) {
-        let name =
-            ToolCall::name_in(call).ok_or_else(|| Invalid::new("a tool call has no name"))?;
-        calls.push(Made {
-            id: text_at(call, "id"),
-            name,
-        });
-    }
-    Ok(calls)
+pub(super) fn calls_of(message: Node<'_>) -> Result<Vec<ToolCall>, Invalid> {
+    ToolCall::of_message(
+        message.get("tool_calls").map(Node::source),
+        message.get("function_call").map(Node::source),
+    )
 }
 
 fn text_at<'m>(message: Node<'m>, key: &str) -> Option<&'m str> {

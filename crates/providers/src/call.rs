@@ -2,62 +2,17 @@
 
 use std::time::Duration;
 
+use chat::{Message, ToolCall};
+use json::Value;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
-use crate::{ApiSchema, CallError};
-
-/// Who speaks a message.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Role {
-    /// Standing instructions.
-    System,
-    /// The one who asks.
-    User,
-    /// The model.
-    Assistant,
-}
-
-/// One turn of a chat.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Message {
-    /// Who speaks.
-    pub role: Role,
-    /// What they say.
-    pub content: String,
-}
-
-impl Message {
-    /// Standing instructions.
-    pub fn system(content: impl Into<String>) -> Self {
-        Self {
-            role: Role::System,
-            content: content.into(),
-        }
-    }
-
-    /// A turn of the one who asks.
-    pub fn user(content: impl Into<String>) -> Self {
-        Self {
-            role: Role::User,
-            content: content.into(),
-        }
-    }
-
-    /// A turn of the model.
-    pub fn assistant(content: impl Into<String>) -> Self {
-        Self {
-            role: Role::Assistant,
-            content: content.into(),
-        }
-    }
-}
+use crate::dialect::AdaptedSchema;
+use crate::error::CallError;
 
 /// Which call this is. A replay file is searched by it, and an agent is told the case.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Label<'a> {
+pub struct CallLabel<'a> {
     /// The case's id.
     pub case_id: &'a str,
     /// The condition's name.
@@ -73,12 +28,12 @@ pub struct Label<'a> {
 pub struct Request<'a> {
     /// The chat so far.
     pub messages: &'a [Message],
-    /// The reply's schema, from [`Model::adapt_schema`](crate::Model::adapt_schema).
-    pub schema: Option<&'a ApiSchema>,
+    /// The reply's schema, from [`Model::adapt_schema`](crate::model::Model::adapt_schema).
+    pub schema: Option<&'a AdaptedSchema>,
     /// For an agent: the case's input as JSON. Without it, the agent gets the chat as one text.
-    pub input: Option<&'a RawValue>,
+    pub input: Option<&'a Value>,
     /// Which call this is.
-    pub label: Label<'a>,
+    pub label: CallLabel<'a>,
 }
 
 impl<'a> Request<'a> {
@@ -88,7 +43,7 @@ impl<'a> Request<'a> {
             messages,
             schema: None,
             input: None,
-            label: Label::default(),
+            label: CallLabel::default(),
         }
     }
 }
@@ -176,29 +131,6 @@ pub struct Usage {
     pub cache_write_tokens: Option<u64>,
 }
 
-/// A tool that the model asked for.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct ToolCall {
-    /// The tool's name.
-    pub name: String,
-    /// Its arguments, as the text that the model wrote.
-    pub arguments: String,
-    /// What the tool returned, where a log says so.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub result: Option<String>,
-}
-
-impl ToolCall {
-    pub(crate) fn new(name: Option<&str>, arguments: Option<&RawValue>) -> Self {
-        // One API sends the arguments as a string, and the others as an object.
-        Self {
-            name: name.unwrap_or_default().to_owned(),
-            arguments: arguments.map_or_else(|| "{}".to_owned(), crate::calls::text_or_json),
-            result: None,
-        }
-    }
-}
-
 /// A model's answer, as it came.
 #[derive(Debug, Clone, Default)]
 pub struct Reply {
@@ -240,8 +172,22 @@ pub struct Call {
     pub outcome: Result<Reply, CallError>,
     /// The tries before the last.
     pub retries: Vec<TransportRetry>,
-    /// How long the last try took. Waits are not counted.
-    pub latency: Duration,
+    /// How long the last try took. Waits are not counted, and a replay takes no time.
+    pub latency: Option<Duration>,
+    /// What it cost in US dollars, if the price is known.
+    pub cost: Option<f64>,
     /// What an `exec:` agent wrote to its standard error.
     pub stderr: Option<String>,
+}
+
+impl Call {
+    pub(crate) fn new(outcome: Result<Reply, CallError>, latency: Option<Duration>) -> Self {
+        Self {
+            outcome,
+            retries: Vec::new(),
+            latency,
+            cost: None,
+            stderr: None,
+        }
+    }
 }
