@@ -23,15 +23,15 @@ fn generated() -> Result<Vec<(&'static str, String)>> {
         ("fixtures/schemas/guard.schema.json", guard_file_schema()?),
         (
             "fixtures/schemas/suite.schema.json",
-            schema_of::<runner::suite::SuiteDefinition>()?,
+            schema_of::<suites::suite::SuiteDefinition>()?,
         ),
         (
             "fixtures/schemas/rubric.schema.json",
-            schema_of::<runner::review::RubricDefinition>()?,
+            schema_of::<reports::review::RubricDefinition>()?,
         ),
         (
             "fixtures/schemas/result.schema.json",
-            schema_of::<runner::CaseResult<'_>>()?,
+            schema_of::<reports::CaseResult<'_>>()?,
         ),
     ];
     Ok(schemas

@@ -6,9 +6,11 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::{Args, Parser, Subcommand};
 use guard_core::{Documents, Guard};
+use itertools::Itertools;
 use json::files;
-use runner::Store;
-use runner::records::FieldMap;
+use reports::export::Format;
+use store::Store;
+use suites::records::FieldMap;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -60,9 +62,9 @@ impl Common {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Judge one reply, or a file of them
-    Check(Check),
+    Check(CheckArgs),
     /// Send a suite's cases to a model; repair, grade and store the replies
-    Run(Box<Run>),
+    Run(Box<RunArgs>),
     /// List the stored runs
     List,
     /// Show a run's summary, or one case's attempts
@@ -73,11 +75,11 @@ pub(crate) enum Command {
         case: Option<String>,
     },
     /// Write a run's results out
-    Export(Export),
+    Export(ExportArgs),
     /// Make a run of logged replies, or of an exported run
-    Import(Import),
+    Import(ImportArgs),
     /// Judge a run's replies again, as a new run, with no model call
-    Revalidate(Revalidate),
+    Revalidate(RevalidateArgs),
     /// Run a guard's examples
     Test {
         /// A guard file, or a built-in guard such as insight@2
@@ -86,9 +88,9 @@ pub(crate) enum Command {
         documents: DocumentFiles,
     },
     /// Tell whether B really beats A
-    Compare(Compare),
+    Compare(CompareArgs),
     /// Label a run's sentences, in a spreadsheet or by a model
-    Review(Review),
+    Review(ReviewArgs),
     /// Open the dashboard
     View {
         /// The port on 127.0.0.1; 0 takes a free one
@@ -96,7 +98,7 @@ pub(crate) enum Command {
         port: u16,
     },
     /// Judge replies over HTTP, or stand before a model as a proxy
-    Serve(Serve),
+    Serve(ServeArgs),
     /// Write a starter suite, or a built-in guard's files to edit
     Init {
         /// Where to write
@@ -114,7 +116,7 @@ pub(crate) enum Command {
 }
 
 #[derive(Args)]
-pub(crate) struct Check {
+pub(crate) struct CheckArgs {
     /// The reply, or with --lines the records [default: standard input]
     pub file: Option<PathBuf>,
     #[command(flatten)]
@@ -130,7 +132,7 @@ pub(crate) struct Check {
 }
 
 #[derive(Args)]
-pub(crate) struct Run {
+pub(crate) struct RunArgs {
     /// A suite, or a list of cases
     #[arg(required_unless_present = "resume")]
     pub suite: Option<PathBuf>,
@@ -188,19 +190,18 @@ pub(crate) struct Run {
 }
 
 #[derive(Args)]
-pub(crate) struct Export {
+pub(crate) struct ExportArgs {
     /// A run's id, a unique prefix of one, or `latest`
     pub run: String,
     /// The file to write; its extension gives the format [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// json (the default), jsonl, csv, junit, html or replay
-    #[arg(long)]
+    #[arg(long, help = format!("One of {}; the first is the default", Format::names().join(", ")))]
     pub format: Option<String>,
 }
 
 #[derive(Args)]
-pub(crate) struct Import {
+pub(crate) struct ImportArgs {
     /// JSON Lines of any shape, a JSON list of results, or an export
     pub file: PathBuf,
     /// Find a record's field by JSONPath, such as reply=$.response.text
@@ -213,7 +214,7 @@ pub(crate) struct Import {
 }
 
 #[derive(Args)]
-pub(crate) struct Revalidate {
+pub(crate) struct RevalidateArgs {
     /// A run's id, a unique prefix of one, or `latest`
     pub run: String,
     #[command(flatten)]
@@ -227,7 +228,7 @@ pub(crate) struct Revalidate {
 }
 
 #[derive(Args)]
-pub(crate) struct Compare {
+pub(crate) struct CompareArgs {
     /// The baseline: RUN, RUN:CONDITION, or an exported .json
     pub a: String,
     /// What is compared with it, in the same forms
@@ -238,7 +239,7 @@ pub(crate) struct Compare {
 }
 
 #[derive(Args)]
-pub(crate) struct Review {
+pub(crate) struct ReviewArgs {
     /// A run's id, a unique prefix of one, or `latest`
     pub run: String,
     /// What to look for, and where [default: anything wrong, in all prose]
@@ -268,7 +269,7 @@ pub(crate) struct Review {
 }
 
 #[derive(Args)]
-pub(crate) struct Serve {
+pub(crate) struct ServeArgs {
     /// A guard file or a built-in guard; several may be given
     #[arg(long, num_args = 1..)]
     pub guard: Vec<PathBuf>,

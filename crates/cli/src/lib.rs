@@ -57,7 +57,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 
 fn describe(error: &anyhow::Error) -> String {
     let io_error = match error.downcast_ref() {
-        Some(runner::Error::Io(error)) => Some(error),
+        Some(reports::Error::Io(error)) => Some(error),
         _ => error.downcast_ref::<io::Error>(),
     };
     match io_error.map(io::Error::kind) {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use json::{JsonPath, Kind, Location, Node, Step, Value};
+use json::{JsonPath, Kind, Location, Node, PathStep, Value};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use words::composed;
@@ -68,10 +68,10 @@ impl Difference {
 
 /// Every place at which two values differ, in the first one's order. Lists are compared position by position.
 pub fn diff(before: &Value, after: &Value) -> Vec<Difference> {
-    Comparison::new(before, after, &[], false, false).differences()
+    Differ::new(before, after, &[], false, false).differences()
 }
 
-pub(crate) struct Comparison<'a> {
+pub(crate) struct Differ<'a> {
     pub before: &'a Value,
     after: &'a Value,
     /// The ids of the ignored nodes on each side.
@@ -84,7 +84,7 @@ pub(crate) struct Comparison<'a> {
     pub forced_keys: &'a [String],
 }
 
-impl<'a> Comparison<'a> {
+impl<'a> Differ<'a> {
     pub(crate) fn new(
         before: &'a Value,
         after: &'a Value,
@@ -228,6 +228,6 @@ pub(crate) fn folded_child(parent: &str, container: Node<'_>, child: Node<'_>) -
     if container.kind() == Kind::Array {
         format!("{parent}[*]")
     } else {
-        format!("{parent}{}", Step::from(child.key()))
+        format!("{parent}{}", PathStep::from(child.key()))
     }
 }

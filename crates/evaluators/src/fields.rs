@@ -3,15 +3,12 @@
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
-use json::Node;
+use json::{Map, Node};
 
-use crate::diff::{Comparison, Difference, folded_child};
+use crate::diff::{Differ, Difference, folded_child};
 
 /// For each leaf of the expected value, with list positions folded: whether no difference touches it.
-pub(crate) fn accuracy(
-    comparison: &Comparison<'_>,
-    differences: &[Difference],
-) -> IndexMap<String, bool> {
+pub(crate) fn accuracy(comparison: &Differ<'_>, differences: &[Difference]) -> Map<bool> {
     let root = comparison.before.node();
     // An extra key spoils no expected field, but an extra item spoils those of its list.
     let spoiled = |difference: &Difference| {
@@ -25,11 +22,11 @@ pub(crate) fn accuracy(
         fields: IndexMap::new(),
     };
     walk.visit(root, "$".to_owned(), true);
-    walk.fields
+    walk.fields.into_iter().collect()
 }
 
 struct Walk<'a> {
-    comparison: &'a Comparison<'a>,
+    comparison: &'a Differ<'a>,
     wrong: HashSet<usize>,
     fields: IndexMap<String, bool>,
 }

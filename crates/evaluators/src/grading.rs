@@ -1,27 +1,11 @@
 //! How a case is to be graded, as a suite says it.
 
-use json::Value;
+use json::{Invalid, Value};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// A way to compare a reply with the expected answer.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Method {
-    /// The reply is the expected text, to the letter.
-    Exact,
-    /// The reply holds the expected text, or each text of a list.
-    Contains,
-    /// The expected regular expression matches somewhere in the reply.
-    Regex,
-    /// The reply is one number, within `tolerance` of the expected one.
-    Number,
-    /// The reply is JSON with the same keys and values.
-    JsonExact,
-    /// As `json_exact`, but objects may have more keys.
-    JsonSubset,
-}
+use crate::check::Check;
+use crate::methods::{Expectation, Method};
 
 /// A grading method with its options.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -51,6 +35,18 @@ impl Grading {
             missing_is_null: self.missing_is_null.or(defaults.missing_is_null),
             tolerance: self.tolerance.or(defaults.tolerance),
         }
+    }
+
+    /// The check of a reply against this answer. One that the method cannot use is refused, at `expected` or in `grading`.
+    pub fn check(&self, expected: &Value) -> Result<Check, Invalid> {
+        let method = self.method_for(expected);
+        method.check(&Expectation {
+            method: method.into(),
+            expected,
+            ignore: self.ignore.as_deref().unwrap_or_default(),
+            missing_is_null: self.missing_is_null == Some(true),
+            tolerance: self.tolerance.unwrap_or(0.0),
+        })
     }
 
     /// The method that applies to this expected answer.

@@ -1,15 +1,17 @@
 //! What each method forgives, and what it says.
 
-use evaluators::{Grade, Grader, Grading, diff};
-use guard_core::FailureType;
-use json::{Step, Value};
+use evaluators::{Evaluation, Grade, Grading, Mark, Submission, diff};
+use json::{PathStep, Value};
 use serde_json::{Value as Plain, json};
 
 fn grade(grading: &str, expected: &str, reply: &str) -> Grade {
     let grading: Grading = Value::parse(grading).unwrap().to().unwrap();
-    Grader::new(&grading, &Value::parse(expected).unwrap())
-        .unwrap()
-        .grade(reply, None)
+    let check = grading.check(&Value::parse(expected).unwrap()).unwrap();
+    let value = Value::parse(reply).ok().filter(|_| check.reads_json());
+    match check.evaluate(&Submission::new(Some(reply), value.as_ref())) {
+        Evaluation::Graded(grade) => grade,
+        Evaluation::Asks(question) => panic!("no method needs a call, but one asks {question}"),
+    }
 }
 
 #[test]
@@ -43,7 +45,6 @@ fn every_failure_reason_is_locked() {
             r#"{"a": [1]}"#,
             r#"{"a": [1, 2]}"#,
         ),
-        ("{}", "[1]", "```\n[1]\n```"),
     ];
     let describe = |(grading, expected, reply)| {
         let grade = grade(grading, expected, reply);
@@ -54,9 +55,8 @@ fn every_failure_reason_is_locked() {
             .map(|difference| format!("\n  and: {}", difference.against_expected()))
             .collect();
         format!(
-            "{expected} against {reply:?}\n  {}: {}{others}\n",
-            grade.failure_type().unwrap(),
-            grade.failure_reason.unwrap()
+            "{expected} against {reply:?}\n  {}{others}\n",
+            grade.failure_reason().unwrap()
         )
     };
     insta::assert_snapshot!(failures.map(describe).concat());
@@ -96,7 +96,7 @@ fn each_method_forgives_what_the_docs_say() {
         ),
     ] {
         assert_eq!(
-            grade(grading, expected, reply).failure_reason,
+            grade(grading, expected, reply).failure_reason(),
             None,
             "{expected} against {reply}"
         );
@@ -114,7 +114,7 @@ fn accuracy_is_given_for_each_expected_field() {
         json!(grade.fields),
         json!({"$.id": true, "$.lines[*].n": true, "$.lines[*].p": false})
     );
-    assert_eq!(grade.failure_type(), Some(FailureType::ValueError));
+    assert!(matches!(grade.mark, Mark::Wrong(_)));
 }
 
 #[test]
@@ -126,9 +126,9 @@ fn an_expected_answer_that_cannot_fail_or_be_used_is_refused() {
         ("number", r#""many""#),
         ("exact", "{}"),
     ] {
-        let grading = Value::of(&json!({"method": method})).unwrap().to().unwrap();
+        let grading: Grading = Value::of(&json!({"method": method})).unwrap().to().unwrap();
         assert!(
-            Grader::new(&grading, &Value::parse(expected).unwrap()).is_err(),
+            grading.check(&Value::parse(expected).unwrap()).is_err(),
             "{method} {expected}"
         );
     }
@@ -152,16 +152,16 @@ fn value(random: &mut fastrand::Rng, depth: usize) -> Plain {
     }
 }
 
-fn apply(target: &mut Plain, steps: &[Step], new: Option<Plain>) {
+fn apply(target: &mut Plain, steps: &[PathStep], new: Option<Plain>) {
     match (steps, target, new) {
         ([], target, new) => *target = new.unwrap(),
-        ([Step::Key(key)], Plain::Object(members), None) => drop(members.remove(key)),
-        ([Step::Index(index)], Plain::Array(items), None) => items.truncate(*index),
-        ([Step::Index(index)], Plain::Array(items), Some(new)) if *index == items.len() => {
+        ([PathStep::Key(key)], Plain::Object(members), None) => drop(members.remove(key)),
+        ([PathStep::Index(index)], Plain::Array(items), None) => items.truncate(*index),
+        ([PathStep::Index(index)], Plain::Array(items), Some(new)) if *index == items.len() => {
             items.push(new)
         }
-        ([Step::Key(key), rest @ ..], target, new) => apply(&mut target[key], rest, new),
-        ([Step::Index(index), rest @ ..], target, new) => apply(&mut target[index], rest, new),
+        ([PathStep::Key(key), rest @ ..], target, new) => apply(&mut target[key], rest, new),
+        ([PathStep::Index(index), rest @ ..], target, new) => apply(&mut target[index], rest, new),
     }
 }
 
@@ -186,7 +186,7 @@ fn applying_a_diff_gives_the_other_side() {
 
 fn is_right(grading: &str, expected: Plain, reply: &str) -> bool {
     grade(grading, &expected.to_string(), reply)
-        .failure_reason
+        .failure_reason()
         .is_none()
 }
 

@@ -3,7 +3,7 @@
 //! Nothing is searched for or mended. Even `unwrap` only removes a wrapper round the whole reply.
 
 use jiter::{Jiter, JiterResult, Peek};
-use json::{Location, Step, SyntaxCause, SyntaxError, Value};
+use json::{Location, PathStep, SyntaxCause, SyntaxError, Value};
 
 use crate::fault::{Fault, Violation};
 use crate::limits;
@@ -64,14 +64,14 @@ fn member_at(text: &str, offset: usize) -> Location {
         tokens: &mut Jiter<'_>,
         first: Peek,
         offset: usize,
-        steps: &mut Vec<Step>,
+        steps: &mut Vec<PathStep>,
     ) -> JiterResult<bool> {
         if tokens.current_index() >= offset {
             return Ok(true);
         }
         match first {
             Peek::Object => {
-                let mut next = tokens.known_object()?.map(Step::from);
+                let mut next = tokens.known_object()?.map(PathStep::from);
                 while let Some(key) = next {
                     steps.push(key);
                     let first = tokens.peek()?;
@@ -79,14 +79,14 @@ fn member_at(text: &str, offset: usize) -> Location {
                         return Ok(true);
                     }
                     steps.pop();
-                    next = tokens.next_key()?.map(Step::from);
+                    next = tokens.next_key()?.map(PathStep::from);
                 }
             }
             Peek::Array => {
                 let mut next = tokens.known_array()?;
                 for position in 0.. {
                     let Some(first) = next else { break };
-                    steps.push(Step::Index(position));
+                    steps.push(PathStep::Index(position));
                     if search(tokens, first, offset, steps)? {
                         return Ok(true);
                     }

@@ -1,6 +1,6 @@
 //! The paths by which a guard's checks choose what to look at. A check whose path selects nothing is off.
 
-use json::{JsonPath, Location, Node, Step};
+use json::{JsonPath, Location, Node, PathStep};
 
 /// What a selection starts from.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -48,7 +48,7 @@ impl Selection {
 
     /// A field of each citation that `each` selects.
     pub(crate) fn of_citations(location: Location, each: &str, field: &str) -> Option<Self> {
-        let selection = Self::new(location, field, &format!("{each}{}", Step::from(field)))?;
+        let selection = Self::new(location, field, &format!("{each}{}", PathStep::from(field)))?;
         Some(Self {
             role: PathRole::NamesField,
             ..selection

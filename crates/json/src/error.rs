@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use serde::de::{Expected, Unexpected};
 
-use crate::location::{Location, Step};
+use crate::location::{Location, PathStep};
 
 /// A value that is wrong, with its place inside whatever holds it.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -25,13 +25,13 @@ impl Invalid {
     }
 
     /// A fault in one key or item of the value at hand.
-    pub fn at(step: impl Into<Step>, cause: impl Display) -> Self {
+    pub fn at(step: impl Into<PathStep>, cause: impl Display) -> Self {
         Self::new(cause).within(step)
     }
 
     /// The same fault, seen from one level further out.
     #[must_use]
-    pub fn within(mut self, step: impl Into<Step>) -> Self {
+    pub fn within(mut self, step: impl Into<PathStep>) -> Self {
         self.location.0.insert(0, step.into());
         self
     }
@@ -41,11 +41,11 @@ impl Invalid {
 pub trait Within: Sized {
     /// Places the error, if there is one, inside a key or item.
     #[must_use]
-    fn within(self, step: impl Into<Step>) -> Self;
+    fn within(self, step: impl Into<PathStep>) -> Self;
 }
 
 impl<T> Within for Result<T, Invalid> {
-    fn within(self, step: impl Into<Step>) -> Self {
+    fn within(self, step: impl Into<PathStep>) -> Self {
         self.map_err(|error| error.within(step))
     }
 }

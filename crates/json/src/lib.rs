@@ -25,7 +25,7 @@ pub use builder::ObjectBuilder;
 pub use cache::Cache;
 pub use de::{from_node, present};
 pub use error::{Invalid, LoadError, Within};
-pub use location::{Location, Step};
+pub use location::{Location, PathStep};
 pub use map::Map;
 pub use node::{Children, Node, StringBuffer};
 pub use number::Number;

@@ -7,20 +7,20 @@ use words::clip;
 
 /// One step into an object or a list.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Step {
+pub enum PathStep {
     /// An object's key.
     Key(String),
     /// A list's position, from 0.
     Index(usize),
 }
 
-impl From<&str> for Step {
+impl From<&str> for PathStep {
     fn from(key: &str) -> Self {
         Self::Key(key.to_owned())
     }
 }
 
-impl From<usize> for Step {
+impl From<usize> for PathStep {
     fn from(index: usize) -> Self {
         Self::Index(index)
     }
@@ -28,11 +28,11 @@ impl From<usize> for Step {
 
 /// The steps from a root to one place. It displays as JSONPath: `$.insights[0]['ship-to']`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Location(pub Vec<Step>);
+pub struct Location(pub Vec<PathStep>);
 
 impl Location {
     /// This location, one step further in.
-    pub fn join(mut self, step: impl Into<Step>) -> Self {
+    pub fn join(mut self, step: impl Into<PathStep>) -> Self {
         self.0.push(step.into());
         self
     }
@@ -43,12 +43,12 @@ impl Location {
         for step in &self.0 {
             // A string takes whatever is written to it.
             let _ = match step {
-                Step::Key(name) => match clip(name) {
+                PathStep::Key(name) => match clip(name) {
                     name if key.is_empty() => key.write_str(&name),
-                    Cow::Owned(clipped) => write!(key, "{}", Step::Key(clipped)),
+                    Cow::Owned(clipped) => write!(key, "{}", PathStep::Key(clipped)),
                     Cow::Borrowed(_) => write!(key, "{step}"),
                 },
-                Step::Index(_) => write!(key, "{step}"),
+                PathStep::Index(_) => write!(key, "{step}"),
             };
         }
         if self.0.is_empty() {
@@ -60,8 +60,8 @@ impl Location {
 
     /// The path with list positions folded, for counting by field: `$.insights[*].next_step`.
     pub fn folded(&self) -> String {
-        let fold = |step: &Step| {
-            if let Step::Index(_) = step {
+        let fold = |step: &PathStep| {
+            if let PathStep::Index(_) = step {
                 "[*]".to_owned()
             } else {
                 step.to_string()
@@ -78,12 +78,12 @@ impl Location {
     }
 }
 
-impl fmt::Display for Step {
+impl fmt::Display for PathStep {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let key = match self {
-            Step::Index(index) => return write!(out, "[{index}]"),
-            Step::Key(key) if is_bare_name(key) => return write!(out, ".{key}"),
-            Step::Key(key) => key,
+            PathStep::Index(index) => return write!(out, "[{index}]"),
+            PathStep::Key(key) if is_bare_name(key) => return write!(out, ".{key}"),
+            PathStep::Key(key) => key,
         };
         out.write_str("['")?;
         for character in key.chars() {

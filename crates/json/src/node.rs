@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::location::{Location, Step};
+use crate::location::{Location, PathStep};
 use crate::number::Number;
 use crate::tree::{Extent, Kind, SMALL_OBJECT, Slot, Tree};
 
@@ -166,10 +166,10 @@ impl<'a> Node<'a> {
     }
 
     /// The child that one step leads to.
-    pub fn step(self, step: &Step) -> Option<Node<'a>> {
+    pub fn step(self, step: &PathStep) -> Option<Node<'a>> {
         match step {
-            Step::Key(key) => self.get(key),
-            Step::Index(index) => self.item(i64::try_from(*index).ok()?),
+            PathStep::Key(key) => self.get(key),
+            PathStep::Index(index) => self.item(i64::try_from(*index).ok()?),
         }
     }
 
@@ -261,9 +261,9 @@ impl<'a> Node<'a> {
         let steps = self.descent(inner).skip(1).map(|(position, node)| {
             let in_list = std::mem::replace(&mut parent, node).kind() == Kind::Array;
             if in_list {
-                Step::Index(position)
+                PathStep::Index(position)
             } else {
-                Step::Key(node.key().to_owned())
+                PathStep::Key(node.key().to_owned())
             }
         });
         Location(steps.collect())

@@ -1,10 +1,16 @@
 //! One guarded call from a Rust program: the runner's own repair loop, with no suite and no store.
 
+use std::sync::Arc;
+
 use guard_core::{Documents, Guard, MissingDocuments};
-use providers::{CallLabel, Gate, Message, Model, Request};
+use providers::{AdaptedSchema, CallError, CallLabel, Gate, Message, Model, Request, Slot};
 use serde::de::DeserializeOwned;
 
-use crate::{History, Judge, Step};
+use crate::attempt::Attempt;
+use crate::case::Case;
+use crate::driver::{Called, Host, drive};
+use crate::judgement::Judgement;
+use crate::{History, Step};
 
 /// Asks a model, guards its reply, repairs it, and reads it as a type.
 ///
@@ -46,6 +52,7 @@ pub struct Ask<'a> {
 
 /// A reply that passed.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Answer<T> {
     /// Its value.
     pub value: T,
@@ -95,60 +102,79 @@ impl<'a> Ask<'a> {
         &self,
         messages: &[Message],
     ) -> Result<Answer<T>, AskError> {
-        let judge = Judge::new(self.guard.clone(), self.documents.clone())?;
+        let mut case = Case::new(self.guard.clone(), self.documents.clone())?;
+        case.messages = messages.to_vec();
         let schema = self
             .guard
             .schema()
             .filter(|_| self.api_schema || self.model.is_agent());
-        let schema = schema.map(|schema| self.model.adapt_schema(schema));
-        let (mut history, mut slot) = (History::new(self.repairs), Gate::new(1).enter().await);
-        while let Some(turn) = history.next_turn() {
-            let sent = turn.attempt(messages);
-            let label = CallLabel {
-                case_id: self.case_id,
-                repeat: 1,
-                attempt: sent.number,
-                ..CallLabel::default()
-            };
-            let call = self
-                .model
-                .call(
-                    &Request {
-                        schema: schema.as_deref(),
-                        label,
-                        ..Request::new(&sent.messages)
-                    },
-                    &mut slot,
-                )
-                .await;
-            let failure = call.outcome.as_ref().err().cloned();
-            history
-                .steps
-                .push(judge.judge(sent.answered_by(self.model, call)));
-            if let Some(error) = failure {
-                return Err(AskError::Call {
-                    error,
-                    attempts: history.steps,
-                });
-            }
-        }
-        let answer = history.answer();
-        let value = match answer.and_then(|step| step.verdict.as_ref()) {
-            Some(verdict) => verdict.output().map_err(|invalid| invalid.to_string()),
-            None => Err(answer
-                .and_then(Step::failure)
-                .map(|failure| failure.failure_reason)
-                .unwrap_or_default()),
+        let mut host = OneModel {
+            ask: self,
+            schema: schema.map(|schema| self.model.adapt_schema(schema)),
+            slot: Gate::new(1).enter().await,
+            failure: None,
         };
-        match value {
-            Ok(value) => Ok(Answer {
-                value,
+        let mut history = History::new(self.repairs);
+        let Ok(()) = drive(&Arc::new(case), &mut history, &mut host).await;
+
+        if let Some(error) = host.failure {
+            return Err(AskError::Call {
+                error,
                 attempts: history.steps,
-            }),
-            Err(reason) => Err(AskError::Unusable {
-                reason,
-                attempts: history.steps,
-            }),
+            });
         }
+        let reason = match history.answer() {
+            Some(Step {
+                judgement: Judgement::Usable(judged, _),
+                ..
+            }) => match judged.verdict.output() {
+                Ok(value) => {
+                    return Ok(Answer {
+                        value,
+                        attempts: history.steps,
+                    });
+                }
+                Err(not_of_the_type) => not_of_the_type.to_string(),
+            },
+            unusable => unusable
+                .and_then(Step::failure)
+                .map(|(_, reason)| reason)
+                .unwrap_or_default(),
+        };
+        Err(AskError::Unusable {
+            reason,
+            attempts: history.steps,
+        })
+    }
+}
+
+/// Makes the calls of one [`Ask::send`].
+struct OneModel<'a> {
+    ask: &'a Ask<'a>,
+    schema: Option<Arc<AdaptedSchema>>,
+    slot: Slot,
+    failure: Option<CallError>,
+}
+
+impl Host for OneModel<'_> {
+    type Error = std::convert::Infallible;
+
+    async fn call(&mut self, mut attempt: Attempt) -> Result<Called, Self::Error> {
+        let Ask { model, case_id, .. } = self.ask;
+        let label = CallLabel {
+            case_id,
+            repeat: 1,
+            attempt: attempt.number,
+            ..CallLabel::default()
+        };
+        let request = Request {
+            schema: self.schema.as_deref(),
+            label,
+            ..Request::new(&attempt.messages)
+        };
+        let call = model.call(&request, &mut self.slot).await;
+        self.failure = call.outcome.as_ref().err().cloned();
+        attempt.model = Some(model.name().to_owned());
+        Ok(Called::Made(attempt.answered(call)))
     }
 }

@@ -1,13 +1,36 @@
-//! One call to a model, as it is stored. It never changes.
+//! One call to a model. It never changes.
 
 use std::sync::Arc;
 
-use chat::ToolCall;
+use chat::{Part, Role, ToolCall};
 use guard_core::GuardId;
 use json::Value;
-use providers::{Call, Finish, Message, Model, TransportRetry, Usage};
+use providers::{Call, Finish, Message, TransportRetry, Usage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+/// What an attempt is. It refers to another by that one's position in the same history.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    /// The case's own request.
+    #[default]
+    First,
+    /// A repair of that attempt's reply.
+    RepairOf(usize),
+    /// A step after the results of that attempt's tool calls.
+    AfterToolsOf(usize),
+}
+
+impl Purpose {
+    /// The position of the attempt that it refers to.
+    pub fn follows(self) -> Option<usize> {
+        match self {
+            Self::First => None,
+            Self::RepairOf(position) | Self::AfterToolsOf(position) => Some(position),
+        }
+    }
+}
 
 /// One call: what was sent and what came back. Its verdict is kept beside it, since another guard may judge it later.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -17,12 +40,14 @@ pub struct Attempt {
     pub id: String,
     /// 0 for a first call, and then the repair's number.
     pub number: u32,
+    /// What it is.
+    pub purpose: Purpose,
     /// The model that was called.
     pub model: Option<String>,
     /// What was sent.
     pub messages: Vec<Message>,
     /// The reply, as it came.
-    pub reply: Option<String>,
+    pub reply: Option<Arc<str>>,
     /// Why the reply ended.
     pub finish_reason: Option<Finish>,
     /// The tokens, if they were counted.
@@ -84,7 +109,7 @@ impl Attempt {
                 ..called
             },
             Ok(reply) => Self {
-                reply: reply.text,
+                reply: reply.text.map(Arc::from),
                 key_hidden: reply.key_hidden,
                 finish_reason: Some(reply.finish),
                 usage: reply.usage,
@@ -102,34 +127,37 @@ impl Attempt {
         }
     }
 
-    /// [`Attempt::answered`], with the model's name and what the call cost.
-    pub(crate) fn answered_by(self, model: &Model, call: Call) -> Self {
-        let answered = self.answered(call);
-        Self {
-            model: Some(model.name().to_owned()),
-
-            ..answered
-        }
-    }
-
     /// Whether the model or its provider declined to answer.
     pub fn is_refusal(&self) -> bool {
         self.finish_reason.is_some_and(Finish::is_refusal)
     }
 
-    /// Why there is no answer, if the model or its provider declined.
-    pub fn refusal_reason(&self) -> Option<String> {
+    /// The reason of a refusal, in words.
+    pub fn refusal_reason(&self) -> String {
         let why = self
             .refusal
             .as_deref()
             .or(self.raw_finish_reason.as_deref())
             .unwrap_or("no reason given");
-        self.is_refusal().then(|| {
-            format!(
-                "The model or its provider declined: {}",
-                words::clip_to(why, 200)
-            )
-        })
+        format!(
+            "The model or its provider declined: {}",
+            words::clip_to(why, 200)
+        )
+    }
+
+    /// The model's turn.
+    pub(crate) fn said(&self) -> Message {
+        let mut parts = Vec::new();
+        if let Some(text) = &self.reply
+            && !text.is_empty()
+        {
+            parts.push(Part::Text(Arc::clone(text)));
+        }
+        parts.extend(self.tool_calls.iter().cloned().map(Part::ToolCall));
+        Message {
+            role: Role::Assistant,
+            parts,
+        }
     }
 
     /// Whether the provider cut the reply at the token limit.

@@ -1,203 +1,215 @@
-//! A case, with every file that it names read into it.
+//! What a model is asked, and what its reply is held to.
 
-use std::collections::HashMap;
-use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+use std::borrow::Cow;
+use std::sync::Arc;
 
-use evaluators::{Grader, Grading, Method};
-use guard_core::{Documents, Guard};
-use indexmap::IndexMap;
-use json::{Invalid, Node, Value, Within};
-use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
+use chat::{Message, Part, Role, ToolResult};
+use evaluators::{Check, Submission};
+use guard_core::{Documents, Guard, GuardrailResult, GuardrailType, MissingDocuments};
+use json::{Node, Value};
 
-use crate::Judge;
+use crate::attempt::{Attempt, Purpose};
+use crate::history::History;
+use crate::judgement::{CheckResult, Judged, Judgement};
+use crate::step::{Responses, Step};
 
-/// How many compiled schemas are kept. A stream with a new one on each line must not grow without end.
-const KEPT_SCHEMAS: usize = 1024;
-
-/// One test case.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
+/// What a model is asked, and what its reply is held to.
+#[derive(Debug, Clone)]
 pub struct Case {
-    /// Unique in its suite.
-    pub id: String,
-    /// What the prompt is made of.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub input: Option<Value>,
-    /// The right answer, which may be `null`. No model sees it.
-    #[serde(
-        deserialize_with = "json::present",
-        skip_serializing_if = "Option::is_none"
-    )]
-    pub expected: Option<Value>,
-    /// Replaces the guard's schema for this case.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub output_schema: Option<Value>,
-    /// How the reply is compared with `expected`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub grading: Option<Arc<Grading>>,
-    /// A label to group results by.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub task_type: Option<String>,
-    /// The case's other keys. Templates may read them.
-    #[serde(skip_serializing_if = "IndexMap::is_empty")]
-    pub variables: IndexMap<String, Value>,
-    /// For an exchange through the proxy, what it was judged by beside the guard.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub chat: Option<Box<ChatDemands>>,
-    /// The store keeps these apart, once for all the cases that share them.
-    #[serde(skip)]
-    pub(crate) inputs: Option<Arc<Inputs>>,
-}
-
-/// What a chat request adds to a guard.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(default)]
-pub struct ChatDemands {
-    /// The schema that the request asked for. The reply must fit it too.
-    pub schema: Option<Value>,
-    /// The tool's name, for each call that was made earlier in the same task.
+    guard: Guard,
+    documents: Documents,
+    /// The first request.
+    pub messages: Vec<Message>,
+    /// They run on a reply that the guard lets through, and all must pass.
+    pub checks: Vec<Check>,
+    /// A second guard that a reply's text must pass, such as a schema that came with the request.
+    pub second_guard: Option<Guard>,
+    /// The name of each tool that was called in the same task before the first request.
     pub earlier_calls: Vec<String>,
-}
-
-/// Documents with the hash that they are stored under.
-#[derive(Debug)]
-pub(crate) struct Inputs {
-    pub hash: [u8; 32],
-    pub documents: Documents,
-}
-
-impl Inputs {
-    pub(crate) fn new(documents: Documents) -> Option<Arc<Self>> {
-        let mut hash = Sha256::new();
-        for part in documents
-            .iter()
-            .flat_map(|(name, value)| [name, value.node().source()])
-        {
-            hash.update((part.len() as u64).to_le_bytes());
-            hash.update(part);
-        }
-        (!documents.is_empty()).then(|| {
-            Arc::new(Self {
-                hash: hash.finalize().into(),
-                documents,
-            })
-        })
-    }
+    /// Whether tool calls get results, from which the model goes on. If not, the calls are the answer.
+    pub answers_tools: bool,
 }
 
 impl Case {
-    /// A case for a reply that exists already.
-    pub fn new(id: impl Into<String>, output_schema: Option<Value>, documents: Documents) -> Self {
-        Self {
-            id: id.into(),
-            output_schema,
-            inputs: Inputs::new(documents),
-            ..Self::default()
-        }
+    /// A case with no messages and no checks. It fails now, before any call is paid for, if the guard lacks documents.
+    pub fn new(guard: Guard, documents: Documents) -> Result<Self, MissingDocuments> {
+        guard.require_for_messages(&documents)?;
+        Ok(Self {
+            guard,
+            documents,
+            messages: Vec::new(),
+            checks: Vec::new(),
+            second_guard: None,
+            earlier_calls: Vec::new(),
+            answers_tools: false,
+        })
     }
 
-    /// What the reply may cite.
-    pub fn documents(&self) -> Documents {
-        self.inputs
-            .as_ref()
-            .map(|inputs| inputs.documents.clone())
-            .unwrap_or_default()
+    /// Its guard.
+    pub fn guard(&self) -> &Guard {
+        &self.guard
     }
 
-    /// The grading method, if the case has an expected answer.
-    pub fn grading_method(&self) -> Option<Method> {
-        Some(
-            self.grading
-                .as_deref()
-                .unwrap_or(&Grading::default())
-                .method_for(self.expected.as_ref()?),
-        )
-    }
-
-    /// What judges this case's replies.
-    pub(crate) fn judge(&self, guards: &Guards) -> Result<Judge, Invalid> {
-        let grader = |expected| {
-            Grader::new(
-                self.grading.as_deref().unwrap_or(&Grading::default()),
-                expected,
-            )
+    /// The attempt to make for this purpose, ready to be sent.
+    pub(crate) fn attempt(&self, history: &History, purpose: Purpose) -> Attempt {
+        let mut attempt = Attempt {
+            purpose,
+            messages: self.messages.clone(),
+            ..Attempt::default()
         };
-        let guard = guards
-            .with_schema(self.output_schema.as_ref())
-            .within("output_schema")?;
-        let mut judge = Judge::new(guard, self.documents()).map_err(Invalid::new)?;
-        if let Some(chat) = &self.chat {
-            let requested = chat
-                .schema
-                .as_ref()
-                .map(|schema| guards.of_schema_alone(schema))
-                .transpose()?;
-            judge = judge.in_chat(requested, chat.earlier_calls.clone());
+        for step in history.tool_steps_before(purpose) {
+            attempt.messages.extend(tool_turns(step));
         }
-        Ok(judge.with_grader(self.expected.as_ref().map(grader).transpose()?))
+        if let Purpose::RepairOf(position) = purpose
+            && let Some(verdict) = history.steps[position].blocked()
+        {
+            let blocked = &history.steps[position].attempt;
+            attempt.number = blocked.number + 1;
+            attempt.triggered_by = Some(Arc::clone(&verdict.guard));
+            // Told as text: an API wants a result for each real tool call, and these were never run.
+            attempt
+                .messages
+                .push(Message::assistant(blocked.said().text()));
+            attempt
+                .messages
+                .push(Message::user(verdict.repair_prompt().unwrap_or_default()));
+        }
+        attempt
+    }
+
+    /// Judges an attempt that follows the steps of `history`, with what tools and checks have said since.
+    pub fn judge(&self, history: &History, attempt: Attempt, responses: Responses) -> Step {
+        self.judge_after(&self.calls_before(history, &attempt), attempt, responses)
+    }
+
+    pub(crate) fn calls_before(&self, history: &History, attempt: &Attempt) -> Vec<String> {
+        let mut names = self.earlier_calls.clone();
+        for step in history.tool_steps_before(attempt.purpose) {
+            names.extend(step.attempt.tool_calls.iter().map(|call| call.name.clone()));
+        }
+        names
+    }
+
+    pub(crate) fn judge_after(
+        &self,
+        earlier_calls: &[String],
+        attempt: Attempt,
+        responses: Responses,
+    ) -> Step {
+        let judgement = Judgement::without_reply(&attempt).unwrap_or_else(|| {
+            let verdict = self
+                .verdict(earlier_calls, &attempt, &responses)
+                .unwrap_or_else(|missing| self.guard.refusal(missing.to_string()));
+            self.judgement(Judged::new(&attempt, verdict), &attempt, &responses)
+        });
+        Step {
+            attempt,
+            responses,
+            judgement,
+        }
+    }
+
+    fn verdict(
+        &self,
+        earlier_calls: &[String],
+        attempt: &Attempt,
+        responses: &Responses,
+    ) -> Result<GuardrailResult, MissingDocuments> {
+        let mut calls = Cow::from(&attempt.tool_calls);
+        for (position, result) in responses.tools.iter().enumerate().take(calls.len()) {
+            calls.to_mut()[position].result = Some(result.to_string());
+        }
+        let reply = attempt.reply.as_deref();
+        let by_guard = self
+            .guard
+            .check_message(reply, &calls, earlier_calls, &self.documents)?;
+
+        let has_text = calls.is_empty() || reply.is_some_and(|text| !text.trim().is_empty());
+        let second_guard = match &self.second_guard {
+            Some(second_guard) if by_guard.passed && has_text => second_guard,
+            _ => return Ok(by_guard),
+        };
+        // A wrapper that the first guard forgave is left out of the answer, so the second does not see it either.
+        let by_second = second_guard.check(
+            reply.map(|reply| by_guard.judged_text(reply)),
+            &self.documents,
+        )?;
+        if !by_second.passed || by_guard.guardrail_type == GuardrailType::None {
+            Ok(by_second)
+        } else {
+            Ok(by_guard)
+        }
+    }
+
+    fn judgement(&self, judged: Judged, attempt: &Attempt, responses: &Responses) -> Judgement {
+        if !judged.is_allowed() {
+            return Judgement::Blocked(judged);
+        }
+        if self.answers_tools && !attempt.tool_calls.is_empty() {
+            return Judgement::CallsTools(judged);
+        }
+        let text = judged.text.as_deref();
+        let mut value = judged.verdict.parsed_output.clone();
+        if value.is_none() && self.checks.iter().any(Check::reads_json) {
+            let parsed = Guard::parse_only(text);
+            if !parsed.passed {
+                return Judgement::NotJson(judged, Box::new(parsed));
+            }
+            value = parsed.parsed_output;
+        }
+        let forced_keys = match (&attempt.api_schema, self.guard.schema()) {
+            (Some(sent), Some(own)) if !self.checks.is_empty() => forced_keys(sent, own),
+            _ => Vec::new(),
+        };
+        let mut submission = Submission::new(text, value.as_ref());
+        submission.forced_keys = &forced_keys;
+        let mut results = Vec::new();
+        for check in &self.checks {
+            submission.response = responses.checks.get(check.id()).map(|response| &**response);
+            results.push(CheckResult {
+                id: Arc::clone(check.id()),
+                evaluation: check.evaluate(&submission),
+            });
+        }
+        Judgement::Usable(judged, results)
     }
 }
 
-/// One guard, and its variants with the schemas that cases or records bring. Each is compiled once.
-#[derive(Debug)]
-pub(crate) struct Guards {
-    pub base: Guard,
-    variants: RwLock<HashMap<String, Guard>>,
-    /// Those of schemas that stand beside the guard.
-    alone: OnceLock<Box<Guards>>,
+/// The model's turn with its calls, and their results.
+fn tool_turns(step: &Step) -> [Message; 2] {
+    let mut results = Vec::new();
+    for (call, text) in step.attempt.tool_calls.iter().zip(&step.responses.tools) {
+        results.push(Part::ToolResult(ToolResult {
+            call_id: call.id.clone(),
+            name: call.name.clone(),
+            text: Arc::clone(text),
+        }));
+    }
+    [
+        step.attempt.said(),
+        Message {
+            role: Role::Tool,
+            parts: results,
+        },
+    ]
 }
 
-impl Guards {
-    pub(crate) fn new(base: Guard) -> Self {
-        Self {
-            base,
-            variants: RwLock::default(),
-            alone: OnceLock::new(),
+/// The optional keys that the schema which an API was sent requires.
+fn forced_keys(sent: &Value, own: &Value) -> Vec<String> {
+    let required = |schema: &Value| {
+        let mut names = Vec::new();
+        schema.node().walk(&mut |node| {
+            if node.key() == "required" {
+                names.extend(node.children().filter_map(Node::as_str).map(str::to_owned));
+            }
+        });
+        names
+    };
+    let mut forced = required(sent);
+    for name in required(own) {
+        if let Some(position) = forced.iter().position(|forced| *forced == name) {
+            forced.swap_remove(position);
         }
     }
-
-    fn of_schema_alone(&self, schema: &Value) -> Result<Guard, Invalid> {
-        self.alone
-            .get_or_init(|| Box::new(Self::new(Guard::none())))
-            .with_schema(Some(schema))
-    }
-
-    /// Whether this schema is compiled already.
-    pub(crate) fn knows(&self, schema: Node<'_>) -> bool {
-        self.variants
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .contains_key(schema.source())
-    }
-
-    pub(crate) fn with_schema(&self, schema: Option<&Value>) -> Result<Guard, Invalid> {
-        let Some(schema) = schema else {
-            return Ok(self.base.clone());
-        };
-        let text = schema.node().source();
-        if let Some(guard) = self
-            .variants
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .get(text)
-        {
-            return Ok(guard.clone());
-        }
-        // Parsed apart, so that the kept guard does not hold on to the whole record.
-        let guard = self
-            .base
-            .with_schema(&Value::parse(text).map_err(Invalid::new)?)?;
-        let mut variants = self
-            .variants
-            .write()
-            .unwrap_or_else(PoisonError::into_inner);
-        if variants.len() >= KEPT_SCHEMAS
-            || variants.keys().map(String::len).sum::<usize>() > guard_core::limits::SCHEMA_BYTES
-        {
-            variants.clear();
-        }
-        variants.insert(text.to_owned(), guard.clone());
-        Ok(guard)
-    }
+    forced
 }

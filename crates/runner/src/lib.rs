@@ -1,46 +1,23 @@
-//! Sends cases to models, repairs blocked replies, grades them, and keeps every attempt.
+//! One case, from its first call to its last check.
 //!
-//! This crate never edits a reply and never decides whether one is valid: `guard-core` and `evaluators` do. It knows
-//! nothing of terminals or of serving HTTP.
-//!
-//! [`Ask`] is one guarded call from a program. [`suite::Suite`] and [`run::Runner`] run a whole suite into a [`Store`].
+//! [`History::next`] says what is due, and [`drive`] has a [`Host`] do it. A run, a resume, [`Ask`] and the proxy are all
+//! hosts. Nothing here touches a file or a database, edits a reply, or decides whether one is valid.
 
 mod ask;
 mod attempt;
-pub mod browse;
 mod case;
-pub mod compare;
-mod error;
-pub mod export;
+mod driver;
 mod history;
-pub mod import;
-mod outcome;
-mod parallel;
-mod plan;
-pub mod records;
-mod repair_diff;
-mod result;
-pub mod revalidate;
-pub mod review;
-pub mod run;
-pub mod stats;
-mod store;
-pub mod suite;
-pub mod summary;
+mod judgement;
+mod step;
 
 pub use ask::{Answer, Ask, AskError};
-pub use attempt::Attempt;
-pub use case::{Case, ChatDemands};
-pub use error::Error;
-pub use history::{History, Judge, Step, Turn};
-pub use outcome::{Change, Failure, Outcome, Spend, State};
-pub use plan::{Condition, Kind, Plan, Run};
-pub use repair_diff::{FieldChange, RepairDiff, TextLine};
-pub use result::CaseResult;
-pub use store::{Place, Record, Row, Store};
-
-/// The version that each run records.
-pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+pub use attempt::{Attempt, Purpose};
+pub use case::Case;
+pub use driver::{Called, Host, drive};
+pub use history::{Due, History};
+pub use judgement::{CheckResult, Judged, Judgement};
+pub use step::{Responses, Step};
 
 /// Has `cargo test` compile and run the manual's Rust.
 #[cfg(doctest)]

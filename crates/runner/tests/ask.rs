@@ -32,10 +32,11 @@ fn says(reply: &str) -> ReplayLine {
 
 #[tokio::test]
 async fn a_repaired_reply_comes_with_both_attempts() {
-    let Answer { value, attempts } =
-        ask(&Guard::for_type::<Sum>().unwrap(), [QUOTED, GOOD].map(says))
-            .await
-            .unwrap();
+    let Answer {
+        value, attempts, ..
+    } = ask(&Guard::for_type::<Sum>().unwrap(), [QUOTED, GOOD].map(says))
+        .await
+        .unwrap();
     let [first, repair] = attempts.try_into().unwrap();
     assert_eq!(
         (value.answer, first.attempt.reply.as_deref()),
@@ -43,7 +44,7 @@ async fn a_repaired_reply_comes_with_both_attempts() {
     );
     assert_eq!(
         Some(repair.attempt.messages[2].text().into_owned()),
-        first.verdict.unwrap().repair_prompt()
+        first.verdict().unwrap().repair_prompt()
     );
 }
 

@@ -3,7 +3,7 @@
 //! Handlers translate between HTTP and the other crates. No verdict is decided here.
 //!
 //! ```
-//! use runner::records::Checker;
+//! use suites::records::Checker;
 //! use server::service::{Service, ServiceOptions};
 //!
 //! # tokio::runtime::Runtime::new()?.block_on(async {
@@ -39,5 +39,8 @@ pub enum Error {
     Upstream(#[from] providers::ConfigError),
     /// The store cannot be used.
     #[error(transparent)]
-    Store(#[from] runner::Error),
+    Store(#[from] store::Error),
+    /// The traffic cannot be recorded.
+    #[error(transparent)]
+    Record(#[from] suites::Error),
 }

@@ -1,6 +1,6 @@
 //! Finds the places that a rule's expression reads by name.
 
-use json::Step;
+use json::PathStep;
 use minijinja::machinery::ast::{CallArg, Expr};
 
 /// The filters whose first argument names an attribute of each item.
@@ -35,7 +35,7 @@ impl KeyRead {
             return Some(
                 Self::place(filter.expr.as_ref()?)?
                     .then("[*]")
-                    .then(Step::from(attribute)),
+                    .then(PathStep::from(attribute)),
             );
         }
         Self::place(expression)
@@ -48,14 +48,14 @@ impl KeyRead {
                 variable: variable.id.to_owned(),
                 steps: String::new(),
             }),
-            Expr::GetAttr(read) => Some(Self::place(&read.expr)?.then(Step::from(read.name))),
+            Expr::GetAttr(read) => Some(Self::place(&read.expr)?.then(PathStep::from(read.name))),
             Expr::GetItem(read) => match text(&read.subscript_expr) {
-                Some(key) => Some(Self::place(&read.expr)?.then(Step::from(key))),
+                Some(key) => Some(Self::place(&read.expr)?.then(PathStep::from(key))),
                 None => Some(Self::place(&read.expr)?.then("[*]")),
             },
             Expr::Call(call) => match (&call.expr, call.args.first()) {
                 (Expr::GetAttr(method), Some(CallArg::Pos(key))) if method.name == "get" => {
-                    Some(Self::place(&method.expr)?.then(Step::from(text(key)?)))
+                    Some(Self::place(&method.expr)?.then(PathStep::from(text(key)?)))
                 }
                 _ => None,
             },

@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use runner::suite::{Options, Overrides, Suite};
+use suites::suite::{Options, Overrides, Suite};
 
 static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| tempfile::tempdir().unwrap());
 

@@ -4,13 +4,13 @@ use std::io::{self, IsTerminal, Read};
 
 use anyhow::{Context, Result};
 use guard_core::{Coverage, Guard, limits};
-use runner::records::{Checker, Counts, check_lines};
+use suites::records::{Checker, LineCounts, check_lines};
 
-use crate::args::{Check, Common, field_map};
+use crate::args::{CheckArgs, Common, field_map};
 use crate::screen::{BAD, NOTE, STRONG, Screen};
 use crate::{Exit, report};
 
-pub(super) fn check(arguments: &Check, common: &Common, screen: &mut Screen) -> Result<Exit> {
+pub(super) fn check(arguments: &CheckArgs, common: &Common, screen: &mut Screen) -> Result<Exit> {
     let (guard, documents) = (
         arguments.judge.load()?.unwrap_or_else(Guard::none),
         arguments.documents.load()?,
@@ -71,7 +71,7 @@ fn read_reply(input: impl Read) -> Result<String> {
     })
 }
 
-fn conclude(counts: &Counts, name: &str) -> Exit {
+fn conclude(counts: &LineCounts, name: &str) -> Exit {
     if io::stderr().is_terminal() {
         Screen::tell(STRONG, "checked", &report::line_counts(counts));
     }

@@ -3,20 +3,25 @@
 use std::io::Write;
 
 use anyhow::Result;
-use runner::compare::Side;
+use reports::compare::Side;
+use suites::import::side_named;
 
-use crate::args::{Common, Compare};
+use crate::args::{Common, CompareArgs};
 use crate::screen::{BAD, Screen};
 use crate::{Exit, report};
 
-pub(super) fn compare(arguments: &Compare, common: &Common, screen: &mut Screen) -> Result<Exit> {
-    let a = Side::named(&common.store, &arguments.a)?;
-    let b = Side::named(&common.store, &arguments.b)?;
+pub(super) fn compare(
+    arguments: &CompareArgs,
+    common: &Common,
+    screen: &mut Screen,
+) -> Result<Exit> {
+    let a = side_named(&common.store, &arguments.a)?;
+    let b = side_named(&common.store, &arguments.b)?;
     let gaps: Vec<_> = [&a, &b]
         .into_iter()
         .filter_map(Side::incompleteness)
         .collect();
-    let compared = runner::compare::compare(a, b);
+    let compared = reports::compare::compare(a, b);
     if let Ok(comparison) = &compared {
         if common.json {
             screen.json(comparison)

@@ -4,30 +4,30 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use json::files::ReadLog;
-use runner::export::{self, Format};
-use runner::summary::Summary;
-use runner::{Plan, Run, Store};
+use reports::export::{self, Format};
+use reports::summary::Summary;
+use store::{Plan, Run, Store};
+use suites::suite::input_files;
 
 use crate::Exit;
-use crate::args::{Common, Export};
+use crate::args::{Common, ExportArgs};
 use crate::screen::{NOTE, Screen};
 
-pub(super) fn export(arguments: &Export, common: &Common, screen: &mut Screen) -> Result<Exit> {
-    let named = arguments.format.as_deref().map(Format::from_name);
-    let format = named
-        .or_else(|| arguments.output.as_deref().map(Format::of_file))
-        .transpose()?
-        .unwrap_or(Format::Json);
+pub(super) fn export(arguments: &ExportArgs, common: &Common, screen: &mut Screen) -> Result<Exit> {
+    let format = match (&arguments.format, &arguments.output) {
+        (Some(name), _) => Format::from_name(name)?,
+        (None, Some(file)) => Format::of_file(file)?,
+        (None, None) => Format::default(),
+    };
     let store = Store::read_only(&common.store)?;
     let run = store.find(&arguments.run)?;
     match &arguments.output {
         Some(file) => Outputs(vec![(file, format)]).write(&store, &run)?,
-        None => write(&store, &run, format, screen)?,
+        None => format.write(&store, &run, screen)?,
     }
     screen.flush()?;
     // The other formats say so themselves.
-    if format == Format::Csv && Summary::of(&store, &run)?.is_partial() {
+    if format.name() == "csv" && Summary::of(&store, &run)?.is_partial() {
         Screen::tell(
             NOTE,
             "note",
@@ -35,18 +35,6 @@ pub(super) fn export(arguments: &Export, common: &Common, screen: &mut Screen) -
         );
     }
     Ok(Exit::Passed)
-}
-
-fn write(
-    store: &Store,
-    run: &Run,
-    format: Format,
-    out: &mut dyn Write,
-) -> Result<(), runner::Error> {
-    match format {
-        Format::Html => server::dashboard::write_report(store, run, out),
-        _ => export::write(store, run, format, out),
-    }
 }
 
 /// Files to export to. Their names are checked before the work that fills them.
@@ -63,10 +51,10 @@ impl<'a> Outputs<'a> {
 
     /// Refuses to write over the store, a review sheet, or a file that this command or the run has read.
     pub(super) fn spare_inputs(&self, store: &Path, plan: &Plan) -> Result<()> {
-        if self.0.iter().any(|(file, _)| file.is_file()) && !ReadLog::files().contains(&plan.origin)
-        {
-            plan.read_suite_again();
+        if !self.0.iter().any(|(file, _)| file.exists()) {
+            return Ok(());
         }
+        let inputs = input_files(plan);
         for (file, _) in &self.0 {
             let Ok(existing) = file.canonicalize() else {
                 continue;
@@ -81,14 +69,12 @@ impl<'a> Outputs<'a> {
                 !Store::is_database(file),
                 "{name} is a database; choose another file"
             );
-            let is_input =
-                ReadLog::files().contains(&existing) || plan.input_files().iter().any(is_it);
             ensure!(
-                !is_input,
+                !inputs.iter().any(is_it),
                 "{name} is an input of the run; choose another file"
             );
             ensure!(
-                !runner::review::is_sheet(file),
+                !suites::labelling::is_sheet(file),
                 "{name} is a review sheet and may hold labels; choose another file"
             );
         }
@@ -100,7 +86,7 @@ impl<'a> Outputs<'a> {
         let run = &store.find(&run.id)?;
         self.spare_inputs(store.path(), &run.plan)?;
         for (file, format) in &self.0 {
-            export::to_file(file, |out| write(store, run, *format, out))?;
+            export::to_file(file, |out| format.write(store, run, out))?;
         }
         Ok(())
     }

@@ -1,16 +1,16 @@
 //! `import` and `revalidate`: runs that call no model.
 
 use anyhow::Result;
-use runner::Store;
-use runner::import::ImportOptions;
-use runner::suite::{Overrides, Suite};
+use store::Store;
+use suites::import::ImportOptions;
+use suites::suite::{Overrides, Suite};
 
 use super::export::Outputs;
-use crate::args::{Common, Import, Revalidate, field_map};
+use crate::args::{Common, ImportArgs, RevalidateArgs, field_map};
 use crate::screen::{BAD, NOTE, Screen, progress_bar};
 use crate::{Exit, report};
 
-pub(super) fn import(arguments: &Import, common: &Common, screen: &mut Screen) -> Result<Exit> {
+pub(super) fn import(arguments: &ImportArgs, common: &Common, screen: &mut Screen) -> Result<Exit> {
     let options = ImportOptions {
         map: field_map(&arguments.map)?,
         guard: arguments.judge.load()?,
@@ -26,7 +26,7 @@ pub(super) fn import(arguments: &Import, common: &Common, screen: &mut Screen) -
         progress_bar(size, "{bytes}/{total_bytes}"),
     );
     let imported =
-        runner::import::import(&mut store, &arguments.file, options, |bytes| bar.inc(bytes));
+        suites::import::import(&mut store, &arguments.file, options, |bytes| bar.inc(bytes));
     bar.finish_and_clear();
     let imported = imported?;
     imported
@@ -50,7 +50,7 @@ pub(super) fn import(arguments: &Import, common: &Common, screen: &mut Screen) -
 }
 
 pub(super) fn revalidate(
-    arguments: &Revalidate,
+    arguments: &RevalidateArgs,
     common: &Common,
     screen: &mut Screen,
 ) -> Result<Exit> {
@@ -68,8 +68,8 @@ pub(super) fn revalidate(
     let old = store.find(&arguments.run)?;
     outputs.spare_inputs(&common.store, &old.plan)?;
     let bar = progress_bar(store.case_count(&old)?, "{pos}/{len}");
-    let done = runner::revalidate::revalidate(&mut store, &old, guard, suite.as_ref(), |cases| {
-        bar.inc(cases)
+    let done = suites::revalidate(&mut store, &old, guard, suite.as_ref(), |cases| {
+        bar.set_position(cases)
     });
     bar.finish_and_clear();
     let (run, summary) = done?;
@@ -79,7 +79,7 @@ pub(super) fn revalidate(
             .notes
             .iter()
             .for_each(|note| Screen::tell(NOTE, "note", note));
-        runner::revalidate::write_json(&store, &run, &summary, screen)?;
+        reports::changes::write_json(&store, &run, &summary, screen)?;
     } else {
         report::summary(screen, &store, &run, &summary)?;
     }

@@ -15,7 +15,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use clap::CommandFactory;
-use runner::summary::Status;
+use reports::summary::Status;
 
 use crate::Exit;
 use crate::args::{Arguments, Command};

@@ -3,21 +3,18 @@
 use std::path::Path;
 
 use anyhow::Result;
-use runner::Store;
-use runner::review::{Review, Rubric, label_by_model, read_sheet, write_sheet};
-use runner::run::{environment, model_for};
-use runner::suite::Options;
+use reports::review::{Review, Rubric, write_sheet};
+use store::Store;
+use suites::labelling::{label_by_model, read_sheet};
+use suites::run::{environment, model_for};
+use suites::suite::Options;
 use words::count;
 
-use crate::args::{self, Common};
+use crate::args::{Common, ReviewArgs};
 use crate::screen::{BAD, STRONG, Screen, progress_bar};
 use crate::{Exit, report};
 
-pub(super) fn review(
-    arguments: &args::Review,
-    common: &Common,
-    screen: &mut Screen,
-) -> Result<Exit> {
+pub(super) fn review(arguments: &ReviewArgs, common: &Common, screen: &mut Screen) -> Result<Exit> {
     let adds_labels = arguments.labels.is_some() || arguments.model.is_some();
     let mut store = if adds_labels {
         Store::open_existing(&common.store)
@@ -39,7 +36,7 @@ pub(super) fn review(
             "{} exists already and may hold labels; choose another name",
             file.display()
         );
-        runner::export::to_file(file, |out| write_sheet(&review, out))?;
+        reports::export::to_file(file, |out| write_sheet(&review, out))?;
         let sentences = count(review.candidates().count(), "sentence");
         Screen::tell(
             STRONG,
@@ -71,7 +68,7 @@ pub(super) fn review(
     Ok(exit)
 }
 
-fn ask_model(arguments: &args::Review, store: &mut Store, review: &Review) -> Result<Exit> {
+fn ask_model(arguments: &ReviewArgs, store: &mut Store, review: &Review) -> Result<Exit> {
     let options = Options {
         model: arguments.model.clone(),
         max_tokens: arguments.max_tokens,

@@ -2,19 +2,20 @@
 
 use anyhow::Result;
 use guard_core::Guard;
-use runner::run::{RunOptions, Runner, dry_run, environment};
-use runner::suite::{Options, Overrides, Suite};
-use runner::summary::{Status, failed_cases};
-use runner::{Outcome, Store};
+use reports::summary::{Status, failed_cases};
+use reports::wording;
+use store::{Outcome, Store};
+use suites::run::{RunOptions, Runner, dry_run, environment};
+use suites::suite::{Options, Overrides, Suite};
 
 use super::export::Outputs;
-use crate::args::{Common, Run};
+use crate::args::{Common, RunArgs};
 use crate::screen::{BAD, NOTE, STRONG, Screen, progress_bar};
 use crate::{Exit, report};
 
-pub(super) fn run(arguments: &Run, common: &Common, screen: &mut Screen) -> Result<Exit> {
+pub(super) fn run(arguments: &RunArgs, common: &Common, screen: &mut Screen) -> Result<Exit> {
     let (outputs, environment) = (Outputs::new(&arguments.output)?, environment()?);
-    let Run {
+    let RunArgs {
         repairs,
         max_tokens,
         temperature,
@@ -51,7 +52,7 @@ pub(super) fn run(arguments: &Run, common: &Common, screen: &mut Screen) -> Resu
                 let (requests, notes) = dry_run(&suite, &environment)?;
                 notes
                     .iter()
-                    .chain(&suite.plan.unread_keys_note())
+                    .chain(&wording::unread_keys(&suite.plan))
                     .for_each(|note| Screen::tell(NOTE, "note", note));
                 if common.json {
                     screen.json(&requests)
@@ -68,6 +69,7 @@ pub(super) fn run(arguments: &Run, common: &Common, screen: &mut Screen) -> Resu
     run.plan
         .notes
         .iter()
+        .chain(&run.plan.guard_notes)
         .for_each(|note| Screen::tell(NOTE, "note", note));
     if arguments.cache && runner.calls_an_agent() {
         Screen::tell(
@@ -122,20 +124,13 @@ pub(super) fn run(arguments: &Run, common: &Common, screen: &mut Screen) -> Resu
     exported.map(|()| ending.summary.status.into())
 }
 
-fn chosen_cases(arguments: &Run, overrides: &Overrides, common: &Common) -> Result<Suite> {
+fn chosen_cases(arguments: &RunArgs, overrides: &Overrides, common: &Common) -> Result<Suite> {
     let mut suite = Suite::load(arguments.suite.clone().unwrap_or_default(), overrides)?;
-    let failed_in = |name: &String| {
-        Store::read_only(&common.store).and_then(|store| failed_cases(&store, &store.find(name)?))
-    };
-    suite.select(
-        &arguments.case,
-        arguments
-            .failed_in
-            .as_ref()
-            .map(failed_in)
-            .transpose()?
-            .as_ref(),
-        arguments.limit,
-    )?;
+    let mut failed = None;
+    if let Some(name) = &arguments.failed_in {
+        let store = Store::read_only(&common.store)?;
+        failed = Some(failed_cases(&store, &store.find(name)?)?);
+    }
+    suite.select(&arguments.case, failed.as_ref(), arguments.limit)?;
     Ok(suite)
 }

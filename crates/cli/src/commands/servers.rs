@@ -7,13 +7,13 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use guard_core::Guard;
 use itertools::Itertools;
-use runner::records::{Checker, FieldMap};
 use server::dashboard::Dashboard;
 use server::service::{Service, ServiceOptions};
+use suites::records::{Checker, FieldMap};
 use tokio::runtime::Runtime;
 
 use crate::Exit;
-use crate::args::{Common, Serve};
+use crate::args::{Common, ServeArgs};
 use crate::screen::Screen;
 
 pub(super) fn view(port: u16, common: &Common, screen: &mut Screen) -> Result<Exit> {
@@ -28,7 +28,7 @@ pub(super) fn view(port: u16, common: &Common, screen: &mut Screen) -> Result<Ex
     })
 }
 
-pub(super) fn serve(arguments: &Serve, common: &Common, screen: &mut Screen) -> Result<Exit> {
+pub(super) fn serve(arguments: &ServeArgs, common: &Common, screen: &mut Screen) -> Result<Exit> {
     let mut guards = arguments
         .guard
         .iter()
@@ -45,7 +45,7 @@ pub(super) fn serve(arguments: &Serve, common: &Common, screen: &mut Screen) -> 
         );
     }
     guards.extend(guards.is_empty().then(Guard::none));
-    let environment = runner::run::environment()?;
+    let environment = suites::run::environment()?;
     let key = |variable: &String| {
         environment
             .get(variable)
@@ -71,7 +71,7 @@ pub(super) fn serve(arguments: &Serve, common: &Common, screen: &mut Screen) -> 
         announce(
             "The service",
             service.address(),
-            service.recorded_runs(),
+            &service.recorded_runs(),
             common,
             screen,
         )?;

@@ -1,27 +1,27 @@
 //! `list` and `show`.
 
 use anyhow::Result;
-use runner::revalidate::repair_diffs;
-use runner::summary::Summary;
-use runner::{CaseResult, RepairDiff, Store};
+use reports::summary::{Summary, summarise};
+use reports::{CaseResult, RepairDiff, repair_diffs};
 use serde::Serialize;
+use store::Store;
 
 use crate::args::Common;
-use crate::screen::Screen;
+use crate::screen::{BAD, Screen};
 use crate::{Exit, report};
 
 pub(super) fn list(common: &Common, screen: &mut Screen) -> Result<Exit> {
     let store = Store::read_only(&common.store)?;
-    let summaries = store
-        .runs()?
-        .iter()
-        .map(|run| Summary::of(&store, run))
-        .collect::<Result<Vec<_>, _>>()?;
+    let (runs, unreadable) = summarise(&store, store.runs()?)?;
+    for error in &unreadable {
+        Screen::tell(BAD, "left out", &error.to_string());
+    }
+    let summaries: Vec<_> = runs.into_iter().map(|(_, summary)| summary).collect();
     if common.json {
-        screen.json(&summaries)
-    } else {
-        report::runs(screen, &summaries)
-    }?;
+        screen.json(&summaries)?;
+    } else if !summaries.is_empty() || unreadable.is_empty() {
+        report::runs(screen, &summaries)?;
+    }
     Ok(Exit::Passed)
 }
 
@@ -49,7 +49,11 @@ pub(super) fn show(
         }
         return Ok(Exit::Passed);
     };
-    let records = store.records_of(&run, case)?;
+    let position = store.position_of(&run, case)?;
+    let rows = store.rows_in(&run, position..position + 1);
+    let records = rows
+        .map(|row| store.record(&run, row?))
+        .collect::<Result<Vec<_>, _>>()?;
     let diffs = records
         .iter()
         .map(|record| repair_diffs(&store, &run, record))

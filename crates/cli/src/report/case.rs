@@ -4,7 +4,9 @@ use std::io;
 
 use guard_core::Violation;
 use json::Value;
-use runner::{FieldChange, Record, RepairDiff, Step};
+use reports::{FieldChange, RepairDiff};
+use runner::Step;
+use store::{Failure, Record};
 use words::clip_to;
 
 use super::outcome_word;
@@ -185,11 +187,8 @@ fn findings(screen: &mut Screen, step: &Step) -> io::Result<()> {
             ])
         }
     };
-    let differences = step
-        .grade
-        .as_ref()
-        .map_or(&[][..], |grade| &grade.differences);
-    match (step.blocked(), step.failure()) {
+    let differences = step.grade().map_or(&[][..], |grade| &grade.differences);
+    match (step.blocked(), Failure::of(step)) {
         (Some(verdict), _) => limited(
             screen,
             &verdict.violations,
@@ -208,7 +207,7 @@ fn findings(screen: &mut Screen, step: &Step) -> io::Result<()> {
             ])
         })?,
     }
-    step.verdict.iter().try_for_each(|verdict| {
+    step.verdict().iter().try_for_each(|verdict| {
         limited(
             screen,
             &verdict.warnings,

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use runner::compare::Comparison;
+use reports::compare::{Comparison, table};
 use words::{count, listed};
 
 use crate::screen::{BAD, FAINT, NOTE, PLAIN, STRONG, Screen, span};
@@ -24,7 +24,7 @@ pub(crate) fn comparison(screen: &mut Screen, comparison: &Comparison) -> io::Re
         "",
         &[heading]
             .into_iter()
-            .chain(comparison.table().into_iter().map(row))
+            .chain(table(comparison).into_iter().map(row))
             .collect::<Vec<_>>(),
     )?;
     screen.text("")?;

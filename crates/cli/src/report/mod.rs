@@ -11,10 +11,11 @@ mod verdict;
 use std::io;
 
 use itertools::Itertools;
-use runner::Outcome;
-use runner::records::Counts;
-use runner::run::PlannedRequest;
-use runner::summary::Summary;
+use reports::summary::Summary;
+use reports::wording;
+use store::Outcome;
+use suites::records::LineCounts;
+use suites::run::PlannedRequest;
 use words::count;
 
 use crate::screen::{BAD, FAINT, GOOD, NOTE, PLAIN, STRONG, Screen, Span, span};
@@ -33,10 +34,10 @@ fn outcome_word(outcome: &Outcome) -> Span {
         (true, Some(_)) => NOTE,
         (false, _) => BAD,
     };
-    span(style, outcome.word())
+    span(style, wording::outcome_word(outcome))
 }
 
-pub(crate) fn line_counts(counts: &Counts) -> String {
+pub(crate) fn line_counts(counts: &LineCounts) -> String {
     let by_code = counts
         .blocked
         .iter()

@@ -1,9 +1,10 @@
 //! What a revalidation changed.
 
 use anyhow::Result;
-use runner::revalidate::{Changed, each_changed, repair_diffs};
-use runner::summary::Summary;
-use runner::{Failure, Place, Run, Store};
+use reports::changes::Changed;
+use reports::repair_diffs;
+use reports::summary::Summary;
+use store::{Failure, Run, Store};
 use words::{clip_to, count};
 
 use crate::screen::{BAD, FAINT, NOTE, PLAIN, STRONG, Screen, span};
@@ -17,7 +18,7 @@ pub(super) fn changes(
     run: &Run,
     summary: &Summary,
 ) -> Result<()> {
-    let (changed, mut seen) = (summary.total(|figures| figures.changed), 0);
+    let changed = summary.total(|figures| figures.changed);
     screen.styled(
         STRONG,
         if changed == 0 {
@@ -27,14 +28,9 @@ pub(super) fn changes(
         },
     )?;
     if changed > 0 {
-        each_changed(store, run, |place, change| {
-            seen += 1;
-            if seen <= LISTED {
-                one_change(screen, store, run, place, &change)
-            } else {
-                Ok(())
-            }
-        })?;
+        for change in reports::changes::changed(store, run).take(LISTED as usize) {
+            one_change(screen, store, run, &change?)?;
+        }
     }
     if changed > LISTED {
         screen.styled(
@@ -60,13 +56,7 @@ pub(super) fn repair_counts(screen: &mut Screen, summary: &Summary) -> Result<()
     Ok(screen.text("")?)
 }
 
-fn one_change(
-    screen: &mut Screen,
-    store: &Store,
-    run: &Run,
-    place: &Place,
-    change: &Changed,
-) -> Result<(), runner::Error> {
+fn one_change(screen: &mut Screen, store: &Store, run: &Run, change: &Changed) -> Result<()> {
     let mark = match (change.harmful_repair, change.needless_repair) {
         (true, _) => span(BAD, "  harmful repair"),
         (_, true) => span(NOTE, "  needless repair"),
@@ -109,7 +99,7 @@ fn one_change(
         screen.table("    ", &rows)?;
     }
     if change.harmful_repair {
-        repair_diffs(store, run, &store.record(run, place)?)?
+        repair_diffs(store, run, &store.record_at(run, &change.place)?)?
             .iter()
             .try_for_each(|diff| super::case::repair_diff(screen, diff))?;
     }

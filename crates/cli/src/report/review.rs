@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use runner::review::Report;
+use reports::review::ReviewReport;
 use words::{count, listed};
 
 use crate::screen::{FAINT, PLAIN, STRONG, Screen, span};
 
-pub(crate) fn review(screen: &mut Screen, report: &Report) -> io::Result<()> {
+pub(crate) fn review(screen: &mut Screen, report: &ReviewReport) -> io::Result<()> {
     screen.styled(
         STRONG,
         format!("Run {}, rubric {}", report.run_id, report.rubric),

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use itertools::Itertools;
-use runner::summary::wording::{grouped, percent};
-use runner::summary::{Figures, PassRate, Status, Summary};
-use runner::{Kind, Row, Run, Store};
+use reports::summary::{Figures, PassRate, Status, Summary};
+use reports::wording::{cost_text, grouped, percent, tokens_text};
+use store::{Row, Run, RunKind, Store};
 use words::{clip_to, count};
 
 use super::{outcome_word, revalidation};
@@ -27,7 +27,7 @@ pub(crate) fn summary(
         store,
         run,
         summary,
-        summary.kind == Kind::Revalidation,
+        summary.kind == RunKind::Revalidation,
     )
 }
 
@@ -68,7 +68,7 @@ fn report(
     } else {
         results(screen, store, run, summary)?;
     }
-    if summary.kind == Kind::Revalidation {
+    if summary.kind == RunKind::Revalidation {
         revalidation::repair_counts(screen, summary)?;
     }
     for figures in &summary.conditions {
@@ -99,11 +99,10 @@ fn report(
 
 fn results(screen: &mut Screen, store: &Store, run: &Run, summary: &Summary) -> Result<()> {
     let lists_all = summary.total(|figures| figures.results) <= LISTED_RESULTS as u64;
-    let mut listed = Vec::new();
-    store.scan_until(run, |row| {
-        listed.extend((lists_all || row.outcome.failure.is_some()).then_some(row));
-        Ok(listed.len() >= LISTED_RESULTS)
-    })?;
+    let rows = store
+        .rows(run)
+        .filter_ok(|row| lists_all || row.outcome.failure.is_some());
+    let listed: Vec<_> = rows.take(LISTED_RESULTS).try_collect()?;
     let has_rounds = run.plan.repeat > 1 || listed.iter().any(|row| row.place.repeat > 1);
     let cells = |Row { place, outcome, .. }: &Row| -> Result<Vec<Span>> {
         let mut cells = vec![
@@ -115,7 +114,11 @@ fn results(screen: &mut Screen, store: &Store, run: &Run, summary: &Summary) -> 
         let error = if outcome.has_reply() {
             None
         } else {
-            store.record(run, place)?.history.error().map(str::to_owned)
+            store
+                .record_at(run, place)?
+                .history
+                .error()
+                .map(str::to_owned)
         };
         let reason = error
             .or(outcome.reason().map(ToString::to_string))
@@ -335,9 +338,9 @@ impl Lines {
         self.add("calls", [calls.join(", ") + &hits]);
         self.add(
             "tokens",
-            with_share(all.tokens_text(), repairs.tokens_text()),
+            with_share(tokens_text(&all), tokens_text(&repairs)),
         );
-        self.add("cost", with_share(all.cost_text(), repairs.cost_text()));
+        self.add("cost", with_share(cost_text(&all), cost_text(&repairs)));
         if let Some(latency) = figures.latency_ms {
             self.add(
                 "latency",

@@ -82,11 +82,11 @@ impl Guard {
         NONE.clone()
     }
 
-    /// The `parse` layer alone: any JSON passes.
-    pub fn any_json() -> Self {
+    /// The verdict of the `parse` layer alone, under which any JSON passes.
+    pub fn parse_only(reply: Option<&str>) -> GuardrailResult {
         static ANY_JSON: LazyLock<Guard> =
             LazyLock::new(|| Guard::bare(GuardDefinition::new("json", 1)));
-        ANY_JSON.clone()
+        ANY_JSON.judge(reply, &Documents::new())
     }
 
     /// Whether this is [`Guard::none`].

@@ -21,7 +21,7 @@ use std::sync::{Arc, OnceLock};
 use itertools::Itertools;
 use json::files::Folder;
 use json::path::Move;
-use json::{Invalid, Kind, Location, Node, ObjectBuilder, Step, Value, Within};
+use json::{Invalid, Kind, Location, Node, ObjectBuilder, PathStep, Value, Within};
 use jsonschema::error::ValidationErrorKind;
 
 use crate::fault::Fault;
@@ -361,7 +361,7 @@ impl Found {
     /// The key of `value` that this is in or under.
     fn top_key(&self, root: Node<'_>, value: Node<'_>) -> String {
         match self.location.0.get(root.descent(value).count() - 1) {
-            Some(Step::Key(key)) => key.clone(),
+            Some(PathStep::Key(key)) => key.clone(),
             _ => String::new(),
         }
     }

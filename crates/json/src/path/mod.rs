@@ -11,7 +11,7 @@ use words::clip;
 
 use crate::error::Invalid;
 use crate::limits;
-use crate::location::{Location, Step};
+use crate::location::{Location, PathStep};
 use crate::node::Node;
 use cost::{Shape, Size};
 use syntax::{Segment, Single};
@@ -126,8 +126,8 @@ impl JsonPath {
     pub fn location(path: &str) -> Option<Location> {
         let (segments, rest) = syntax::segments(path.strip_prefix('$')?);
         let step = |segment: Segment| match (segment.descend, &*segment.selectors) {
-            (false, [Selector::Name(name)]) => Some(Step::Key(name.clone())),
-            (false, [Selector::Index(index)]) => usize::try_from(*index).ok().map(Step::Index),
+            (false, [Selector::Name(name)]) => Some(PathStep::Key(name.clone())),
+            (false, [Selector::Index(index)]) => usize::try_from(*index).ok().map(PathStep::Index),
             _ => None,
         };
         if !rest.is_empty() {

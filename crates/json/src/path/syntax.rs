@@ -1,6 +1,6 @@
 //! Reads the part of JSONPath that we walk ourselves. Whatever it does not take, the library accepts or refuses.
 
-use crate::location::{Location, Step, bare_name};
+use crate::location::{Location, PathStep, bare_name};
 use crate::value::Value;
 
 /// RFC 9535 keeps indexes within what a float holds exactly.
@@ -149,7 +149,7 @@ pub(super) fn respell(text: &str) -> Option<String> {
             ("*", _) => "[*]".to_owned(),
             (_, Ok(index)) => format!("[{index}]"),
             _ if part.contains([':', ',']) && text.contains('[') => return None,
-            _ => Step::from(part.trim_matches(['\'', '"'])).to_string(),
+            _ => PathStep::from(part.trim_matches(['\'', '"'])).to_string(),
         };
     }
     (path != "$").then_some(path)

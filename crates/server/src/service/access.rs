@@ -143,7 +143,7 @@ async fn read(body: Body, limit: Duration) -> Result<Bytes, Refusal> {
 impl Admitted {
     pub(super) async fn json(self: &Arc<Self>) -> Result<Value, Refusal> {
         let parse = |request: &Self| {
-            runner::records::parse_bytes(&request.body)
+            suites::records::parse_bytes(&request.body)
                 .map_err(|cause| Refusal::bad_request(format!("the body is {cause}")))
         };
         match Effort::for_bytes(self.body.len()) {

@@ -1,15 +1,18 @@
 //! A chat completion request, read for what the proxy needs. Every other field is forwarded as it came.
 
-use chat::Role;
+use std::sync::Arc;
+
+use chat::{Part, Role, ToolResult};
 use guard_core::{Documents, Guard, Violation, limits};
 use itertools::Itertools;
-use json::{Invalid, Kind, Node, Value, Within, quote};
+use json::{Invalid, Kind, Node, ObjectBuilder, Value, Within};
 use providers::Message;
-use runner::records::Checker;
-use runner::{Case, ChatDemands, Judge};
+use runner::Case;
 use serde::Deserialize;
+use store::{CaseData, ChatDemands};
+use suites::records::Checker;
 
-use super::task::{Task, text_of};
+use super::task::{Task, calls_of, text_of};
 
 /// The field that is ours.
 const OWN_FIELD: &str = "replyguard";
@@ -25,9 +28,10 @@ struct OwnField {
 
 pub(super) struct Chat {
     body: Value,
-    pub judge: Judge,
+    /// It has the request's messages only if they are to be recorded.
+    pub case: Arc<Case>,
     /// What `--record` keeps of the request.
-    pub case: Case,
+    pub data: CaseData,
     /// What is wrong with the results of this task's tool calls.
     pub bad_results: Vec<Violation>,
     /// How many more there are than those.
@@ -36,7 +40,7 @@ pub(super) struct Chat {
 
 impl Chat {
     /// Fails if it is in any doubt which guard and documents apply.
-    pub(super) fn read(body: Value, checker: &Checker) -> Result<Self, Invalid> {
+    pub(super) fn read(body: Value, checker: &Checker, is_recorded: bool) -> Result<Self, Invalid> {
         let root = body.node();
         let Some(messages) = root
             .get("messages")
@@ -58,31 +62,24 @@ impl Chat {
             id,
         } = own.unwrap_or_default();
         let guard = checker
-            .guard(guard.as_ref().map(Value::node), None)
+            .guard(guard.as_ref().map(Value::node))
             .within(OWN_FIELD)?;
-        let (schema, documents) = (
-            requested_schema(&body).within("response_format")?,
-            checker.documents(documents),
-        );
-        let requested = schema
-            .as_ref()
-            .map(|schema| checker.schema_guard(schema))
-            .transpose()
-            .within("response_format")?;
-        // With no guard, the requested schema is the case's own.
-        let own_schema = schema.clone().filter(|_| guard.is_none());
-        let beside_guard = schema.filter(|_| !guard.is_none());
-        let mut case = Case::new(id.unwrap_or_default(), own_schema, documents.clone());
-        // The absence of a guard would let any tool call through, so the requested schema takes its place.
-        let (guard, requested) = match requested {
-            _ if !guard.is_none() => (guard, requested),
-            Some(requested) => (requested, None),
-            None => {
+        let schema = requested_schema(&body).within("response_format")?;
+        match &schema {
+            // Compiled here, so that a fault in it is placed in the request.
+            Some(schema) => {
+                _ = Guard::none()
+                    .with_schema(schema)
+                    .within("response_format")?
+            }
+            None if guard.is_none() => {
                 return Err(Invalid::new(
                     "nothing would guard this reply: send a 'response_format', or start the service with --guard",
                 ));
             }
-        };
+            None => {}
+        }
+
         let task = Task::read(messages).within("messages")?;
         if let Some(position) = task.stray_result.filter(|_| guard.checks_tool_results()) {
             let cause = "this result answers no earlier tool call, so it cannot be checked";
@@ -97,25 +94,33 @@ impl Chat {
             .take(limits::LISTED_VIOLATIONS)
             .collect();
         let more_bad_results = violations.count();
-        if beside_guard.is_some() || !task.called.is_empty() {
-            case.chat = Some(Box::new(ChatDemands {
-                schema: beside_guard,
-                earlier_calls: task.called.clone(),
-            }));
+        let mut data = CaseData {
+            id: id.unwrap_or_default(),
+            documents: checker.documents(documents),
+            ..CaseData::default()
+        };
+        let mut demands = ChatDemands {
+            schema,
+            earlier_calls: task.called,
+        };
+        // The absence of a guard would let any tool call through, so the requested schema takes its place.
+        if guard.is_none() {
+            data.output_schema = demands.schema.take();
         }
-        let judge =
-            Judge::new(guard, documents).map_err(|missing| Invalid::at(OWN_FIELD, missing))?;
+        if demands.schema.is_some() || !demands.earlier_calls.is_empty() {
+            data.chat = Some(Box::new(demands));
+        }
+        let mut case = data.under(guard).within(OWN_FIELD)?;
+        if is_recorded {
+            case.messages = messages.children().map(recorded_message).collect();
+        }
         Ok(Self {
-            judge: judge.in_chat(requested, task.called),
-            case,
+            case: Arc::new(case),
+            data,
             bad_results,
             more_bad_results,
             body,
         })
-    }
-
-    pub(super) fn guard(&self) -> &Guard {
-        self.judge.guard()
     }
 
     pub(super) fn is_streamed(&self) -> bool {
@@ -135,57 +140,52 @@ impl Chat {
     }
 
     /// The body for the upstream: never streamed, and without our field. A repair asks for one choice.
-    pub(super) fn upstream_body(&self, follow_up: &[Message]) -> Vec<u8> {
-        let is_forwarded = |field: &Node<'_>| {
-            !matches!(field.key(), OWN_FIELD | "stream" | "stream_options")
-                && (field.key() != "n" || follow_up.is_empty())
-        };
-        let write = |field: Node<'_>| match field.key() {
-            "messages" if !follow_up.is_empty() => {
-                let added = follow_up
-                    .iter()
-                    .filter_map(|message| serde_json::to_string(message).ok());
-                format!(
-                    r#""messages":[{}]"#,
-                    field
-                        .children()
-                        .map(|message| message.source().to_owned())
-                        .chain(added)
-                        .join(",")
-                )
-            }
-            key => format!("{}:{}", quote(key), field.source()),
-        };
-        format!(
-            "{{{}}}",
-            self.body
-                .node()
-                .children()
-                .filter(is_forwarded)
-                .map(write)
-                .join(",")
-        )
-        .into_bytes()
-    }
-
-    /// The chat as plain turns, for the record.
-    pub(super) fn messages(&self) -> Vec<Message> {
-        let turn = |message: Node<'_>| {
-            let role = match message.get("role").and_then(Node::as_str) {
-                Some("system" | "developer") => Role::System,
-                Some("assistant") => Role::Assistant,
-                _ => Role::User,
+    pub(super) fn upstream_body(&self, follow_up: &[Message]) -> Result<String, Invalid> {
+        let mut body = ObjectBuilder::new();
+        for field in self.body.node().children() {
+            body = match field.key() {
+                OWN_FIELD | "stream" | "stream_options" => continue,
+                "n" if !follow_up.is_empty() => continue,
+                "messages" if !follow_up.is_empty() => {
+                    let added = Value::of(&follow_up)?;
+                    body.with(
+                        "messages",
+                        field
+                            .children()
+                            .chain(added.node().children())
+                            .collect_vec(),
+                    )
+                }
+                key => body.with_json(key, field.source()),
             };
-            Message::text_of(role, text_of(message))
-        };
-        self.body
-            .node()
-            .get("messages")
-            .into_iter()
-            .flat_map(Node::children)
-            .map(turn)
-            .collect()
+        }
+        body.to_json()
     }
+}
+
+/// A turn of the request, with its texts, its tool calls and its result.
+fn recorded_message(message: Node<'_>) -> Message {
+    let text_at = |key| message.get(key).and_then(Node::as_str).map(str::to_owned);
+    let role = match message.get("role").and_then(Node::as_str) {
+        Some("system" | "developer") => Role::System,
+        Some("assistant") => Role::Assistant,
+        Some("tool" | "function") => Role::Tool,
+        _ => Role::User,
+    };
+    let text: Arc<str> = text_of(message).into();
+    let calls = calls_of(message).unwrap_or_default();
+    let mut parts = Vec::new();
+    if role == Role::Tool {
+        parts.push(Part::ToolResult(ToolResult {
+            call_id: text_at("tool_call_id"),
+            name: text_at("name").unwrap_or_default(),
+            text,
+        }));
+    } else if !text.is_empty() || calls.is_empty() {
+        parts.push(Part::Text(text));
+    }
+    parts.extend(calls.into_iter().map(Part::ToolCall));
+    Message { role, parts }
 }
 
 /// The schema that the request itself asks for.

@@ -7,9 +7,9 @@ use axum::response::Response;
 use guard_core::GuardrailResult;
 use json::{Invalid, Kind, Node, Value};
 use serde::Serialize;
+use suites::Exchange;
 
 use super::access::Admitted;
-use super::recording::Traffic;
 use super::refusal::json_response;
 use super::work::Effort;
 use super::{Refusal, Shared};
@@ -35,7 +35,7 @@ pub(super) async fn check(request: Arc<Admitted>) -> Result<Response, Refusal> {
     Ok(json_response(StatusCode::OK, json))
 }
 
-fn judge_body(request: &Admitted, body: &Value) -> Result<(Vec<u8>, Vec<Traffic>), Refusal> {
+fn judge_body(request: &Admitted, body: &Value) -> Result<(Vec<u8>, Vec<Exchange>), Refusal> {
     let (mut json, mut traffic) = (Vec::with_capacity(request.body.len() + 512), Vec::new());
     if body.node().kind() != Kind::Array {
         judge(&request.shared, body, &mut json, &mut traffic).map_err(Refusal::bad_request)?;
@@ -61,7 +61,7 @@ fn judge(
     shared: &Shared,
     record: &Value,
     json: &mut Vec<u8>,
-    traffic: &mut Vec<Traffic>,
+    traffic: &mut Vec<Exchange>,
 ) -> Result<(), Invalid> {
     let request = shared.checker.read(record)?;
     let verdict = request.check()?;
@@ -75,11 +75,8 @@ fn judge(
         },
     )
     .map_err(Invalid::new)?;
-    traffic.extend(
-        shared
-            .recording
-            .as_ref()
-            .map(|_| Traffic::checked(&request, verdict)),
-    );
+    if shared.recorder.is_some() {
+        traffic.push(request.into_exchange(verdict));
+    }
     Ok(())
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use axum::extract::State;
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
-use guard_core::{GuardrailResult, Layer};
+use guard_core::{GuardId, GuardrailResult, Layer};
 use itertools::Itertools;
 
 use super::access::authorise;
@@ -28,17 +28,15 @@ struct GuardCounts {
 }
 
 impl Metrics {
-    fn of_guard(&self, verdict: &GuardrailResult, update: impl FnOnce(&mut GuardCounts)) {
+    fn of_guard(&self, guard: &GuardId, update: impl FnOnce(&mut GuardCounts)) {
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let position = all
             .iter()
-            .position(|counts| {
-                (&counts.name, counts.version) == (&verdict.guard.name, verdict.guard.version)
-            })
+            .position(|counts| (&counts.name, counts.version) == (&guard.name, guard.version))
             .unwrap_or_else(|| {
                 all.push(GuardCounts {
-                    name: verdict.guard.name.clone(),
-                    version: verdict.guard.version,
+                    name: guard.name.clone(),
+                    version: guard.version,
                     ..GuardCounts::default()
                 });
                 all.len() - 1
@@ -47,7 +45,7 @@ impl Metrics {
     }
 
     pub(super) fn count(&self, verdict: &GuardrailResult) {
-        self.of_guard(verdict, |counts| {
+        self.of_guard(&verdict.guard, |counts| {
             *if verdict.passed {
                 &mut counts.passed
             } else {
@@ -69,8 +67,8 @@ impl Metrics {
     }
 
     /// `verdict` is the one that asked for the repair.
-    pub(super) fn count_repair(&self, verdict: &GuardrailResult) {
-        self.of_guard(verdict, |counts| counts.repairs += 1);
+    pub(super) fn count_repair(&self, guard: &GuardId) {
+        self.of_guard(guard, |counts| counts.repairs += 1);
     }
 }
 

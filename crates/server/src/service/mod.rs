@@ -3,11 +3,12 @@
 mod access;
 mod chat;
 mod check;
+mod completion;
 mod events;
 mod metrics;
 mod proxy;
-mod recording;
 mod refusal;
+mod relay;
 mod task;
 mod work;
 
@@ -20,13 +21,14 @@ use axum::Router;
 use axum::extract::State;
 use axum::routing::{get, post};
 use providers::Upstream;
-use runner::records::Checker;
+use store::Store;
+use suites::records::Checker;
+use suites::{Exchange, TrafficRecorder};
 use tokio::sync::{Semaphore, oneshot};
 
 use crate::Error;
 use crate::listen::Socket;
 use metrics::Metrics;
-use recording::Recording;
 use refusal::Refusal;
 
 /// The largest request body, in bytes.
@@ -75,9 +77,28 @@ struct Shared {
     options: ServiceOptions,
     upstream: Option<Upstream>,
     metrics: Metrics,
-    recording: Option<Recording>,
+    recorder: Option<TrafficRecorder>,
     places: Arc<Semaphore>,
     workplace: Arc<work::Workplace>,
+}
+
+impl Shared {
+    /// Stores exchanges, even if nobody waits. A failure is the caller's error, so that no traffic is lost unseen.
+    fn record(
+        &self,
+        exchanges: Vec<Exchange>,
+    ) -> impl Future<Output = Result<(), Refusal>> + use<> {
+        let stored = self
+            .recorder
+            .as_ref()
+            .map(|recorder| recorder.record(exchanges));
+        async {
+            let Some(stored) = stored else { return Ok(()) };
+            stored.await.map_err(|error| {
+                Refusal::internal(format!("the reply could not be recorded: {error}"))
+            })
+        }
+    }
 }
 
 /// A service that listens, and is ready to serve.
@@ -109,11 +130,13 @@ impl Service {
             .map(|base| Upstream::new(base, options.upstream_key.clone()))
             .transpose()?;
         let socket = Socket::bind(options.address).await?;
-        let recording = options
-            .record
-            .as_ref()
-            .map(|store| Recording::start(store, checker.guards()))
-            .transpose()?;
+        let recorder = match &options.record {
+            Some(store) => Some(TrafficRecorder::start(
+                Store::open(store)?,
+                checker.guards(),
+            )?),
+            None => None,
+        };
         let places = Arc::new(Semaphore::new(
             options.max_requests.clamp(1, Semaphore::MAX_PERMITS),
         ));
@@ -124,7 +147,7 @@ impl Service {
                 options,
                 upstream,
                 metrics: Metrics::default(),
-                recording,
+                recorder,
                 places,
                 workplace: work::Workplace::new(),
             }),
@@ -137,11 +160,12 @@ impl Service {
     }
 
     /// The ids of the runs that keep the traffic: one for each guard.
-    pub fn recorded_runs(&self) -> &[String] {
+    pub fn recorded_runs(&self) -> Vec<String> {
         self.shared
-            .recording
+            .recorder
             .as_ref()
-            .map_or(&[], |recording| &recording.run_ids)
+            .map(TrafficRecorder::run_ids)
+            .unwrap_or_default()
     }
 
     /// Serves until `stop` completes. Requests in flight are finished, and what is to be recorded is stored.
@@ -174,8 +198,8 @@ impl Service {
             served = self.socket.serve(router, stop) => served?,
             () = out_of_patience => {}
         }
-        match &self.shared.recording {
-            Some(recording) => Ok(recording.finish().await?),
+        match &self.shared.recorder {
+            Some(recorder) => Ok(recorder.finish().await?),
             None => Ok(()),
         }
     }

@@ -89,9 +89,6 @@ pub(super) fn text_of(message: Node<'_>) -> String {
             .filter_map(|part| part.get("text")?.as_str())
             .collect(),
         Some(content) => content.to_plain().into_owned(),
-        None => message
-            .get("tool_calls")
-            .map(|calls| calls.to_string())
-            .unwrap_or_default(),
+        None => String::new(),
     }
 }

@@ -1,0 +1,241 @@
+//! Judges a run's stored replies again, as a new run. No model is called, and no file of the old run is needed.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use guard_core::Guard;
+use itertools::Itertools;
+use json::files::Folder;
+use reports::summary::Summary;
+use runner::{Case, History, Step};
+use store::{CaseData, Change, Entry, Failure, Outcome, Plan, Record, Run, RunKind, State, Store};
+use words::count;
+
+use crate::error::Error;
+use crate::parallel::map_in_order;
+use crate::suite::Suite;
+
+/// How many results one core judges at a time.
+const BATCH_RESULTS: usize = 64;
+/// How many results, or corrected cases, share a commit.
+const COMMIT_RESULTS: usize = 2000;
+
+/// Makes the new run. The guard is `guard`, or else the suite's, or else the old run's. `suite` gives corrected expected
+/// values, grading and schemas, by case id. `progress` hears how many cases are done.
+pub fn revalidate(
+    store: &mut Store,
+    old: &Run,
+    guard: Option<Guard>,
+    suite: Option<&Suite>,
+    mut progress: impl FnMut(u64),
+) -> Result<(Run, Summary), Error> {
+    let guard = match (guard, suite) {
+        (Some(guard), _) => guard,
+        (None, Some(suite)) if !suite.guard.is_none() => suite.guard.clone(),
+        (None, _) => old.plan.load_guard()?,
+    };
+    let judge = Rejudge {
+        guard: guard.for_varied_documents(),
+        corrections: suite
+            .iter()
+            .flat_map(|suite| &suite.cases)
+            .map(|case| (&*case.id, case))
+            .collect(),
+    };
+    let mut plan = new_plan(store, old, &judge.guard)?;
+    // Every case is tried first, so that a guard that does not fit them leaves no half-made run behind.
+    plan.notes.extend(judge.try_cases(store, old)?);
+
+    let reader = store.reader()?;
+    let (run, _lock) = store.create_run_from(plan, old)?;
+    if suite.is_some() {
+        for cases in &reader.cases(old).chunks(COMMIT_RESULTS) {
+            let mut cases: Vec<_> = cases.try_collect()?;
+            for stored in &mut cases {
+                stored.case = judge.corrected(&stored.case);
+            }
+            store.replace_cases(&run, &cases)?;
+        }
+    }
+
+    let mut records = reader.records(old);
+    let batches = std::iter::from_fn(|| {
+        let batch = reader.snapshot(|| {
+            records
+                .by_ref()
+                .take(BATCH_RESULTS)
+                .collect::<Result<Vec<_>, _>>()
+        });
+        if batch.as_ref().is_ok_and(Vec::is_empty) {
+            None
+        } else {
+            Some(batch)
+        }
+    });
+    let mut pending = Vec::new();
+    map_in_order(
+        batches,
+        |batch| judge.batch(&run.plan, batch?),
+        |judged| {
+            let (entries, cases_done) = judged?;
+            progress(cases_done);
+            pending.extend(entries);
+            if pending.len() >= COMMIT_RESULTS {
+                store.add(&run, &std::mem::take(&mut pending))?;
+            }
+            Ok::<_, Error>(())
+        },
+    )?;
+    store.add(&run, &pending)?;
+    let summary = Summary::at_end(store, &run, &judge.guard)?;
+    Ok((run, summary))
+}
+
+fn new_plan(store: &Store, old: &Run, guard: &Guard) -> Result<Plan, Error> {
+    let mut plan = old.plan.clone();
+    plan.kind = RunKind::Revalidation;
+    plan.parent = Some(old.id.clone());
+    // A run of a suite counts what it lacks, and a resume can make up for that. It needs every case to do so.
+    let can_go_on = !plan.conditions.is_empty() && store.case_count(old)? == plan.cases;
+    plan.from_incomplete_run |= Summary::of(store, old)?.is_partial() && !can_go_on;
+    plan.judge_by(guard)?;
+    // A stored guard is not refused for a slip.
+    if let Some(definition) = &plan.guard
+        && let Err(slip) = Guard::from_definition(definition, &Folder::Nowhere)
+    {
+        plan.guard_notes
+            .push(format!("The guard checks less than it says: {slip}"));
+    }
+    Ok(plan)
+}
+
+struct Rejudge<'s> {
+    guard: Guard,
+    /// The suite's cases, by id.
+    corrections: HashMap<&'s str, &'s CaseData>,
+}
+
+impl Rejudge<'_> {
+    /// The input and the documents stay those that the model saw.
+    fn corrected(&self, stored: &Arc<CaseData>) -> Arc<CaseData> {
+        let Some(&new) = self.corrections.get(&*stored.id) else {
+            return Arc::clone(stored);
+        };
+        let mut case = CaseData::clone(stored);
+        case.expected.clone_from(&new.expected);
+        case.output_schema.clone_from(&new.output_schema);
+        case.grading.clone_from(&new.grading);
+        case.task_type.clone_from(&new.task_type);
+        if case.documents.is_empty() {
+            case.documents = new.documents.clone();
+        }
+        Arc::new(case)
+    }
+
+    /// Fails if a case cannot be judged. Returns notes on how the suite differs from the run.
+    fn try_cases(&self, store: &Store, old: &Run) -> Result<Vec<String>, Error> {
+        let mut known = 0;
+        let mut unknown = 0;
+        let mut other_input = 0;
+        store.snapshot(|| {
+            for stored in store.cases(old) {
+                let case = stored?.case;
+                match self.corrections.get(&*case.id) {
+                    Some(new) => {
+                        known += 1;
+                        other_input += u64::from(case.input.is_some() && new.input != case.input);
+                    }
+                    None => unknown += 1,
+                }
+                if let Err(cause) = self.corrected(&case).under(&self.guard) {
+                    return Err(Error::Usage(format!(
+                        "the case '{}' of run {}: {cause}",
+                        case.id, old.id
+                    )));
+                }
+            }
+            Ok(())
+        })?;
+        let mut notes = Vec::new();
+        if unknown > 0 && !self.corrections.is_empty() {
+            if known == 0 {
+                return Err(Error::Usage(format!(
+                    "the suite has none of the cases of run {}",
+                    old.id
+                )));
+            }
+            notes.push(format!(
+                "The suite lacks {}, so the stored expected values stand there.",
+                count(unknown, "case")
+            ));
+        }
+        if other_input > 0 {
+            notes.push(format!(
+                "The suite has another input for {}; the replies answer the stored one.",
+                count(other_input, "case")
+            ));
+        }
+        Ok(notes)
+    }
+
+    /// Returns the new results, and how many cases are done with them.
+    fn batch(&self, plan: &Plan, records: Vec<Record>) -> Result<(Vec<Entry>, u64), Error> {
+        let cases_done = records.last().map_or(0, |record| record.place.position + 1);
+        let entries = records
+            .into_iter()
+            .map(|record| self.record(plan, record))
+            .try_collect()?;
+        Ok((entries, cases_done))
+    }
+
+    fn record(&self, plan: &Plan, record: Record) -> Result<Entry, Error> {
+        let data = self.corrected(&record.case);
+        let (history, changes) =
+            judge_again(&data.under(&self.guard)?, record.history, &record.outcome);
+        let mut outcome = Outcome::of(&data, &history);
+        outcome.changes = changes;
+        Ok(Entry::new(
+            plan,
+            record.place,
+            &history,
+            &record.attempt_keys,
+            &outcome,
+        )?)
+    }
+}
+
+/// The same attempts with new judgements, and those that changed.
+fn judge_again(case: &Case, old: History, was: &Outcome) -> (History, Vec<Change>) {
+    let mut history = History {
+        steps: Vec::new(),
+        repair_not_tried: false,
+        ..old
+    };
+    let mut changes = Vec::new();
+    for step in old.steps {
+        let before = Failure::of(&step);
+        let step = case.judge(&history, step.attempt, step.responses);
+        let after = Failure::of(&step);
+        if before != after {
+            changes.push(Change {
+                attempt: step.attempt.number,
+                before,
+                after,
+            });
+        }
+        history.steps.push(step);
+    }
+    // What was finished stays finished, so that no later resume pays for a repair that only the new guard wants.
+    let is_newly_due = was.state == State::Done && State::of(&history) != State::Done;
+    let is_blocked = history
+        .answer()
+        .is_some_and(|step| step.blocked().is_some());
+    let was_blocked = was
+        .failure
+        .as_ref()
+        .is_some_and(|failure| failure.layer.is_some());
+    let is_still_untried = old.repair_not_tried && !history.steps.iter().any(Step::is_usable);
+    history.repair_not_tried =
+        is_newly_due || (is_blocked && !was_blocked && old.repairs_allowed > 0) || is_still_untried;
+    (history, changes)
+}
