@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use guard_core::{Documents, Guard, SavedGuard};
 use itertools::Itertools;
 use json::files::{Folder, read_document};
-use json::{Kind, Node, ObjectBuilder, Value, quote};
+use json::{Kind, Node, ObjectBuilder, Value};
 
 /// Each draft's folder, its `$schema`, and whether its required tests assert `format`.
 const DRAFTS: [(&str, &str, bool); 5] = [
@@ -47,10 +47,9 @@ impl Score {
             self.passed,
             self.passed + self.failed.len()
         );
-        self.failed
-            .iter()
-            .dedup_with_count()
-            .for_each(|(count, name)| println!("    {count} failed: {name}"));
+        for (count, name) in self.failed.iter().dedup_with_count() {
+            println!("    {count} failed: {name}");
+        }
     }
 }
 
@@ -72,7 +71,8 @@ pub(crate) fn run(folder: &Path) -> Result<()> {
         .collect::<Result<BTreeMap<_, _>>>()?;
     let mut failures = 0;
     for (draft, uri, asserts_formats) in DRAFTS {
-        let (mut required, mut optional) = (Score::default(), Score::default());
+        let mut required = Score::default();
+        let mut optional = Score::default();
         for file in json_files(&suite.join("tests").join(draft))? {
             let is_optional = file.iter().any(|part| part == "optional");
             let formats = if is_optional {
@@ -122,12 +122,8 @@ fn json_files(folder: &Path) -> Result<Vec<PathBuf>> {
         let path = entry?.path();
         if path.is_dir() {
             files.extend(json_files(&path)?)
-        } else {
-            files.extend(
-                path.extension()
-                    .is_some_and(|end| end == "json")
-                    .then_some(path),
-            )
+        } else if path.extension().is_some_and(|end| end == "json") {
+            files.push(path);
         }
     }
     files.sort();
@@ -164,13 +160,14 @@ fn schema_tests(
     {
         // A user says which draft a schema is in with `$schema`; the suite says it with the folder.
         let root = group.schema.node();
-        let members = root
-            .children()
-            .map(|member| format!(",{}:{member}", quote(member.key())))
-            .join("");
+
         let needs_draft = root.kind() == Kind::Object && root.get("$schema").is_none();
         let schema = if needs_draft {
-            Value::parse(&format!(r#"{{"$schema":"{draft_uri}"{members}}}"#))?
+            let mut schema = ObjectBuilder::new().with("$schema", draft_uri);
+            for member in root.children() {
+                schema = schema.with(member.key(), member);
+            }
+            schema.build()?
         } else {
             group.schema.clone()
         };
@@ -213,9 +210,10 @@ fn path_tests(file: &Path) -> Result<Score> {
         .with("version", 1)
         .with("evidence", evidence);
     let guard = Guard::from_definition(&definition.build()?, &Folder::Nowhere)?;
-    let (suite, mut score) = (read_document(file)?, Score::default());
+    let suite = read_document(file)?;
+    let mut score = Score::default();
     for test in field(suite.node(), "tests")?.children() {
-        let reply = Value::parse(&format!("[{}]", field(test, "selector")?))?;
+        let reply = Value::of(&[field(test, "selector")?])?;
         let documents =
             Documents::from_iter([("document", suite.part(test.get("document").unwrap_or(test)))]);
         let code = guard

@@ -7,6 +7,8 @@ mod conformance;
 mod generate;
 mod program;
 mod python;
+#[cfg(test)]
+mod tidy;
 mod wire;
 
 use std::path::{Path, PathBuf};

@@ -32,7 +32,8 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let scratch = tempfile::tempdir()?;
-    let (folder, package) = (scratch.path(), root().join("crates/python"));
+    let folder = scratch.path();
+    let package = root().join("crates/python");
     let program = |name: &str| {
         let mut command = Command::new(
             folder

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::dates::Date;
 use crate::index::{Index, RecordTraits};
-use crate::lexicon::WordRole;
+use crate::meaning::WordRole;
 use crate::numbers::Words;
 use crate::reading::{Item, Said};
 use crate::terms::{Mention, TermId};
@@ -37,6 +37,21 @@ impl Days {
     }
 }
 
+/// The days that an item names, if it is a weekday, or a date or a year that the documents have.
+fn days_of(item: &Item, index: &Index) -> Option<Days> {
+    let readings = match item.said {
+        Said::Weekdays(named) => return Some(Days::Weekdays(named)),
+        Said::Date(written) => [Some(written.date), written.or],
+        Said::Quantity(year) if year.unit.is_none() => [Date::of_year(year.number.value), None],
+        _ => return None,
+    };
+    let date = readings
+        .into_iter()
+        .flatten()
+        .find(|date| index.dates_like(*date).next().is_some())?;
+    Some(Days::Period(date, date))
+}
+
 /// The days that a sentence binds its numbers to, each with its first token. A date that only bounds a period binds
 /// nothing, and then neither do the others; nor does a date that the documents lack.
 pub(crate) fn named_days(
@@ -46,26 +61,14 @@ pub(crate) fn named_days(
     days: &mut Vec<(usize, Days)>,
 ) {
     days.clear();
-    let of = |item: &Item| match item.said {
-        Said::Date(written) => [Some(written.date), written.or]
-            .into_iter()
-            .flatten()
-            .find(|date| index.dates_like(*date).next().is_some())
-            .map(|date| Days::Period(date, date))
-            .ok_or(true),
-        Said::Quantity(year) if year.unit.is_none() => Date::of_year(year.number.value)
-            .filter(|date| index.dates_like(*date).next().is_some())
-            .map(|date| Days::Period(date, date))
-            .ok_or(false),
-        Said::Weekdays(named) => Ok(Days::Weekdays(named)),
-        _ => Err(false),
-    };
+
     let mut rest = items.iter().peekable();
     while let Some(item) = rest.next() {
-        let first = match of(item) {
-            Ok(first) => first,
-            Err(true) => return days.clear(),
-            Err(false) => continue,
+        let Some(first) = days_of(item, index) else {
+            if matches!(item.said, Said::Date(_)) {
+                return days.clear();
+            }
+            continue;
         };
         let opener = words.tokens[..item.tokens.start]
             .iter()
@@ -82,7 +85,7 @@ pub(crate) fn named_days(
         let last = rest
             .peek()
             .filter(|next| is_joined && next.tokens.start <= item.tokens.end + 2)
-            .and_then(|next| of(next).ok());
+            .and_then(|next| days_of(next, index));
         let named = match (first, last) {
             (Days::Period(first, _), Some(Days::Period(_, last)))
                 if first.compare(last).is_le() =>
@@ -121,7 +124,8 @@ pub(crate) fn named_days(
 
 /// From one day of the week to another, round the week's end if need be.
 fn run_of_weekdays(first: u8, last: u8) -> u8 {
-    let (first, last) = (first.trailing_zeros(), 7 - last.leading_zeros());
+    let first = first.trailing_zeros();
+    let last = 7 - last.leading_zeros();
     (0..=(last + 7 - first) % 7).fold(0, |days, step| days | 1 << ((first + step) % 7))
 }
 
@@ -138,10 +142,8 @@ pub(crate) fn reach(
     let (Some(first_name), Some(last_name)) = (names.clone().next(), names.clone().last()) else {
         return everything;
     };
-    let (first_value, last_value) = (
-        values.clone().next().unwrap_or(value),
-        values.clone().last().unwrap_or(value),
-    );
+    let first_value = values.clone().next().unwrap_or(value);
+    let last_value = values.clone().last().unwrap_or(value);
     let value_before = |name: usize| {
         values
             .clone()

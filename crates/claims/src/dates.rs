@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::lexicon::WordRole;
+use crate::meaning::WordRole;
 use crate::numbers::Words;
 use crate::tokens::Class;
 
@@ -164,10 +164,8 @@ impl Words<'_> {
         };
         let [(first, first_digits), (second, second_digits)] = [parts[0]?, parts[1]?];
         let either_order = |year, is_sure, end| {
-            let (month_first, day_first) = (
-                Date::new(year, Some(first), Some(second)),
-                Date::new(year, Some(second), Some(first)),
-            );
+            let month_first = Date::new(year, Some(first), Some(second));
+            let day_first = Date::new(year, Some(second), Some(first));
             Some(WrittenDate {
                 date: month_first.or(day_first)?,
                 or: day_first,

@@ -1,10 +1,12 @@
 //! Finds the claims of a text that the documents do not bear out.
 
 use crate::index::Index;
+use crate::lexicon;
 use crate::numbers::Words;
 use crate::scope::CitedRecords;
 use crate::sentence::{self, Finding, Scratch};
-use crate::tokens::{self, Token};
+use crate::sentence_ends::sentences;
+use crate::tokens::Token;
 
 /// Reads one text after another, in buffers that it keeps.
 pub struct Finder {
@@ -21,8 +23,8 @@ impl Finder {
         cited: Option<&CitedRecords>,
     ) -> Vec<Finding> {
         let mut found = Vec::new();
-        tokens::read(text, &mut self.tokens);
-        for tokens in tokens::sentences(&self.tokens) {
+        lexicon::read(text, &mut self.tokens);
+        for tokens in sentences(&self.tokens) {
             sentence::judge(
                 Words { text, tokens },
                 index,

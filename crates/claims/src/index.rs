@@ -6,7 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::dates::Date;
-use crate::lexicon::Unit;
+use crate::meaning::Unit;
 use crate::terms::{TermId, Terms};
 
 /// A place in the documents.

@@ -11,11 +11,12 @@ use crate::dates::Date;
 use crate::index::{
     DocumentPlace, Fact, FactOrigin, FactsInUnit, Index, IndexedField, RecordTraits, Series,
 };
-use crate::lexicon::{Unit, WordRole};
+use crate::lexicon::read;
+use crate::meaning::{Unit, WordRole};
 use crate::numbers::Words;
 use crate::reading::{Item, Said};
 use crate::terms::{Terms, name_tokens, spaced};
-use crate::tokens::{Token, read};
+use crate::tokens::Token;
 
 /// How many keys and labels above a value are kept with it.
 const KEPT_NAMES: usize = 8;
@@ -221,9 +222,10 @@ impl<'d> Indexer<'d> {
 
     /// The date that a short text starts with.
     fn whole_date(&mut self, text: &str) -> Option<Date> {
-        self.read(Some(text).filter(|text| {
-            text.len() <= 40 && text.contains(|digit: char| digit.is_ascii_digit())
-        })?);
+        if text.len() > 40 || !text.contains(|digit: char| digit.is_ascii_digit()) {
+            return None;
+        }
+        self.read(text);
         match self
             .items
             .first()
@@ -298,8 +300,8 @@ impl<'d> Indexer<'d> {
             };
             if date.is_some() || weekdays != 0 {
                 inner.record = self.record(context.record, |record| {
-                    (record.date, record.weekdays) =
-                        (date, weekdays | date.map_or(0, Date::weekday))
+                    record.date = date;
+                    record.weekdays = weekdays | date.map_or(0, Date::weekday);
                 });
             }
             if member.key().contains(|digit: char| digit.is_ascii_digit()) {
@@ -374,12 +376,14 @@ impl<'d> Indexer<'d> {
     /// A record for each row of a list. A text field labels the rows if most of its values differ.
     fn rows(&mut self, rows: &[Vec<((&'d str, &'d str), &'d str)>], context: Context) -> Vec<u32> {
         let mut values = HashMap::<_, HashSet<&str>>::new();
-        rows.iter()
-            .flatten()
-            .for_each(|(key, text)| _ = values.entry(*key).or_default().insert(text));
+        for (key, text) in rows.iter().flatten() {
+            _ = values.entry(*key).or_default().insert(text);
+        }
 
         let record_of = |row: &Vec<((&'d str, &'d str), &'d str)>| {
-            let (mut labels, mut groups, mut date) = (Vec::new(), Vec::new(), None);
+            let mut labels = Vec::new();
+            let mut groups = Vec::new();
+            let mut date = None;
             for (key, text) in row.iter().filter(|(key, _)| values[key].len() > 1) {
                 let field = self.field(context.field, key.0, true);
                 if let Some(found) = self.whole_date(text) {
@@ -399,17 +403,20 @@ impl<'d> Indexer<'d> {
             self.record(context.record, |record| {
                 record.labels.extend(labels);
                 record.groups = groups;
-                date.into_iter()
-                    .for_each(|date| (record.date, record.weekdays) = (Some(date), date.weekday()));
+                if let Some(date) = date {
+                    record.date = Some(date);
+                    record.weekdays = date.weekday();
+                }
             })
         };
         rows.iter().map(record_of).collect()
     }
 
     fn label(&mut self, field: u32, text: &str) -> Option<(u32, u32)> {
-        let term = Some(text)
-            .filter(|text| text.starts_with(char::is_alphabetic))
-            .and_then(|text| self.terms.term(text))?;
+        if !text.starts_with(char::is_alphabetic) {
+            return None;
+        }
+        let term = self.terms.term(text)?;
         let labels = &mut self.terms.get_mut(term).labels;
         if !labels.contains(&field) && labels.len() < KEPT_NAMES {
             labels.push(field);
@@ -419,9 +426,10 @@ impl<'d> Indexer<'d> {
     }
 
     fn group(&mut self, text: &str) -> Option<u32> {
-        let term = self
-            .terms
-            .term(Some(text).filter(|text| text.starts_with(char::is_alphabetic))?)?;
+        if !text.starts_with(char::is_alphabetic) {
+            return None;
+        }
+        let term = self.terms.term(text)?;
         self.terms.get_mut(term).is_group = true;
         Some(term)
     }
@@ -465,9 +473,9 @@ impl<'d> Indexer<'d> {
             .or(context.unit.filter(|_| key.is_generic));
         self.add_fact(fact, sure, false);
         let guess = key.unit.or(context.unit).filter(|_| sure.is_none());
-        guess
-            .into_iter()
-            .for_each(|unit| self.add_fact(fact, Some(unit), true));
+        if let Some(unit) = guess {
+            self.add_fact(fact, Some(unit), true);
+        }
         if let Some((list, around)) = context.list {
             let series = self.series.entry((list.document, list.node, context.field));
             series
@@ -484,11 +492,9 @@ impl<'d> Indexer<'d> {
                 .2
                 .facts
                 .push(fact);
-            self.index
-                .field_at(context.field)
-                .own_term
-                .into_iter()
-                .for_each(|term| self.terms.get_mut(term).is_measure = true);
+            if let Some(term) = self.index.field_at(context.field).own_term {
+                self.terms.get_mut(term).is_measure = true;
+            }
         }
         if let Some(seconds) = [value, value / 1000.0]
             .into_iter()
@@ -565,18 +571,16 @@ impl<'d> Indexer<'d> {
                 Said::Weekdays(_) => {}
             }
         }
-        numbers
-            .into_iter()
-            .for_each(|(value, unit)| self.add_fact(fact(value), unit, unit.is_some()));
+        for (value, unit) in numbers {
+            self.add_fact(fact(value), unit, unit.is_some());
+        }
     }
 
     fn note_column(&mut self, field: u32) {
         const MOST_COLUMNS: usize = 40;
         let IndexedField { parent, words, .. } = self.index.field_at(field);
-        let (parent, is_plain) = (
-            *parent as usize,
-            words.len() == 1 && !self.key(field).is_generic,
-        );
+        let parent = *parent as usize;
+        let is_plain = words.len() == 1 && !self.key(field).is_generic;
         let columns = &mut self.index.fields[parent - self.index.first_field as usize].columns;
         if is_plain && columns.len() < MOST_COLUMNS && !columns.contains(&field) {
             columns.push(field);
@@ -602,7 +606,8 @@ impl<'d> Indexer<'d> {
                 .map(|fact| fact.value)
                 .sorted_by(f64::total_cmp)
                 .collect_vec();
-            let (sum, count) = (sorted.iter().sum::<f64>(), sorted.len());
+            let sum = sorted.iter().sum::<f64>();
+            let count = sorted.len();
             let median = f64::midpoint(sorted[(count - 1) / 2], sorted[count / 2]);
             for fact in [
                 derived(sum, FactOrigin::Sum),
@@ -616,11 +621,11 @@ impl<'d> Indexer<'d> {
         }
         let mut index = self.index;
         index.terms = Arc::new(self.terms);
-        index.by_unit.iter_mut().for_each(|in_unit| {
+        for in_unit in index.by_unit.iter_mut() {
             in_unit
                 .facts
-                .sort_by(|one, other| one.value.total_cmp(&other.value))
-        });
+                .sort_by(|one, other| one.value.total_cmp(&other.value));
+        }
         index
             .times
             .sort_by(|one, other| one.value.total_cmp(&other.value));

@@ -1,6 +1,6 @@
 //! Reads quantities: digits or number words, with a scale and a unit.
 
-use crate::lexicon::{Unit, WordRole};
+use crate::meaning::{Unit, WordRole};
 use crate::tokens::{Class, Token, narrow};
 
 /// A stretch of tokens with the text that they are of.
@@ -99,8 +99,13 @@ impl<'a> Words<'a> {
     pub(crate) fn numeral(&self, start: usize) -> Option<Numeral> {
         let first = self.at(start)?;
         // `large` holds the finished thousands or ten-thousands, and `small` the hundreds and tens below them.
-        let (mut large, mut small, mut pending) = (0.0, 0.0, None::<f64>);
-        let (mut at, mut end, mut step, mut last_scale) = (start, start, 1.0, None::<f64>);
+        let mut large = 0.0;
+        let mut small = 0.0;
+        let mut pending = None::<f64>;
+        let mut at = start;
+        let mut end = start;
+        let mut step = 1.0;
+        let mut last_scale = None::<f64>;
         while let Some(token) = self.at(at) {
             let is_han = token.class == Class::Han;
             let digits = self.digits(at).filter(|_| {
@@ -117,18 +122,17 @@ impl<'a> Words<'a> {
             {
                 let count = pending.take();
                 if scale >= if is_han { 10_000.0 } else { 1000.0 } {
-                    (large, small) = (large + (small + count.unwrap_or(0.0)) * scale, 0.0);
+                    large = large + (small + count.unwrap_or(0.0)) * scale;
+                    small = 0.0;
                 } else {
                     small += count.filter(|count| *count > 0.0).unwrap_or(1.0) * scale;
                 }
-                (step, last_scale) = (
-                    if first.class == Class::Digits {
-                        step * scale
-                    } else {
-                        1.0
-                    },
-                    Some(scale),
-                );
+                step = if first.class == Class::Digits {
+                    step * scale
+                } else {
+                    1.0
+                };
+                last_scale = Some(scale);
             } else if let Some((value, place)) = digits.or(token
                 .meaning
                 .number
@@ -158,7 +162,8 @@ impl<'a> Words<'a> {
                     }
                     None => value,
                 });
-                (step, last_scale) = (place, None);
+                step = place;
+                last_scale = None;
             } else if first.class == Class::Word
                 && at == end
                 && self.joins_number_words(at, pending.is_some())
@@ -219,7 +224,8 @@ impl<'a> Words<'a> {
     pub(crate) fn quantity(&self, start: usize) -> Option<Quantity> {
         let mut number = self.numeral(start)?;
         if let Some(scale) = self.money_scale(start, number.end) {
-            let (value, step) = (number.value * scale, number.step * scale);
+            let value = number.value * scale;
+            let step = number.step * scale;
             number = Numeral {
                 value,
                 step,
@@ -255,13 +261,11 @@ impl<'a> Words<'a> {
         number.end = end;
         number = with_half(number, end).unwrap_or(number);
         while let Some((rest, smaller)) = self.smaller_part(number.end, &unit) {
-            (number, unit) = (
-                Numeral {
-                    value: unit.convert(number.value, &smaller)? + rest.value,
-                    ..rest
-                },
-                smaller,
-            );
+            number = Numeral {
+                value: unit.convert(number.value, &smaller)? + rest.value,
+                ..rest
+            };
+            unit = smaller;
         }
         Some(Quantity {
             number,
@@ -282,7 +286,7 @@ impl<'a> Words<'a> {
 
     pub(crate) fn unit_named(name: &str) -> Option<Unit> {
         let mut tokens = Vec::new();
-        crate::tokens::read(name, &mut tokens);
+        crate::lexicon::read(name, &mut tokens);
         if let [only] = tokens[..] {
             only.meaning.unit
         } else {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::dates::{Date, Time, WrittenDate};
-use crate::lexicon::WordRole;
+use crate::meaning::WordRole;
 use crate::numbers::{Quantity, Words};
 use crate::tokens::Class;
 
@@ -147,10 +147,8 @@ impl Words<'_> {
 
     /// `5G`, `3rd`, `007`, `1.2.3`, `Android 13`, "out of 5", or the number of a list's item.
     fn names_something(&self, at: usize, quantity: &Quantity) -> bool {
-        let (end, has_unit) = (
-            quantity.number.end,
-            quantity.unit.is_some_and(|unit| unit.is_telling()),
-        );
+        let end = quantity.number.end;
+        let has_unit = quantity.unit.is_some_and(|unit| unit.is_telling());
         let has_suffix = self
             .at(end)
             .is_some_and(|next| next.glued && next.class == Class::Word)

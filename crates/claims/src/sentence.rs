@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::binding::{Binding, Days, named_days};
 use crate::dates::{Date, Time, WrittenDate};
 use crate::index::{DocumentPlace, Fact, FactOrigin, Index};
-use crate::lexicon::{Unit, WordRole};
+use crate::meaning::{Unit, WordRole};
 use crate::numbers::{Numeral, Quantity, Words};
 use crate::reading::{Item, Said};
 use crate::scope::CitedRecords;
@@ -91,7 +91,8 @@ pub(crate) fn judge(
         scratch,
     };
 
-    let (mut stated, mut doubted) = (Vec::new(), Vec::new());
+    let mut stated = Vec::new();
+    let mut doubted = Vec::new();
     for item in &sentence.scratch.items {
         if let Said::Quantity(quantity) = item.said {
             match sentence.claim(item, quantity, &[]).judge() {
@@ -132,7 +133,8 @@ pub(crate) fn judge(
 /// In "38 to 46 ms" the first number has the second's unit.
 fn share_units_over_ranges(words: &Words<'_>, items: &mut [Item]) {
     for at in (1..items.len()).rev() {
-        let (joint, second) = (items[at - 1].tokens.end, items[at].clone());
+        let joint = items[at - 1].tokens.end;
+        let second = items[at].clone();
         if let (Said::Quantity(first), Said::Quantity(other)) =
             (&mut items[at - 1].said, second.said)
             && first.unit.is_none()
@@ -342,9 +344,12 @@ impl<'s> Sentence<'s> {
                 .filter(|fact| self.is_in_scope(fact.place))
         };
         let weekdays_of = |fact: &Fact| {
-            Some(self.index.record(fact))
-                .filter(|record| record.date.is_none())
-                .map_or(0, |record| record.weekdays)
+            let record = self.index.record(fact);
+            if record.date.is_none() {
+                record.weekdays
+            } else {
+                0
+            }
         };
         // A time that is said of several days of a weekly table must hold on each, unless the sentence says they vary.
         let is_plain = binding.own_days().count() < binding.days.len() || binding.values.len() <= 2;

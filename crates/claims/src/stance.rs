@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::lexicon::WordRole;
+use crate::meaning::WordRole;
 use crate::numbers::Words;
 use crate::tokens::{Class, Token};
 
@@ -67,13 +67,14 @@ impl Words<'_> {
                     WordRole::About,
                 )
         };
-        let hedge = match () {
-            () if before(WordRole::Over) || after(WordRole::OverAfter) => Hedge::Over,
-            () if before(WordRole::Under) || after(WordRole::UnderAfter) => Hedge::Under,
-            () if before(WordRole::About) || is_in_rough_range() || after(WordRole::AboutAfter) => {
-                Hedge::About
-            }
-            () => Hedge::Exact,
+        let hedge = if before(WordRole::Over) || after(WordRole::OverAfter) {
+            Hedge::Over
+        } else if before(WordRole::Under) || after(WordRole::UnderAfter) {
+            Hedge::Under
+        } else if before(WordRole::About) || is_in_rough_range() || after(WordRole::AboutAfter) {
+            Hedge::About
+        } else {
+            Hedge::Exact
         };
         let is_hedge = |token: &&Token| {
             token.is(WordRole::About) || token.is(WordRole::Over) || token.is(WordRole::Under)

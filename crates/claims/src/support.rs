@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::binding::{Binding, Days};
 use crate::dates::Date;
 use crate::index::{DocumentPlace, Fact, FactOrigin, FactsInUnit};
-use crate::lexicon::{Unit, WordRole};
+use crate::meaning::{Unit, WordRole};
 use crate::numbers::{Numeral, Quantity, Words};
 use crate::scope::CitedRecords;
 use crate::stance::{Hedge, Stance};
@@ -67,8 +67,8 @@ impl<'s> Claim<'s> {
         } else {
             Hedge::Exact
         });
-        if let Some(found) = self.find(low, high) {
-            return Support::Stands(found);
+        if let Some(support) = self.find(low, high) {
+            return support;
         }
         if self.relates_stated_values(low, high) {
             return Support::Stands(None);
@@ -207,8 +207,8 @@ impl<'s> Claim<'s> {
             .chain(others)
     }
 
-    /// The outer option is whether the claim stands.
-    fn find(&self, low: f64, high: f64) -> Option<Option<&'s Fact>> {
+    /// What in the documents has a value in this range, if anything does.
+    fn find(&self, low: f64, high: f64) -> Option<Support<'s>> {
         let index = self.binding.index;
         let candidates = index.all_facts().flat_map(|in_unit| {
             self.intervals_on(in_unit, low, high)
@@ -222,21 +222,30 @@ impl<'s> Claim<'s> {
         let mut derived = None;
         for (looked_at, (in_unit, fact)) in candidates.enumerate() {
             match self.admits(fact, in_unit.unit.is_some() && self.unit().is_some()) {
-                true if fact.origin == FactOrigin::Field => return Some(Some(fact)),
-                true => derived = Some(None),
-                false if looked_at >= MOST_CANDIDATES => return Some(None),
+                true if fact.origin == FactOrigin::Field => {
+                    return Some(Support::Stands(Some(fact)));
+                }
+                true => derived = Some(Support::Stands(None)),
+                false if looked_at >= MOST_CANDIDATES => return Some(Support::Stands(None)),
                 false => {}
             }
         }
         let year =
             Date::of_year(self.quantity.number.value).filter(|_| self.quantity.unit.is_none());
-        derived.or_else(|| index.dates_like(year?).next().map(|_| None))
+        derived.or_else(|| {
+            index
+                .dates_like(year?)
+                .next()
+                .map(|_| Support::Stands(None))
+        })
     }
 
     /// A field with this very number, in a unit that the claim's is not.
     fn in_other_unit(&self) -> Option<(&'s Fact, Unit)> {
         let Numeral { value, step, .. } = self.quantity.number;
-        let (own, low, high) = (self.unit()?, value - step / 2.0, value + step / 2.0);
+        let own = self.unit()?;
+        let low = value - step / 2.0;
+        let high = value + step / 2.0;
         let others = self
             .binding
             .index
@@ -282,7 +291,8 @@ impl<'s> Claim<'s> {
 
     /// "22 parcels" is not about a row's weight, if the rows have a column of parcels.
     fn admits_column(&self, fact: &Fact) -> bool {
-        let (index, field) = (self.binding.index, self.binding.index.field(fact));
+        let index = self.binding.index;
+        let field = self.binding.index.field(fact);
         let at = self.tokens.end - usize::from(self.quantity.unit.is_some());
         let is_noun = |token: &Token| {
             token.class == Class::Word && !token.is(WordRole::Stop) && !token.is(WordRole::Clause)
@@ -293,10 +303,8 @@ impl<'s> Claim<'s> {
         {
             return true;
         }
-        let (noun, columns) = (
-            self.words.written(at),
-            &index.field_at(field.parent).columns,
-        );
+        let noun = self.words.written(at);
+        let columns = &index.field_at(field.parent).columns;
         field.is_called(noun)
             || !columns
                 .iter()
@@ -304,7 +312,8 @@ impl<'s> Claim<'s> {
     }
 
     fn admits_subject(&self, fact: &Fact, has_its_unit: bool) -> bool {
-        let (index, record) = (self.binding.index, self.binding.index.record(fact));
+        let index = self.binding.index;
+        let record = self.binding.index.record(fact);
         // The named thing has its number already, so this one may be another's.
         let is_stated = |term| {
             self.stated.iter().any(|stated| {
@@ -346,7 +355,8 @@ impl<'s> Claim<'s> {
     }
 
     fn admits_day(&self, fact: &Fact) -> bool {
-        let (index, record) = (self.binding.index, self.binding.index.record(fact));
+        let index = self.binding.index;
+        let record = self.binding.index.record(fact);
         // The named day has its value of this thing already, so this one may be another day's.
         let is_stated = |stated: &&Fact| {
             let stated_of = index.record(stated);

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use crate::lexicon::{Phrases, WordRole};
-use crate::tokens::{Class, Token, chain, read};
+use crate::lexicon::{Phrases, read};
+use crate::meaning::WordRole;
+use crate::tokens::{Class, Token, chain};
 
 /// A longer text is prose, not a name.
 const LONGEST_NAME_TOKENS: usize = 12;
@@ -60,7 +61,9 @@ pub(crate) fn name_tokens(name: &str) -> Vec<Token> {
 pub(crate) fn spaced(name: &str) -> String {
     let mut spaced = String::with_capacity(name.len() + 4);
     for (character, before) in name.chars().zip(std::iter::once(' ').chain(name.chars())) {
-        spaced.extend((character.is_uppercase() && before.is_lowercase()).then_some(' '));
+        if character.is_uppercase() && before.is_lowercase() {
+            spaced.push(' ');
+        }
         spaced.push(character);
     }
     spaced
@@ -130,9 +133,10 @@ impl Terms {
 
     /// The term for a key or a value, unless it is too long or too plain to name anything.
     pub(crate) fn term(&mut self, name: &str) -> Option<TermId> {
-        let tokens = Some(name)
-            .filter(|name| name.len() <= 80)
-            .map(name_tokens)?;
+        if name.len() > 80 {
+            return None;
+        }
+        let tokens = name_tokens(name);
         let key = hashes(&tokens);
         if let Some(id) = self.layers().find_map(|terms| terms.ids.get(&key)) {
             return Some(*id);
@@ -157,10 +161,12 @@ impl Terms {
             .strip_suffix('s')
             .map_or_else(|| format!("{name}s"), str::to_owned);
         self.spell(&tokens, id, false);
-        [name, &other_number]
+        for spelling in [name, &other_number]
             .into_iter()
             .chain(aliases.iter().map(String::as_str))
-            .for_each(|spelling| self.spell(&plain_tokens(spelling), id, false));
+        {
+            self.spell(&plain_tokens(spelling), id, false);
+        }
         Some(id)
     }
 
@@ -204,7 +210,8 @@ impl Terms {
         mentions.clear();
         let mut start = 0;
         while start < tokens.len() {
-            let (mut hash, mut longest) = (0, None);
+            let mut hash = 0;
+            let mut longest = None;
             for (token, end) in tokens[start..]
                 .iter()
                 .zip(start + 1..)

@@ -1,11 +1,8 @@
-//! Splits text into words, numbers, Chinese characters and marks, and into sentences.
+//! Splits text into words, numbers, Chinese characters and marks.
 
 use std::ops::Range;
 
-use crate::lexicon::{LEXICON, Meaning, WordRole};
-
-/// A longer stretch with no full stop is judged in pieces, so that the work stays linear.
-const LONGEST_SENTENCE: usize = 300;
+use crate::meaning::{Meaning, WordRole};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Class {
@@ -43,7 +40,7 @@ impl Token {
     }
 
     #[inline]
-    fn is_numeral(&self) -> bool {
+    pub(crate) fn is_numeral(&self) -> bool {
         self.meaning.number.or(self.meaning.scale).is_some()
     }
 
@@ -92,9 +89,11 @@ fn class_of(character: char) -> Option<Class> {
 /// Replaces `tokens` with those of `text`, with no meanings yet.
 pub(crate) fn split(text: &str, tokens: &mut Vec<Token>) {
     tokens.clear();
-    let (mut at, mut glued) = (0, false);
+    let mut at = 0;
+    let mut glued = false;
     while let Some(written) = text[at..].chars().next() {
-        let (start, first) = (at, narrow(written));
+        let start = at;
+        let first = narrow(written);
         at += written.len_utf8();
         let Some(class) = class_of(first) else {
             glued = first == '_';
@@ -136,7 +135,8 @@ fn rest_of_word(text: &str, mut at: usize, mut hash: u64) -> (usize, u64) {
     loop {
         match text.as_bytes().get(at) {
             Some(byte) if byte.is_ascii_alphabetic() => {
-                (at, hash) = (at + 1, mix(hash, char::from(byte | 0x20)))
+                at = at + 1;
+                hash = mix(hash, char::from(byte | 0x20));
             }
             Some(0x80..) => match text[at..]
                 .chars()
@@ -144,7 +144,8 @@ fn rest_of_word(text: &str, mut at: usize, mut hash: u64) -> (usize, u64) {
                 .filter(|next| class_of(narrow(*next)) == Some(Class::Word))
             {
                 Some(letter) => {
-                    (at, hash) = (at + letter.len_utf8(), mix(hash, lower(narrow(letter))))
+                    at = at + letter.len_utf8();
+                    hash = mix(hash, lower(narrow(letter)));
                 }
                 None => return (at, hash),
             },
@@ -183,98 +184,4 @@ fn end_of_digits(text: &str, start: usize) -> usize {
     after(end, &['.', '．'])
         .filter(|(decimals, _)| *decimals > 0)
         .map_or(end, |(_, further)| further)
-}
-
-/// [`split`], with each phrase of the lexicon made one token that has its meaning.
-pub(crate) fn read(text: &str, tokens: &mut Vec<Token>) {
-    split(text, tokens);
-    let lexicon = &*LEXICON;
-    let (mut from, mut kept) = (0, 0);
-    while from < tokens.len() {
-        let (mut token, mut length, mut hash) = (tokens[from], 1, 0);
-        // 十分 is "very", but not in 三十分.
-        let goes_on_number =
-            token.class == Class::Han && tokens[..kept].last().is_some_and(Token::is_numeral);
-        for (position, next) in tokens[from..].iter().enumerate() {
-            hash = chain(hash, next.hash);
-            let Some(meaning) = lexicon.get(&hash) else {
-                break;
-            };
-            if meaning.is_phrase {
-                (token.end, token.hash, token.meaning, length) =
-                    (next.end, hash, meaning, position + 1);
-            }
-            if !meaning.continues || (goes_on_number && meaning.scale == Some(10.0)) {
-                break;
-            }
-        }
-        tokens[kept] = token;
-        (from, kept) = (from + length, kept + 1);
-    }
-    tokens.truncate(kept);
-}
-
-/// The tokens of each sentence.
-pub(crate) fn sentences(tokens: &[Token]) -> impl Iterator<Item = &[Token]> {
-    let mut rest = tokens;
-    std::iter::from_fn(move || {
-        let ends_at = |at: usize| {
-            let (token, is_spaced) = (
-                &rest[at],
-                rest.get(at + 1)
-                    .is_none_or(|next| !next.glued || next.class == Class::Han),
-            );
-            let after_abbreviation = || {
-                at.checked_sub(1)
-                    .map(|before| &rest[before])
-                    .is_some_and(|word| {
-                        let is_short_month = word.meaning.month.is_some()
-                            && word.end - word.start <= 4
-                            && rest
-                                .get(at + 1)
-                                .is_some_and(|next| next.class == Class::Digits);
-                        is_short_month
-                            || (word.is(WordRole::Abbreviation) && word.meaning.unit.is_none())
-                            || (at == 1 && word.class == Class::Digits)
-                    })
-            };
-            match token.first {
-                '\n' | '。' | '！' | '？' => true,
-                '!' | '?' => is_spaced,
-                '.' => is_spaced && !after_abbreviation(),
-                _ => false,
-            }
-        };
-        let length = (0..rest.len().min(LONGEST_SENTENCE))
-            .position(ends_at)
-            .map_or(rest.len().min(LONGEST_SENTENCE), |end| end + 1);
-        let sentence;
-        (sentence, rest) = rest.split_at(length);
-        Some(sentence).filter(|sentence| !sentence.is_empty())
-    })
-}
-
-/// The bytes of each sentence of a text, in English or Chinese, without white space at its ends.
-pub fn sentence_ranges(text: &str) -> Vec<Range<usize>> {
-    let mut tokens = Vec::new();
-    read(text, &mut tokens);
-    let has_words = |sentence: &&[Token]| {
-        sentence
-            .iter()
-            .any(|token| text[token.bytes()].contains(char::is_alphanumeric))
-    };
-    let bytes = |sentence: &[Token]| {
-        Some(
-            sentence.first()?.bytes().start
-                ..sentence
-                    .iter()
-                    .rfind(|token| token.class != Class::LineBreak)?
-                    .bytes()
-                    .end,
-        )
-    };
-    sentences(&tokens)
-        .filter(has_words)
-        .filter_map(bytes)
-        .collect()
 }

@@ -94,9 +94,10 @@ impl Screen {
 
     /// Text of several lines, each behind a margin.
     pub(crate) fn block(&mut self, margin: &str, text: &str) -> io::Result<()> {
-        text.lines().try_for_each(|line| {
-            self.line(&[span(FAINT, margin), span(PLAIN, line.replace('\t', "    "))])
-        })
+        for line in text.lines() {
+            self.line(&[span(FAINT, margin), span(PLAIN, line.replace('\t', "    "))])?;
+        }
+        Ok(())
     }
 
     /// Rows whose columns line up.
@@ -119,10 +120,9 @@ impl Screen {
             let mut spans = vec![span(PLAIN, margin)];
             for (column, cell) in row[..filled].iter().enumerate() {
                 spans.push(cell.clone());
-                spans.extend(
-                    (column + 1 < filled)
-                        .then(|| span(PLAIN, " ".repeat(widths[column] - width(cell) + 2))),
-                );
+                if column + 1 < filled {
+                    spans.push(span(PLAIN, " ".repeat(widths[column] - width(cell) + 2)));
+                }
             }
             self.line(&spans)?;
         }

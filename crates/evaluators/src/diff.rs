@@ -55,7 +55,8 @@ impl Difference {
         } else {
             format!("key '{key}'")
         };
-        let (wanted, found) = (expected.preview(), actual.preview());
+        let wanted = expected.preview();
+        let found = actual.preview();
         let same_to_the_eye = wanted == found && expected.kind() != actual.kind();
         let note = if same_to_the_eye {
             format!(" ({}, not {})", actual.type_name(), expected.type_name())

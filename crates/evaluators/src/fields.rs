@@ -40,8 +40,9 @@ impl Walk<'_> {
         if node.child_count() == 0 {
             *self.fields.entry(path).or_insert(true) &= right;
         } else {
-            node.children()
-                .for_each(|child| self.visit(child, folded_child(&path, node, child), right));
+            for child in node.children() {
+                self.visit(child, folded_child(&path, node, child), right);
+            }
         }
     }
 }

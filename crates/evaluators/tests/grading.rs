@@ -169,7 +169,8 @@ fn apply(target: &mut Plain, steps: &[PathStep], new: Option<Plain>) {
 fn applying_a_diff_gives_the_other_side() {
     let mut random = fastrand::Rng::with_seed(4);
     for _ in 0..5000 {
-        let (mut before, after) = (value(&mut random, 3), value(&mut random, 3));
+        let mut before = value(&mut random, 3);
+        let after = value(&mut random, 3);
         for difference in diff(&Value::of(&before).unwrap(), &Value::of(&after).unwrap()) {
             assert_ne!(difference.before, difference.after);
             apply(

@@ -191,9 +191,9 @@ impl Claims {
                     list.extend(self.violations(subject, indexed, node, found.into_iter()));
                 }
             };
-            self.texts
-                .iter()
-                .for_each(|path| path.for_each(this, |field| field.walk(&mut check_text)));
+            for path in self.texts.iter() {
+                path.for_each(this, |field| field.walk(&mut check_text));
+            }
         });
     }
 
@@ -205,17 +205,16 @@ impl Claims {
         node: Node<'_>,
         findings: impl Iterator<Item = Finding>,
     ) -> impl Iterator<Item = Violation> {
-        let (text, location) = (
-            node.as_str().unwrap_or_default(),
-            subject.reply().locate(node),
-        );
+        let text = node.as_str().unwrap_or_default();
+        let location = subject.reply().locate(node);
         let source = if self.against == Against::Cited {
             "the cited records"
         } else {
             "the documents"
         };
         // Findings come in order, so code points are counted on from the last one.
-        let (mut byte, mut code_point) = (0, 0);
+        let mut byte = 0;
+        let mut code_point = 0;
         findings.map(
             move |Finding {
                       bytes,
@@ -237,7 +236,8 @@ impl Claims {
                             .locate(document.value().by_id(place.node as usize))
                     )
                 });
-                let (key, said) = (location.as_key(), clip(&text[bytes.clone()]).into_owned());
+                let key = location.as_key();
+                let said = clip(&text[bytes.clone()]).into_owned();
                 let fault = match problem {
                     Problem::Number => Fault::UnsupportedNumber {
                         key,

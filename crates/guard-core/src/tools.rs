@@ -64,10 +64,8 @@ impl Tools {
                            result,
                            max_calls,
                        }: &mut ToolDefinition| {
-            let (arguments, result) = (
-                schema(arguments).within("arguments")?,
-                schema(result).within("result")?,
-            );
+            let arguments = schema(arguments).within("arguments")?;
+            let result = schema(result).within("result")?;
             Ok(Tool {
                 arguments,
                 rules: compile_all(rules, None)?,
@@ -124,7 +122,8 @@ impl Tools {
         if !verdict.close(Layer::Schema) {
             return;
         }
-        let (mut made, mut has_rules) = (HashMap::new(), false);
+        let mut made = HashMap::new();
+        let mut has_rules = false;
         for (call, node, tool) in calls
             .iter()
             .zip(nodes)
@@ -135,9 +134,9 @@ impl Tools {
                 documents,
                 cited_places: &[],
             };
-            tool.rules
-                .iter()
-                .for_each(|rule| rule.check(root, &subject, verdict));
+            for rule in tool.rules.iter() {
+                rule.check(root, &subject, verdict);
+            }
             let count = made
                 .entry(&call.name)
                 .or_insert_with(|| earlier.iter().filter(|name| **name == call.name).count());

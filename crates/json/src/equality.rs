@@ -28,7 +28,11 @@ impl Hash for Node<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         (self.kind(), self.child_count()).hash(state);
         match self.kind() {
-            Kind::Array => self.children().for_each(|item| item.hash(state)),
+            Kind::Array => {
+                for item in self.children() {
+                    item.hash(state);
+                }
+            }
             Kind::Object => {
                 let member_hash = |member: Node<'_>| {
                     let mut hasher = DefaultHasher::new();

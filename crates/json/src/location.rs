@@ -100,7 +100,10 @@ impl fmt::Display for PathStep {
 impl fmt::Display for Location {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_char('$')?;
-        self.0.iter().try_for_each(|step| step.fmt(out))
+        for step in self.0.iter() {
+            step.fmt(out)?;
+        }
+        Ok(())
     }
 }
 
@@ -108,7 +111,8 @@ impl fmt::Display for Location {
 #[inline]
 pub(crate) fn bare_name(text: &str) -> Option<(&str, &str)> {
     static IN_NAME: [bool; 256] = {
-        let (mut table, mut byte) = ([true; 256], 0u8);
+        let mut table = [true; 256];
+        let mut byte = 0u8;
         while byte < 128 {
             table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
             byte += 1;

@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use crate::location::{Location, PathStep};
 use crate::number::Number;
-use crate::tree::{Extent, Kind, SMALL_OBJECT, Slot, Tree};
+use crate::tree::{Extent, Kind, SMALL_OBJECT, Tree, TreeSlot};
 
 /// A place in a parsed [`Value`](crate::value::Value). Two nodes are equal when their values are: `15` equals `15.0`, and the
 /// order of keys does not count.
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
     pub(crate) tree: &'a Tree,
-    pub(crate) slot: &'a Slot,
+    pub(crate) slot: &'a TreeSlot,
 }
 
 impl<'a> Node<'a> {
@@ -90,7 +90,7 @@ impl<'a> Node<'a> {
     }
 
     #[inline]
-    fn child_slots(self) -> &'a [Slot] {
+    fn child_slots(self) -> &'a [TreeSlot] {
         if self.is_container() {
             &self.tree.slots[self.slot.content.range()]
         } else {
@@ -176,13 +176,16 @@ impl<'a> Node<'a> {
     /// Visits this node and everything inside it, parents first.
     pub fn walk(self, visit: &mut impl FnMut(Node<'a>)) {
         visit(self);
-        self.children().for_each(|child| child.walk(visit));
+        for child in self.children() {
+            child.walk(visit);
+        }
     }
 
     /// Tells this place from every other in its tree.
     #[inline]
     pub fn id(self) -> usize {
-        (std::ptr::from_ref(self.slot).addr() - self.tree.slots.as_ptr().addr()) / size_of::<Slot>()
+        (std::ptr::from_ref(self.slot).addr() - self.tree.slots.as_ptr().addr())
+            / size_of::<TreeSlot>()
     }
 
     /// Tells this node's tree from every other that exists now.
@@ -283,7 +286,7 @@ impl<'a> Node<'a> {
 #[derive(Clone)]
 pub struct Children<'a> {
     tree: &'a Tree,
-    slots: std::slice::Iter<'a, Slot>,
+    slots: std::slice::Iter<'a, TreeSlot>,
 }
 
 impl<'a> Iterator for Children<'a> {
@@ -314,7 +317,7 @@ impl StringBuffer {
         let Self(tree) = self;
         string.clone_into(&mut tree.text);
         tree.slots.clear();
-        tree.slots.push(Slot {
+        tree.slots.push(TreeSlot {
             key: Extent::default(),
             content: Extent::new(0, string.len()),
             offset: 0,

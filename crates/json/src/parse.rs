@@ -5,7 +5,7 @@ use words::clip;
 
 use crate::limits;
 use crate::node::Node;
-use crate::tree::{Extent, Kind, SMALL_OBJECT, Slot, Tree};
+use crate::tree::{Extent, Kind, SMALL_OBJECT, Tree, TreeSlot};
 
 /// Why a text is not one JSON value, and where.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -142,7 +142,7 @@ struct Builder<'s> {
     tokens: Jiter<'s>,
     tree: Tree,
     /// The finished children of the containers that are still open.
-    open: Vec<Slot>,
+    open: Vec<TreeSlot>,
     /// A string that ends before this offset needs no decoding.
     next_backslash: usize,
     decoder: Vec<u8>,
@@ -172,7 +172,7 @@ impl Builder<'_> {
                 Extent::new(offset, self.tokens.current_index() - offset),
             ),
         };
-        self.open.push(Slot {
+        self.open.push(TreeSlot {
             key,
             content,
             offset: offset as u32,
@@ -258,7 +258,8 @@ impl Builder<'_> {
 
     #[inline(never)]
     fn decode(&mut self, raw: Extent) -> Parsed<Extent> {
-        let (open_quote, end) = (raw.range().start - 1, raw.range().end + 1);
+        let open_quote = raw.range().start - 1;
+        let end = raw.range().end + 1;
         let mut string = Jiter::with_tape(
             &self.source.as_bytes()[open_quote..],
             std::mem::take(&mut self.decoder),
@@ -290,7 +291,8 @@ impl Builder<'_> {
         let in_source = |key: &[u8]| Extent::new(key.as_ptr().addr() - origin, key.len());
         let mut next = self.tokens.next_object_bytes()?.map(in_source);
         // One bit for each key, by its length and last byte. Keys are compared only if two bits meet.
-        let (mut seen, mut collided) = (0u64, false);
+        let mut seen = 0u64;
+        let mut collided = false;
         while let Some(raw_key) = next {
             let key = self.decoded(raw_key)?;
             let last = self.tree.bytes(key).last().copied().unwrap_or(0);

@@ -5,7 +5,8 @@
 /// No Rust string can hold the half itself. This way a reply that has one is still stored, and is judged as invalid.
 pub fn spell_out_lone_surrogates(json: &str) -> String {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
-    let (mut spelled, mut rest) = (String::with_capacity(json.len()), json);
+    let mut spelled = String::with_capacity(json.len());
+    let mut rest = json;
     while let Some(backslash) = rest.find('\\') {
         let escape = &rest[backslash..];
         let (is_lone, length) = match (unit(escape), escape.get(6..).and_then(unit)) {

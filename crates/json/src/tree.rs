@@ -28,7 +28,7 @@ impl Extent {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Slot {
+pub(crate) struct TreeSlot {
     /// The member's key in the text; empty in a list.
     pub key: Extent,
     /// A scalar's bytes in the text, or a container's children among the slots.
@@ -43,7 +43,7 @@ pub(crate) struct Tree {
     /// The source, followed by the decoded form of each string that has escapes.
     pub(crate) text: String,
     /// Siblings are adjacent and follow all of their descendants, so the root is last.
-    pub(crate) slots: Vec<Slot>,
+    pub(crate) slots: Vec<TreeSlot>,
     /// Beside the members of each large object: their slot numbers in the order of their keys.
     pub(crate) by_key: Vec<u32>,
 }

@@ -143,12 +143,12 @@ pub(crate) fn read_response(response: &Response) -> Result<Reply, CallError> {
 }
 
 /// A shell command that is run once for each try.
-pub(crate) struct Command {
+pub(crate) struct AgentCommand {
     pub line: String,
     pub variables: Vec<(String, String)>,
 }
 
-impl Command {
+impl AgentCommand {
     /// `stderr` is filled as the agent writes, so that it is kept even if the time limit ends the call.
     pub(crate) async fn run(
         &self,

@@ -13,7 +13,7 @@ use crate::gate::Slot;
 use crate::http::Endpoint;
 use crate::kind::ModelKind;
 use crate::pacer::Pacer;
-use crate::price::Listing;
+use crate::price::PriceListing;
 use crate::replay::Replay;
 use crate::retry::Transport;
 use crate::secrets::Secrets;
@@ -40,10 +40,10 @@ enum Backend {
     Api {
         api: &'static Api,
         endpoint: Endpoint,
-        listing: Listing,
+        listing: PriceListing,
     },
     HttpAgent(Endpoint),
-    Exec(agent::Command),
+    Exec(agent::AgentCommand),
     Replay(Replay),
 }
 
@@ -72,14 +72,14 @@ impl Model {
                     model,
                     environment,
                 )?;
-                let listing = Listing::new(model, endpoint.url(), api.price_id);
+                let listing = PriceListing::new(model, endpoint.url(), api.price_id);
                 Backend::Api {
                     api,
                     endpoint: sign_in.add_key(endpoint, api.key_header)?,
                     listing,
                 }
             }
-            ModelKind::Exec(line) => Backend::Exec(agent::Command {
+            ModelKind::Exec(line) => Backend::Exec(agent::AgentCommand {
                 line: line.to_owned(),
                 variables: environment.additions(),
             }),
@@ -275,8 +275,9 @@ impl Model {
             .send(slot, stop, || self.try_once(&body, &stderr))
             .await?;
         let stderr = stderr.into_inner().unwrap_or_else(PoisonError::into_inner);
-        call.stderr =
-            Some(String::from_utf8_lossy(&stderr).into_owned()).filter(|text| !text.is_empty());
+        if !stderr.is_empty() {
+            call.stderr = Some(String::from_utf8_lossy(&stderr).into_owned());
+        }
         if let Some(text) = &mut call.stderr {
             self.secrets.hide_in_excerpt(text);
         }

@@ -71,26 +71,30 @@ impl Pacer {
 
     /// Takes the turn if it has come, and otherwise tells when to ask again.
     fn claim_turn(&self) -> Option<Instant> {
-        let (mut state, now) = (self.state(), Instant::now());
+        let mut state = self.state();
+        let now = Instant::now();
         let start = state.next_call.max(state.paused_until);
         if start <= now {
             state.next_call = now + state.gap.max(self.least_gap);
         }
-        Some(start).filter(|start| *start > now)
+        (start > now).then_some(start)
     }
 
     pub(crate) fn succeeded(&self) {
         let mut state = self.state();
-        (state.streak, state.fruitless_pauses) = (0, 0);
+        state.streak = 0;
+        state.fruitless_pauses = 0;
         state.successes = state.successes.saturating_add(1);
-        state.gap = Some(state.gap.mul_f64(SPEED_UP))
-            .filter(|gap| *gap >= Duration::from_millis(1))
-            .unwrap_or_default();
+        state.gap = state.gap.mul_f64(SPEED_UP);
+        if state.gap < Duration::from_millis(1) {
+            state.gap = Duration::ZERO;
+        }
     }
 
     /// Notes a refusal that asks for `wait`. Returns how many pauses in a row have brought no success.
     pub(crate) fn refused(&self, wait: Duration) -> u32 {
-        let (mut state, now) = (self.state(), Instant::now());
+        let mut state = self.state();
+        let now = Instant::now();
         // A call that was in flight when the pause began tells us nothing new.
         if now >= state.paused_until {
             state.streak += 1;
@@ -108,9 +112,54 @@ impl Pacer {
                 .max(state.gap)
                 .min(LONGEST_GAP);
             state.paused_until = now + wait;
-            (state.streak, state.successes) = (0, 0);
+            state.streak = 0;
+            state.successes = 0;
             state.fruitless_pauses += 1;
         }
         state.fruitless_pauses
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use tokio::time::Instant;
+
+    use super::{Pacer, SUSTAINED_STREAK};
+
+    const WAIT: Duration = Duration::from_secs(5);
+
+    async fn time_of_turns(pacer: &Pacer, turns: u32) -> Duration {
+        let start = Instant::now();
+        for _ in 0..turns {
+            pacer.turn().await;
+        }
+        start.elapsed()
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn rpm_spaces_the_calls() {
+        assert_eq!(time_of_turns(&Pacer::new(Some(30.0)), 4).await.as_secs(), 6);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn only_an_unbroken_streak_of_refusals_pauses_the_calls() {
+        let pacer = Pacer::new(None);
+        for _ in 0..3 {
+            pacer.succeeded();
+            for _ in 1..SUSTAINED_STREAK {
+                assert_eq!(pacer.refused(WAIT), 0);
+            }
+        }
+        assert_eq!(time_of_turns(&pacer, 10).await, Duration::ZERO);
+        assert_eq!(pacer.refused(WAIT), 1);
+        assert_eq!(time_of_turns(&pacer, 1).await.as_secs(), WAIT.as_secs());
+
+        for _ in 0..1000 {
+            pacer.succeeded();
+        }
+        pacer.turn().await;
+        assert_eq!(time_of_turns(&pacer, 10).await, Duration::ZERO);
     }
 }

@@ -31,7 +31,7 @@ impl Price {
 }
 
 /// One model's entry in the `genai-prices` table.
-pub(crate) struct Listing {
+pub(crate) struct PriceListing {
     pub model: String,
     url: String,
     /// Whose table applies if the address is not one that the table knows, as a proxy's is not.
@@ -40,7 +40,7 @@ pub(crate) struct Listing {
     unlisted: AtomicBool,
 }
 
-impl Listing {
+impl PriceListing {
     pub(crate) fn new(model: &str, url: &str, provider: &'static str) -> Self {
         Self {
             model: model.to_owned(),

@@ -107,7 +107,8 @@ impl Replay {
 
     /// The narrowest line that fits wins, and a condition is narrower than a round.
     pub(crate) fn answer(&self, label: CallLabel<'_>) -> Result<Reply, CallError> {
-        let (condition, repeat) = (Some(label.condition), Some(label.repeat));
+        let condition = Some(label.condition);
+        let repeat = Some(label.repeat);
         let find = |(condition, repeat): (Option<&str>, _)| {
             self.0.get(&(
                 label.case_id.to_owned(),

@@ -72,7 +72,8 @@ impl Transport<'_> {
                     wait_ms: wait.as_millis() as u64,
                 });
             }
-            let (start, limit) = (Instant::now(), self.settings.time_limit());
+            let start = Instant::now();
+            let limit = self.settings.time_limit();
             let timed_out = |_| {
                 Err(CallError::new(
                     ErrorKind::Timeout,

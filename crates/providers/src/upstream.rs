@@ -9,7 +9,7 @@ use crate::call::{Call, Usage};
 use crate::environment::Environment;
 use crate::error::ConfigError;
 use crate::http::{self, Endpoint, Response};
-use crate::price::Listing;
+use crate::price::PriceListing;
 use crate::secrets::Secrets;
 use crate::wire::Api;
 
@@ -21,7 +21,7 @@ pub struct Upstream {
     api: &'static Api,
     endpoint: Endpoint,
     own_key: Option<String>,
-    listings: Cache<Arc<Listing>>,
+    listings: Cache<Arc<PriceListing>>,
 }
 
 /// What came of one request, with no key left in it.
@@ -90,7 +90,7 @@ impl Upstream {
     /// What a call to this model cost in US dollars, if the price is known.
     pub fn cost(&self, model: &str, usage: &Usage) -> Option<f64> {
         let listing = self.listings.get(model).unwrap_or_else(|| {
-            let listing = Listing::new(model, self.endpoint.url(), self.api.price_id);
+            let listing = PriceListing::new(model, self.endpoint.url(), self.api.price_id);
             self.listings.keep(model, Arc::new(listing), model.len())
         });
         listing.of(usage)

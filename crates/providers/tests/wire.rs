@@ -44,18 +44,16 @@ fn a_request_holds_only_what_is_set() {
     for name in ["openai:m", "gemini:m", "anthropic:m", "exec:agent"] {
         let extra_body =
             Some(r#"{"generationConfig": {"topK": 1}}"#.to_owned()).filter(|_| name == "gemini:m");
-        let (bare, full) = (
-            model(name, Settings::default()),
-            model(
-                name,
-                Settings {
-                    temperature: Some(0.0),
-                    max_tokens: Some(9),
-                    seed: Some(1),
-                    extra_body,
-                    ..Settings::default()
-                },
-            ),
+        let bare = model(name, Settings::default());
+        let full = model(
+            name,
+            Settings {
+                temperature: Some(0.0),
+                max_tokens: Some(9),
+                seed: Some(1),
+                extra_body,
+                ..Settings::default()
+            },
         );
         let sent = full.adapt_schema(&schema);
         for body in [
@@ -103,10 +101,9 @@ fn each_api_gets_the_schema_in_its_own_dialect() {
                     }
                 )
             );
-            adapted
-                .notes
-                .iter()
-                .for_each(|note| report += &format!("    {note}\n"));
+            for note in adapted.notes.iter() {
+                report += &format!("    {note}\n");
+            }
         }
     }
     insta::assert_snapshot!(report);

@@ -28,8 +28,9 @@ pub(crate) fn to_python<'py>(py: Python<'py>, node: Node<'_>) -> PyResult<Bound<
         .map(Bound::into_any),
         Kind::Object => {
             let members = PyDict::new(py);
-            node.children()
-                .try_for_each(|member| members.set_item(member.key(), to_python(py, member)?))?;
+            for member in node.children() {
+                members.set_item(member.key(), to_python(py, member)?)?;
+            }
             Ok(members.into_any())
         }
         Kind::String => node.as_str().into_bound_py_any(py),

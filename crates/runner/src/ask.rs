@@ -9,8 +9,9 @@ use serde::de::DeserializeOwned;
 use crate::attempt::Attempt;
 use crate::case::Case;
 use crate::driver::{Called, Host, drive};
+use crate::history::History;
 use crate::judgement::Judgement;
-use crate::{History, Step};
+use crate::step::Step;
 
 /// Asks a model, guards its reply, repairs it, and reads it as a type.
 ///

@@ -17,10 +17,9 @@ async fn ask(
     lines: impl IntoIterator<Item = ReplayLine>,
 ) -> Result<Answer<Sum>, AskError> {
     let mut replay = Replay::default();
-    lines
-        .into_iter()
-        .zip(0..)
-        .for_each(|(line, attempt)| replay.add(ReplayLine { attempt, ..line }).unwrap());
+    for (line, attempt) in lines.into_iter().zip(0..) {
+        replay.add(ReplayLine { attempt, ..line }).unwrap();
+    }
     Ask::new(&Model::replay("replay:test", replay), guard)
         .send(&[Message::user("10 + 5")])
         .await

@@ -126,6 +126,7 @@ fn failure(error: &reports::Error) -> Response {
     } else if error.is_usage() {
         StatusCode::BAD_REQUEST
     } else {
+        tracing::error!(cause = ?error.to_string(), "a page failed");
         StatusCode::INTERNAL_SERVER_ERROR
     };
     let page = pages::error_page(

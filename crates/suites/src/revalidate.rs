@@ -239,3 +239,66 @@ fn judge_again(case: &Case, old: History, was: &Outcome) -> (History, Vec<Change
         is_newly_due || (is_blocked && !was_blocked && old.repairs_allowed > 0) || is_still_untried;
     (history, changes)
 }
+
+#[cfg(test)]
+mod tests {
+    use guard_core::{Documents, Guard};
+    use json::Value;
+    use runner::{Attempt, Case, Due, History, Purpose, Responses};
+    use store::{CaseData, Outcome};
+
+    fn at_most(most: u32) -> Case {
+        let schema = Value::of(&serde_json::json!({"maximum": most})).unwrap();
+        Case::new(Guard::from_schema(&schema).unwrap(), Documents::new()).unwrap()
+    }
+
+    /// Replies that were judged under a maximum of 10, judged again under another. Returns what changed too.
+    fn again(replies: &[&str], most: u32) -> (History, Vec<u32>) {
+        let mut old = History::new(1);
+        for (number, reply) in (0..).zip(replies) {
+            let purpose = if number == 0 {
+                Purpose::First
+            } else {
+                Purpose::RepairOf(0)
+            };
+            let attempt = Attempt {
+                number,
+                purpose,
+                reply: Some((*reply).into()),
+                ..Attempt::default()
+            };
+            old.steps
+                .push(at_most(10).judge(&old, attempt, Responses::default()));
+        }
+        let was = Outcome::of(&CaseData::default(), &old);
+        let (history, changes) = super::judge_again(&at_most(most), old, &was);
+        (
+            history,
+            changes.iter().map(|change| change.attempt).collect(),
+        )
+    }
+
+    #[test]
+    fn a_finished_result_stays_finished_and_an_unfinished_one_stays_due() {
+        let (newly_blocked, changed) = again(&["7"], 5);
+        assert_eq!(
+            (
+                newly_blocked.next(),
+                newly_blocked.repair_not_tried,
+                changed
+            ),
+            (Due::Done, true, vec![0])
+        );
+        assert_eq!(again(&["12"], 10).0.next(), Due::Call(Purpose::RepairOf(0)));
+    }
+
+    #[test]
+    fn a_reply_that_now_passes_stands_before_its_repair() {
+        let (history, changed) = again(&["12", "30"], 20);
+        let outcome = Outcome::of(&CaseData::default(), &history);
+        assert_eq!(
+            (outcome.passed(), outcome.harmful_repairs, changed),
+            (true, 1, vec![0, 1])
+        );
+    }
+}

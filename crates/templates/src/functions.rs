@@ -51,7 +51,8 @@ pub(crate) fn sum(state: &State<'_, '_>, values: Value, options: Kwargs) -> Resu
             described(&values)
         )));
     }
-    let (mut total, mut whole) = (decimal(&start, "sum")?, start.is_integer());
+    let mut total = decimal(&start, "sum")?;
+    let mut whole = start.is_integer();
     for item in values.try_iter()?.checked() {
         state.consume_fuel(1)?;
         let item = attribute_of(item?, attribute)?;
@@ -84,7 +85,8 @@ pub(crate) fn near(
                 .map_err(|error| invalid(error.to_string()))
         })
     };
-    let (one, other) = (float(one)?, float(other)?);
+    let one = float(one)?;
+    let other = float(other)?;
     let size = one.abs().max(other.abs()).max(1.0);
     // A stated tolerance still allows for the rounding of the floats themselves.
     let allowed = tolerance.map_or(Ok(NOISE * size), |stated| {

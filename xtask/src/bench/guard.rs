@@ -53,13 +53,16 @@ pub(super) fn library(bench: &Bench) -> Result<()> {
     for input in INPUTS {
         let folder = bench.replies(input)?;
         // In turns, so that a busy moment of the machine does not fall on one side.
-        let (mut four, mut peer) = (f64::INFINITY, f64::INFINITY);
+        let mut four = f64::INFINITY;
+        let mut peer = f64::INFINITY;
         for _ in 0..3 {
             four = four.min(ours(&folder, "insight@2")?);
             peer = peer.min(figure(&mut ajv(bench, &folder)?)?);
         }
-        let (floor, python) = (ours(&folder, "floor")?, pydantic(bench, &folder)?);
-        let (ratio, five) = (peer / four, ours(&folder, "insight@3")?);
+        let floor = ours(&folder, "floor")?;
+        let python = pydantic(bench, &folder)?;
+        let ratio = peer / four;
+        let five = ours(&folder, "insight@3")?;
         println!(
             "| {} | {floor:.2} | {four:.2} | {peer:.2} | {python:.1} | {ratio:.1}x | {five:.1} |",
             input.name
@@ -74,9 +77,11 @@ pub(super) fn library(bench: &Bench) -> Result<()> {
 
 /// Writes `replies.jsonl` again, `times` over, with `extra` members in each line.
 pub(super) fn rewrite(folder: &Path, times: usize, extra: &str) -> Result<()> {
-    let (file, copy) = (folder.join("replies.jsonl"), folder.join("once.jsonl"));
+    let file = folder.join("replies.jsonl");
+    let copy = folder.join("once.jsonl");
     std::fs::rename(&file, &copy)?;
-    let (mut out, mut id) = (BufWriter::new(std::fs::File::create(file)?), 0..);
+    let mut out = BufWriter::new(std::fs::File::create(file)?);
+    let mut id = 0..;
     for _ in 0..times {
         for (line, id) in BufReader::new(std::fs::File::open(&copy)?)
             .lines()
@@ -126,9 +131,11 @@ pub(super) fn command(bench: &Bench) -> Result<()> {
         (TINY, 20),
         (LARGE, 10),
     ] {
-        let (folder, count) = (bench.replies(input)?, input.count * times);
+        let folder = bench.replies(input)?;
+        let count = input.count * times;
         rewrite(&folder, times, "")?;
-        let (ours, our_layers) = (lines(&folder)?, layers(&printed)?);
+        let ours = lines(&folder)?;
+        let our_layers = layers(&printed)?;
         let peer = median_of(3, || {
             measure(ajv(bench, &folder)?.arg("--lines"), &printed, &[0])
         })?;
@@ -201,12 +208,10 @@ fn one_reply(bench: &Bench) -> Result<()> {
             measure(&mut bench.replyguard(&folder, arguments), &printed, &[0])
         })
     };
-    let (start, check) = (
-        ours("--version")?,
-        ours(&format!(
-            "check reply.json --guard insight {WITH_DOCUMENTS}"
-        ))?,
-    );
+    let start = ours("--version")?;
+    let check = ours(&format!(
+        "check reply.json --guard insight {WITH_DOCUMENTS}"
+    ))?;
     let peer = median_of(5, || {
         measure(ajv(bench, &folder)?.arg("--lines"), &printed, &[0])
     })?;

@@ -21,7 +21,8 @@ pub(super) fn rows(bench: &Bench, store: &Path, results: usize) -> Result<Vec<St
             .as_str()
             .context("the store lacks a run")
     };
-    let (revalidated, imported) = (id(0)?, id(1)?);
+    let revalidated = id(0)?;
+    let imported = id(1)?;
     let server = Server::start(bench.replyguard(&bench.work, "view --store").arg(store))?;
     let mut rows = Vec::new();
     for (name, path) in [

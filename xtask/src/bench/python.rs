@@ -42,7 +42,8 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
                     .arg(method),
             )
         };
-        let (mut one, mut peer) = (f64::INFINITY, f64::INFINITY);
+        let mut one = f64::INFINITY;
+        let mut peer = f64::INFINITY;
         for _ in 0..2 {
             one = one.min(ours("check")?);
             peer = peer.min(pydantic(bench, &folder)?);

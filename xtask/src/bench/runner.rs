@@ -62,7 +62,8 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
         .map(|peer| row(peer, 5000, false))
         .collect::<Result<Vec<_>>>()?;
     row("replyguard", 50_000, false)?;
-    let (limited, inspect) = (row("replyguard", 1000, true)?, row("Inspect", 1000, true)?);
+    let limited = row("replyguard", 1000, true)?;
+    let inspect = row("Inspect", 1000, true)?;
     let fastest = peers
         .iter()
         .map(|peer| peer.cpu)
@@ -76,7 +77,8 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
 }
 
 fn once(bench: &Bench, runner: &str, cases: usize, server: &Server) -> Result<Usage> {
-    let (folder, url) = (bench.scratch("run")?, format!("{}/v1", server.url()));
+    let folder = bench.scratch("run")?;
+    let url = format!("{}/v1", server.url());
     write_suites(&folder, cases, &url)?;
     let python = |environment, packages: &[&str], file| {
         let mut command =
@@ -119,10 +121,8 @@ fn once(bench: &Bench, runner: &str, cases: usize, server: &Server) -> Result<Us
         .envs(QUIET.map(|name| (name, "1")));
     let printed = folder.join("printed.txt");
     let usage = measure(&mut command, &printed, &[0, 1, 100])?;
-    let (printed, passed) = (
-        std::fs::read_to_string(printed)?.replace(',', ""),
-        cases * 9 / 10,
-    );
+    let printed = std::fs::read_to_string(printed)?.replace(',', "");
+    let passed = cases * 9 / 10;
     ensure!(
         printed.contains(&format!("{passed} passed"))
             || printed.contains(&format!("\"passed\": {passed}")),
@@ -137,13 +137,13 @@ fn once(bench: &Bench, runner: &str, cases: usize, server: &Server) -> Result<Us
 }
 
 fn write_suites(folder: &Path, cases: usize, url: &str) -> Result<()> {
-    let (mut plain, mut promptfoo) = (String::new(), String::new());
+    let mut plain = String::new();
+    let mut promptfoo = String::new();
     for id in 0..cases {
-        let (a, b) = (id * 7 % 1000, id * 13 % 1000);
-        let (input, expected) = (
-            format!("case {id}: what is {a} + {b}?"),
-            json!({"answer": a + b}),
-        );
+        let a = id * 7 % 1000;
+        let b = id * 13 % 1000;
+        let input = format!("case {id}: what is {a} + {b}?");
+        let expected = json!({"answer": a + b});
         writeln!(
             plain,
             "{}",

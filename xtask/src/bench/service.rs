@@ -122,10 +122,8 @@ fn proxy(bench: &Bench) -> Result<()> {
         anyhow::Ok(times[PROXY_CALLS / 2].as_secs_f64() * 1e3)
     };
     // The first pass lets the mock's compiler warm up.
-    let (direct, guarded) = (
-        median_ms(&upstream).and_then(|_| median_ms(&upstream))?,
-        median_ms(&proxy)?,
-    );
+    let direct = median_ms(&upstream).and_then(|_| median_ms(&upstream))?;
+    let guarded = median_ms(&proxy)?;
     println!(
         "\nThe proxy adds {:.2} ms at the median: {guarded:.2} ms through it, {direct:.2} ms direct.",
         guarded - direct

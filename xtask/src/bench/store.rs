@@ -13,7 +13,8 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     );
     let mut page_rows = Vec::new();
     for times in [50, 500] {
-        let (folder, count) = (bench.replies(USUAL)?, USUAL.count * times);
+        let folder = bench.replies(USUAL)?;
+        let count = USUAL.count * times;
         rewrite(&folder, times, "")?;
         let store = bench.scratch("store")?.join("runs.db");
         let import = format!("import replies.jsonl --guard insight@1 {WITH_DOCUMENTS} --json");

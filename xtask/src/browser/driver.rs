@@ -77,7 +77,9 @@ impl Browser {
             "--hide-scrollbars",
             "--disable-dev-shm-usage",
         ];
-        flags.extend(is_root.then_some("--no-sandbox"));
+        if is_root {
+            flags.push("--no-sandbox");
+        }
         let wanted =
             json!({"goog:chromeOptions": {"args": flags}, "goog:loggingPrefs": {"browser": "ALL"}});
         let started = browser.post("", json!({"capabilities": {"alwaysMatch": wanted}}))?;

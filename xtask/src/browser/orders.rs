@@ -30,9 +30,11 @@ guard:
 
 /// Writes `orders.yaml`. A higher `round` has fewer faults.
 pub(super) fn write(folder: &Path, round: u64) -> std::io::Result<()> {
-    let (mut cases, mut replies) = (String::new(), String::new());
+    let mut cases = String::new();
+    let mut replies = String::new();
     for number in 0..CASES {
-        let (is_chinese, price) = (number % 3 == 1, 12 + number);
+        let is_chinese = number % 3 == 1;
+        let price = 12 + number;
         let id = format!(
             "{}-{:02}",
             if is_chinese { "訂單" } else { "order" },
@@ -62,13 +64,14 @@ pub(super) fn write(folder: &Path, round: u64) -> std::io::Result<()> {
             }
         }
     }
-    [
+    for (name, text) in [
         ("orders.yaml", SUITE),
         ("orders.jsonl", &cases),
         ("orders.replies.jsonl", &replies),
-    ]
-    .into_iter()
-    .try_for_each(|(name, text)| std::fs::write(folder.join(name), text))
+    ] {
+        std::fs::write(folder.join(name), text)?;
+    }
+    Ok(())
 }
 
 /// The first reply with this fault, and its repair.

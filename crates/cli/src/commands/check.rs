@@ -11,10 +11,8 @@ use crate::screen::{BAD, NOTE, STRONG, Screen};
 use crate::{Exit, report};
 
 pub(super) fn check(arguments: &CheckArgs, common: &Common, screen: &mut Screen) -> Result<Exit> {
-    let (guard, documents) = (
-        arguments.judge.load()?.unwrap_or_else(Guard::none),
-        arguments.documents.load()?,
-    );
+    let guard = arguments.judge.load()?.unwrap_or_else(Guard::none);
+    let documents = arguments.documents.load()?;
     let (name, input): (_, Box<dyn Read + Send>) = match arguments
         .file
         .as_ref()

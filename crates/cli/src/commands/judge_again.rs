@@ -21,18 +21,15 @@ pub(super) fn import(arguments: &ImportArgs, common: &Common, screen: &mut Scree
         .metadata()
         .map_err(|error| json::LoadError::new(arguments.file.display(), error))?
         .len();
-    let (mut store, bar) = (
-        Store::open(&common.store)?,
-        progress_bar(size, "{bytes}/{total_bytes}"),
-    );
+    let mut store = Store::open(&common.store)?;
+    let bar = progress_bar(size, "{bytes}/{total_bytes}");
     let imported =
         suites::import::import(&mut store, &arguments.file, options, |bytes| bar.inc(bytes));
     bar.finish_and_clear();
     let imported = imported?;
-    imported
-        .faults
-        .iter()
-        .for_each(|fault| Screen::tell(BAD, "error", &fault.to_string()));
+    for fault in imported.faults.iter() {
+        Screen::tell(BAD, "error", &fault.to_string());
+    }
     let undescribed = imported.skipped - imported.faults.len() as u64;
     if undescribed > 0 {
         Screen::tell(BAD, "error", &format!("and {undescribed} more"));
@@ -54,7 +51,8 @@ pub(super) fn revalidate(
     common: &Common,
     screen: &mut Screen,
 ) -> Result<Exit> {
-    let (outputs, guard) = (Outputs::new(&arguments.output)?, arguments.judge.load()?);
+    let outputs = Outputs::new(&arguments.output)?;
+    let guard = arguments.judge.load()?;
     let overrides = Overrides {
         guard: guard.clone(),
         ..Overrides::default()
@@ -75,10 +73,9 @@ pub(super) fn revalidate(
     let (run, summary) = done?;
     outputs.write(&store, &run)?;
     if common.json {
-        summary
-            .notes
-            .iter()
-            .for_each(|note| Screen::tell(NOTE, "note", note));
+        for note in summary.notes.iter() {
+            Screen::tell(NOTE, "note", note);
+        }
         reports::changes::write_json(&store, &run, &summary, screen)?;
     } else {
         report::summary(screen, &store, &run, &summary)?;

@@ -29,7 +29,8 @@ pub(super) fn review(arguments: &ReviewArgs, common: &Common, screen: &mut Scree
             Rubric::load(arguments.rubric.as_deref())?,
         )?)
     };
-    let (mut review, mut exit) = (open(&store)?, Exit::Passed);
+    let mut review = open(&store)?;
+    let mut exit = Exit::Passed;
     if let Some(file) = &arguments.output {
         anyhow::ensure!(
             !file.exists(),
@@ -75,10 +76,8 @@ fn ask_model(arguments: &ReviewArgs, store: &mut Store, review: &Review) -> Resu
         rpm: arguments.rpm,
         ..Options::default()
     };
-    let (model, bar) = (
-        model_for(&options, Path::new("."), &environment()?)?,
-        progress_bar(review.candidates().count() as u64, "{pos}/{len}"),
-    );
+    let model = model_for(&options, Path::new("."), &environment()?)?;
+    let bar = progress_bar(review.candidates().count() as u64, "{pos}/{len}");
     let done = super::runtime()?.block_on(label_by_model(
         store,
         review,

@@ -14,7 +14,8 @@ use crate::screen::{BAD, NOTE, STRONG, Screen, progress_bar};
 use crate::{Exit, report};
 
 pub(super) fn run(arguments: &RunArgs, common: &Common, screen: &mut Screen) -> Result<Exit> {
-    let (outputs, environment) = (Outputs::new(&arguments.output)?, environment()?);
+    let outputs = Outputs::new(&arguments.output)?;
+    let environment = environment()?;
     let RunArgs {
         repairs,
         max_tokens,
@@ -50,10 +51,9 @@ pub(super) fn run(arguments: &RunArgs, common: &Common, screen: &mut Screen) -> 
             outputs.spare_inputs(&common.store, &suite.plan)?;
             if arguments.dry_run {
                 let (requests, notes) = dry_run(&suite, &environment)?;
-                notes
-                    .iter()
-                    .chain(&wording::unread_keys(&suite.plan))
-                    .for_each(|note| Screen::tell(NOTE, "note", note));
+                for note in notes.iter().chain(&wording::unread_keys(&suite.plan)) {
+                    Screen::tell(NOTE, "note", note);
+                }
                 if common.json {
                     screen.json(&requests)
                 } else {
@@ -66,11 +66,9 @@ pub(super) fn run(arguments: &RunArgs, common: &Common, screen: &mut Screen) -> 
     };
     let run = runner.run().clone();
     outputs.spare_inputs(&common.store, &run.plan)?;
-    run.plan
-        .notes
-        .iter()
-        .chain(&run.plan.guard_notes)
-        .for_each(|note| Screen::tell(NOTE, "note", note));
+    for note in run.plan.notes.iter().chain(&run.plan.guard_notes) {
+        Screen::tell(NOTE, "note", note);
+    }
     if arguments.cache && runner.calls_an_agent() {
         Screen::tell(
             NOTE,
@@ -103,10 +101,9 @@ pub(super) fn run(arguments: &RunArgs, common: &Common, screen: &mut Screen) -> 
     bar.finish_and_clear();
     let ending = ending?;
 
-    ending
-        .stopped
-        .iter()
-        .for_each(|reason| Screen::tell(BAD, "stopped", reason));
+    for reason in ending.stopped.iter() {
+        Screen::tell(BAD, "stopped", reason);
+    }
     if ending.summary.status == Status::Incomplete && ending.summary.can_resume {
         Screen::tell(
             STRONG,

@@ -17,11 +17,10 @@ use crate::args::{Common, ServeArgs};
 use crate::screen::Screen;
 
 pub(super) fn view(port: u16, common: &Common, screen: &mut Screen) -> Result<Exit> {
+    start_log();
     Runtime::new()?.block_on(async {
-        let (stop, dashboard) = (
-            super::termination(),
-            Dashboard::bind(&common.store, port).await?,
-        );
+        let stop = super::termination();
+        let dashboard = Dashboard::bind(&common.store, port).await?;
         announce("The dashboard", dashboard.address(), &[], common, screen)?;
         dashboard.serve(stop).await?;
         Ok(Exit::Passed)
@@ -44,7 +43,9 @@ pub(super) fn serve(arguments: &ServeArgs, common: &Common, screen: &mut Screen)
             "two of the guards are both {twin}, so a request could not choose between them"
         );
     }
-    guards.extend(guards.is_empty().then(Guard::none));
+    if guards.is_empty() {
+        guards.push(Guard::none());
+    }
     let environment = suites::run::environment()?;
     let key = |variable: &String| {
         environment
@@ -65,9 +66,11 @@ pub(super) fn serve(arguments: &ServeArgs, common: &Common, screen: &mut Screen)
         record: arguments.record.then(|| common.store.clone()),
     };
     let checker = Checker::new(guards, arguments.documents.load()?, FieldMap::default());
+    start_log();
     let runtime = Runtime::new()?;
     let served = runtime.block_on(async {
-        let (stop, service) = (super::termination(), Service::bind(checker, options).await?);
+        let stop = super::termination();
+        let service = Service::bind(checker, options).await?;
         announce(
             "The service",
             service.address(),
@@ -98,9 +101,18 @@ fn announce(
         )?;
     } else {
         screen.text(format!("{what} is at http://{address} (Ctrl-C stops it)"))?;
-        recorded_runs
-            .iter()
-            .try_for_each(|run| screen.text(format!("Recording to run {run}")))?;
+        for run in recorded_runs.iter() {
+            screen.text(format!("Recording to run {run}"))?;
+        }
     }
     screen.flush()
+}
+
+/// Failures go to standard error. A program that runs this command inside itself may have a log already, which stands.
+fn start_log() {
+    let log = tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_max_level(tracing::Level::WARN)
+        .with_target(false);
+    let _ = log.try_init();
 }

@@ -30,9 +30,9 @@ pub(crate) fn case(
         ("input", &first.case.input),
         ("expected", &first.case.expected),
     ] {
-        value
-            .iter()
-            .try_for_each(|value| labelled(screen, "  ", label, &value.node().to_plain()))?;
+        for value in value.iter() {
+            labelled(screen, "  ", label, &value.node().to_plain())?;
+        }
     }
     for (record, diffs) in records.iter().zip(diffs) {
         let Record {
@@ -93,10 +93,9 @@ fn limited<T>(
     unlisted: usize,
     mut show: impl FnMut(&mut Screen, &T) -> io::Result<()>,
 ) -> io::Result<()> {
-    items
-        .iter()
-        .take(LISTED)
-        .try_for_each(|item| show(screen, item))?;
+    for item in items.iter().take(LISTED) {
+        show(screen, item)?;
+    }
     let more = items.len().saturating_sub(LISTED) + unlisted;
     if more > 0 {
         screen.styled(FAINT, format!("    … and {more} more"))
@@ -156,21 +155,21 @@ fn attempt(screen: &mut Screen, step: &Step, is_unchecked: bool) -> io::Result<(
         ("standard error", &attempt.stderr),
         ("error", &attempt.error),
     ] {
-        text.iter()
-            .try_for_each(|text| labelled(screen, "    ", label, text))?;
+        for text in text.iter() {
+            labelled(screen, "    ", label, text)?;
+        }
     }
-    attempt
-        .reply
-        .iter()
-        .try_for_each(|reply| screen.block("    │ ", &clip_to(reply, TEXT_CHARACTERS)))?;
-    attempt.tool_calls.iter().try_for_each(|call| {
+    for reply in attempt.reply.iter() {
+        screen.block("    │ ", &clip_to(reply, TEXT_CHARACTERS))?;
+    }
+    for call in attempt.tool_calls.iter() {
         labelled(
             screen,
             "    ",
             &format!("calls {}", call.name),
             &call.arguments,
-        )
-    })?;
+        )?;
+    }
     if is_unchecked {
         screen.styled(NOTE, "    unchecked")
     } else {
@@ -207,14 +206,15 @@ fn findings(screen: &mut Screen, step: &Step) -> io::Result<()> {
             ])
         })?,
     }
-    step.verdict().iter().try_for_each(|verdict| {
+    for verdict in step.verdict().iter() {
         limited(
             screen,
             &verdict.warnings,
             verdict.more_warnings,
             finding(NOTE, "warning"),
-        )
-    })
+        )?;
+    }
+    Ok(())
 }
 
 pub(super) fn repair_diff(screen: &mut Screen, diff: &RepairDiff) -> io::Result<()> {
@@ -236,12 +236,13 @@ pub(super) fn repair_diff(screen: &mut Screen, diff: &RepairDiff) -> io::Result<
                  difference,
                  named_by_violation,
              }| {
-                let (before, after) = (side(&difference.before), side(&difference.after));
-                let (before, after) =
-                    (excerpt(&before, &after, 200), excerpt(&after, &before, 200));
+                let before = side(&difference.before);
+                let after = side(&difference.after);
                 let change = format!(
-                    "{}: {before} → {after}",
-                    clip_to(&difference.path.to_string(), 200)
+                    "{}: {} → {}",
+                    clip_to(&difference.path.to_string(), 200),
+                    excerpt(&before, &after, 200),
+                    excerpt(&after, &before, 200)
                 );
                 screen.line(&[
                     span(FAINT, "    changed "),

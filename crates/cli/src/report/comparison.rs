@@ -43,10 +43,9 @@ pub(crate) fn comparison(screen: &mut Screen, comparison: &Comparison) -> io::Re
             }
         ))?;
     }
-    comparison
-        .notes
-        .iter()
-        .try_for_each(|note| screen.line(&[span(NOTE, "Note: "), span(PLAIN, note)]))?;
+    for note in comparison.notes.iter() {
+        screen.line(&[span(NOTE, "Note: "), span(PLAIN, note)])?;
+    }
     screen.text("")?;
     screen.styled(
         if comparison.regression { BAD } else { STRONG },

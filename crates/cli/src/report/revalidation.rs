@@ -42,10 +42,8 @@ pub(super) fn changes(
 }
 
 pub(super) fn repair_counts(screen: &mut Screen, summary: &Summary) -> Result<()> {
-    let (needless, harmful) = (
-        summary.total(|figures| figures.needless_repairs),
-        summary.total(|figures| figures.harmful_repairs),
-    );
+    let needless = summary.total(|figures| figures.needless_repairs);
+    let harmful = summary.total(|figures| figures.harmful_repairs);
     screen.text(format!(
         "needless repairs: {needless} (the reply before the repair passes this guard)"
     ))?;
@@ -99,9 +97,9 @@ fn one_change(screen: &mut Screen, store: &Store, run: &Run, change: &Changed) -
         screen.table("    ", &rows)?;
     }
     if change.harmful_repair {
-        repair_diffs(store, run, &store.record_at(run, &change.place)?)?
-            .iter()
-            .try_for_each(|diff| super::case::repair_diff(screen, diff))?;
+        for diff in repair_diffs(store, run, &store.record_at(run, &change.place)?)?.iter() {
+            super::case::repair_diff(screen, diff)?;
+        }
     }
     Ok(())
 }

@@ -90,10 +90,9 @@ fn report(
         screen.table("  ", &lines.0)?;
         screen.text("")?;
     }
-    summary
-        .notes
-        .iter()
-        .try_for_each(|note| screen.line(&[span(NOTE, "Note: "), span(PLAIN, note)]))?;
+    for note in summary.notes.iter() {
+        screen.line(&[span(NOTE, "Note: "), span(PLAIN, note)])?;
+    }
     Ok(screen.line(&[conclusion(summary)])?)
 }
 
@@ -109,8 +108,12 @@ fn results(screen: &mut Screen, store: &Store, run: &Run, summary: &Summary) -> 
             outcome_word(outcome),
             span(PLAIN, clip_to(&outcome.case_id, 40)),
         ];
-        cells.extend((summary.conditions.len() > 1).then(|| span(FAINT, &place.condition)));
-        cells.extend(has_rounds.then(|| span(FAINT, format!("#{}", place.repeat))));
+        if summary.conditions.len() > 1 {
+            cells.push(span(FAINT, &place.condition));
+        }
+        if has_rounds {
+            cells.push(span(FAINT, format!("#{}", place.repeat)));
+        }
         let error = if outcome.has_reply() {
             None
         } else {
@@ -317,7 +320,8 @@ impl Lines {
     }
 
     fn spending(&mut self, figures: &Figures) {
-        let (all, repairs) = (figures.spend, figures.repair_spend);
+        let all = figures.spend;
+        let repairs = figures.repair_spend;
         let with_share = |whole: String, part: String| {
             [if repairs.calls > 0 && whole != "unknown" {
                 format!("{whole} (repairs: {part})")

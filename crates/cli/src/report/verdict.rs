@@ -114,7 +114,8 @@ fn point_at(
         if to < line_end { "…" } else { "" }
     );
 
-    let (message, code) = (harmless(&violation.message), harmless(&violation.code));
+    let message = harmless(&violation.message);
+    let code = harmless(&violation.code);
     let origin = annotate_snippets::Origin::path(harmless(name))
         .line(line)
         .char_column(column);

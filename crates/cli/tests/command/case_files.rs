@@ -233,9 +233,9 @@ fn an_export_never_replaces_the_suite_its_cases_or_its_replies() {
         ("c.csv", "id,input,expected\n2,q,no"),
         ("r.jsonl", REPLIES),
     ];
-    files
-        .iter()
-        .for_each(|(name, text)| _ = sandbox.write(name, text));
+    for (name, text) in files.iter() {
+        _ = sandbox.write(name, text);
+    }
     sandbox
         .write("out.json", "older")
         .run("run s.json -o out.json")

@@ -133,10 +133,8 @@ fn a_pipe_is_answered_line_by_line() {
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    let (mut input, mut verdicts) = (
-        child.stdin.take().unwrap(),
-        BufReader::new(child.stdout.take().unwrap()).lines(),
-    );
+    let mut input = child.stdin.take().unwrap();
+    let mut verdicts = BufReader::new(child.stdout.take().unwrap()).lines();
     for id in 0..3 {
         writeln!(input, r#"{{"id": {id}, "reply": "{{}}"}}"#).unwrap();
         assert!(

@@ -50,10 +50,8 @@ fn last_line(done: &Done) -> &str {
 #[test]
 fn two_runs_are_paired_by_case_and_tested_exactly() {
     let sandbox = Sandbox::new();
-    let (a, b) = (
-        sandbox.wrong_on(40, 0..11, ""),
-        sandbox.wrong_on(40, 10..12, ""),
-    );
+    let a = sandbox.wrong_on(40, 0..11, "");
+    let b = sandbox.wrong_on(40, 10..12, "");
     let found = sandbox
         .run(&format!("compare {a} {b} --json"))
         .exits(0)
@@ -79,7 +77,8 @@ fn two_runs_are_paired_by_case_and_tested_exactly() {
 
 #[test]
 fn only_a_significant_regression_against_an_exported_baseline_fails() {
-    let (earlier, sandbox) = (Sandbox::new(), Sandbox::new());
+    let earlier = Sandbox::new();
+    let sandbox = Sandbox::new();
     earlier.wrong_on(40, 0..0, "");
     sandbox.write("baseline.json", earlier.run("export latest").out);
     for (broken, status) in [(5, 0), (6, 1)] {

@@ -36,10 +36,8 @@ impl Dashboard {
 
     /// The whole response, headers included.
     fn request(&self, method: &str, path: &str, host: &str) -> String {
-        let (mut stream, mut response) = (
-            std::net::TcpStream::connect(&self.address).unwrap(),
-            String::new(),
-        );
+        let mut stream = std::net::TcpStream::connect(&self.address).unwrap();
+        let mut response = String::new();
         write!(
             stream,
             "{method} {path} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n"
@@ -84,7 +82,8 @@ fn between<'t>(text: &'t str, start: &str, end: &str) -> &'t str {
 
 #[test]
 fn filters_search_and_paging_are_in_the_address() {
-    let (sandbox, mock) = (Sandbox::new(), Mock::start(echo));
+    let sandbox = Sandbox::new();
+    let mock = Mock::start(echo);
     sandbox
         .echo_suite(&mock, 60, "")
         .run("run suite.yaml")
@@ -119,7 +118,8 @@ fn every_bar_and_count_leads_to_as_many_results_as_it_shows() {
     let dashboard = Dashboard::of(&sandbox);
     for suite in ["quickstart.yaml", "wrong-rule.yaml", "invoices/suite.yaml"] {
         sandbox.run(&format!("run cases/{suite}"));
-        let (page, mut checked) = (dashboard.page("/runs/latest"), 0);
+        let page = dashboard.page("/runs/latest");
+        let mut checked = 0;
         for link in page
             .split("<a class=")
             .skip(1)
@@ -254,11 +254,11 @@ fn empty_and_error_pages_say_what_to_do() {
     let dashboard = Dashboard::of(&sandbox);
     let advice = between(&dashboard.page("/"), "<pre>", "</pre>").to_owned();
     assert!(!sandbox.path(".replyguard").exists());
-    advice.lines().for_each(|command| {
+    for command in advice.lines() {
         _ = sandbox
             .run(command.strip_prefix("replyguard ").unwrap())
-            .exits(0)
-    });
+            .exits(0);
+    }
     assert!(dashboard.page("/").contains("suite.yaml</b>"));
     for (path, status, words) in [
         ("/runs/zzz", 404, "has no run"),
@@ -288,10 +288,8 @@ fn empty_and_error_pages_say_what_to_do() {
 
 #[test]
 fn a_run_in_progress_is_live_until_it_stops() {
-    let (sandbox, mock) = (
-        Sandbox::new(),
-        Mock::start(|seen| echo(seen).after(if seen.prompt() == "1" { 600_000 } else { 0 })),
-    );
+    let sandbox = Sandbox::new();
+    let mock = Mock::start(|seen| echo(seen).after(if seen.prompt() == "1" { 600_000 } else { 0 }));
     let dashboard = Dashboard::of(&sandbox);
     let mut run = sandbox
         .echo_suite(&mock, 2, "")

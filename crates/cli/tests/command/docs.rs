@@ -43,11 +43,9 @@ fn matches(pattern: &str, line: &str) -> bool {
 
 /// Returns how many commands it ran.
 fn run_page(page: &Path) -> usize {
-    let (sandbox, text, mut commands) = (
-        Sandbox::with_examples(),
-        std::fs::read_to_string(page).unwrap(),
-        0,
-    );
+    let sandbox = Sandbox::with_examples();
+    let text = std::fs::read_to_string(page).unwrap();
+    let mut commands = 0;
     let has_python = sandbox.shell("python3 --version").status == 0;
     for block in text.split("\n```").skip(1).step_by(2) {
         let (info, body) = block.split_once('\n').unwrap_or((block, ""));

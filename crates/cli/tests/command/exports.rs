@@ -32,10 +32,8 @@ impl Sandbox {
 
 #[test]
 fn a_csv_keeps_chinese_and_line_breaks_and_has_no_formula() {
-    let (plain, formulas) = (
-        ["靜息心率 58", "a,\"b\"\r\nc"],
-        ["=1+1", "+1", "-1+1", "@SUM(A1)", "\t=1", " =1", "＝1"],
-    );
+    let plain = ["靜息心率 58", "a,\"b\"\r\nc"];
+    let formulas = ["=1+1", "+1", "-1+1", "@SUM(A1)", "\t=1", " =1", "＝1"];
     let sandbox = Sandbox::with_blocked_replies(&[&plain[..], &formulas].concat());
     sandbox.run("export latest -o run.csv").exits(0);
     let text = sandbox.read("run.csv");

@@ -472,16 +472,15 @@ fn each_file_of_a_schema_keeps_its_draft_and_its_folder() {
 
 #[test]
 fn each_case_is_sent_its_own_schema_and_a_forced_null_is_no_wrong_answer() {
-    let (sandbox, mock) = (
-        Sandbox::new(),
-        Mock::start(|_| Answer::reply(r#"{"sum": 1, "why": null}"#)),
-    );
+    let sandbox = Sandbox::new();
+    let mock = Mock::start(|_| Answer::reply(r#"{"sum": 1, "why": null}"#));
     let case = |id: &str, properties: &str| {
         format!(
             "- {{id: {id}, input: {id}, expected: {{sum: 1}}, output_schema: {{type: object, required: [sum], properties: {{{properties}}}}}}}\n"
         )
     };
-    let (sum, why) = ("sum: {type: number}", "why: {type: string, nullable: true}");
+    let sum = "sum: {type: number}";
+    let why = "why: {type: string, nullable: true}";
     let cases = case("a", &format!("{why}, {sum}")) + &case("b", &format!("{sum}, {why}"));
     sandbox.write(
         "s.yaml",

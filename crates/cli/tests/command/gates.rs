@@ -120,10 +120,8 @@ fn what_is_made_from_an_incomplete_run_is_incomplete_and_passes_no_gate() {
 
 #[test]
 fn a_cache_hit_keeps_its_latency_and_is_no_saving() {
-    let (sandbox, mock) = (
-        Sandbox::new(),
-        Mock::start(|_| Answer::reply(r#"{"answer": 0}"#).after(60)),
-    );
+    let sandbox = Sandbox::new();
+    let mock = Mock::start(|_| Answer::reply(r#"{"answer": 0}"#).after(60));
     sandbox
         .echo_suite(&mock, 1, "price: {input: 1, output: 1}")
         .run("run suite.yaml -o paid.json")
@@ -194,10 +192,8 @@ fn a_list_that_is_cut_says_how_many_more_there_are() {
 
 #[test]
 fn an_edited_rubric_does_not_reuse_its_labels() {
-    let (sandbox, mock) = (
-        Sandbox::new(),
-        Mock::start(|_| Answer::reply(r#"{"reason": "Plain.", "label": "ok"}"#)),
-    );
+    let sandbox = Sandbox::new();
+    let mock = Mock::start(|_| Answer::reply(r#"{"reason": "Plain.", "label": "ok"}"#));
     sandbox
         .write_lines("l.jsonl", [json!({"reply": "It rained."})])
         .run("import l.jsonl")
@@ -274,7 +270,8 @@ fn failed_in_takes_the_cases_that_a_run_never_came_to() {
             Answer::error(401, "no")
         }
     };
-    let (sandbox, mock) = (Sandbox::new(), Mock::start(answer));
+    let sandbox = Sandbox::new();
+    let mock = Mock::start(answer);
     sandbox
         .echo_suite(&mock, 6, "")
         .run("run suite.yaml -j 1")

@@ -9,14 +9,17 @@ mod exports;
 mod false_passes;
 mod gates;
 mod leaks;
+mod migration;
 mod mock;
 mod models;
 mod proxy;
 mod revalidate;
 mod review;
 mod run;
+mod same_verdict;
 mod served;
 mod service;
+mod sharing;
 mod store;
 mod survival;
 
@@ -91,9 +94,9 @@ impl Sandbox {
     /// With the project's `cases` and `fixtures`.
     fn with_examples() -> Self {
         let sandbox = Self::new();
-        ["cases", "fixtures"]
-            .iter()
-            .for_each(|name| copy_folder(&workspace().join(name), &sandbox.path(name)));
+        for name in ["cases", "fixtures"].iter() {
+            copy_folder(&workspace().join(name), &sandbox.path(name));
+        }
         sandbox
     }
 

@@ -88,7 +88,8 @@ pub(crate) struct Mock {
 
 impl Mock {
     pub(crate) fn start(answer: impl Fn(&Seen) -> Answer + Send + Sync + 'static) -> Self {
-        let (seen, answer) = (Arc::new(Mutex::new(Vec::<Seen>::new())), Arc::new(answer));
+        let seen = Arc::new(Mutex::new(Vec::<Seen>::new()));
+        let answer = Arc::new(answer);
         let log = Arc::clone(&seen);
         let handle = move |uri: Uri, headers: HeaderMap, body: String| async move {
             let body: Value = serde_json::from_str(&body).unwrap_or_default();

@@ -14,16 +14,14 @@ const KEY: &str = "sk-test-0123456789abcdef";
 #[test]
 fn scattered_429s_lose_no_case_and_no_retry_comes_early() {
     let random = Mutex::new(fastrand::Rng::with_seed(5));
-    let (sandbox, mock) = (
-        Sandbox::new(),
-        Mock::start(move |seen| {
-            if random.lock().unwrap().u8(..5) == 0 {
-                Answer::too_many(200)
-            } else {
-                echo(seen)
-            }
-        }),
-    );
+    let sandbox = Sandbox::new();
+    let mock = Mock::start(move |seen| {
+        if random.lock().unwrap().u8(..5) == 0 {
+            Answer::too_many(200)
+        } else {
+            echo(seen)
+        }
+    });
     let figures = &sandbox
         .echo_suite(&mock, 200, "")
         .run("run suite.yaml --json -j 16")
@@ -64,7 +62,8 @@ fn a_sustained_limit_slows_the_run_and_every_case_completes() {
             echo(seen)
         }
     };
-    let (sandbox, mock) = (Sandbox::new(), Mock::start(ten_each_200_ms));
+    let sandbox = Sandbox::new();
+    let mock = Mock::start(ten_each_200_ms);
     sandbox
         .echo_suite(&mock, 150, "repairs: 0")
         .run("run suite.yaml")
@@ -74,7 +73,8 @@ fn a_sustained_limit_slows_the_run_and_every_case_completes() {
 
 #[test]
 fn a_limit_that_never_lifts_stops_the_run() {
-    let (sandbox, mock) = (Sandbox::new(), Mock::start(|_| Answer::too_many(10)));
+    let sandbox = Sandbox::new();
+    let mock = Mock::start(|_| Answer::too_many(10));
     let done = sandbox
         .echo_suite(&mock, 500, "transport_retries: 3")
         .run("run suite.yaml")
@@ -89,7 +89,8 @@ fn a_limit_that_never_lifts_stops_the_run() {
 
 #[test]
 fn rpm_is_one_ceiling_for_all_conditions_of_a_model() {
-    let (sandbox, mock) = (Sandbox::new(), Mock::start(echo));
+    let sandbox = Sandbox::new();
+    let mock = Mock::start(echo);
     let start = Instant::now();
     sandbox
         .echo_suite(&mock, 2, "conditions: {a: {}, b: {}, c: {}}")
@@ -177,10 +178,8 @@ fn each_api_gets_its_key_and_a_suites_address_gets_none() {
             "x-api-key",
         ),
     ] {
-        let (sandbox, suite) = (
-            Sandbox::new(),
-            format!("model: {model}\ncases: [{{id: a, input: q, expected: x}}]\n"),
-        );
+        let sandbox = Sandbox::new();
+        let suite = format!("model: {model}\ncases: [{{id: a, input: q, expected: x}}]\n");
         assert!(
             sandbox
                 .write("s.yaml", &suite)
@@ -217,13 +216,11 @@ fn each_api_gets_its_key_and_a_suites_address_gets_none() {
 fn a_redirect_to_another_origin_is_not_followed() {
     let elsewhere = Mock::start(echo);
     let target = format!("{}/chat/completions", elsewhere.url);
-    let (sandbox, mock) = (
-        Sandbox::new(),
-        Mock::start(move |_| Answer {
-            header: Some(("location", target.clone())),
-            ..Answer::json(307, json!(null))
-        }),
-    );
+    let sandbox = Sandbox::new();
+    let mock = Mock::start(move |_| Answer {
+        header: Some(("location", target.clone())),
+        ..Answer::json(307, json!(null))
+    });
     Done::of(
         sandbox
             .echo_suite(&mock, 1, "api_key_env: MY_KEY")
@@ -368,7 +365,8 @@ fn a_reply_is_kept_as_it_came_whatever_its_counts_or_the_environment_say() {
 
 #[test]
 fn a_key_that_is_spelled_out_in_a_setting_is_refused_and_not_shown() {
-    let (sandbox, mock) = (Sandbox::new(), Mock::start(echo));
+    let sandbox = Sandbox::new();
+    let mock = Mock::start(echo);
     sandbox.write(".env", format!("MY_KEY={KEY}"));
     for setting in [
         "api_key_env: gsk_0123456789abcdef".to_owned(),

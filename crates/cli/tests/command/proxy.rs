@@ -24,15 +24,16 @@ fn chat(prompt: &str, mut fields: Value) -> String {
         ("model", json!("mock")),
         ("messages", json!([{"role": "user", "content": prompt}])),
     ];
-    usual
-        .into_iter()
-        .for_each(|(key, value)| _ = fields.as_object_mut().unwrap().entry(key).or_insert(value));
+    for (key, value) in usual {
+        _ = fields.as_object_mut().unwrap().entry(key).or_insert(value);
+    }
     fields.to_string()
 }
 
 impl Proxy {
     fn start(arguments: &str, answer: impl Fn(&Seen) -> Answer + Send + Sync + 'static) -> Self {
-        let (sandbox, mock) = (with_guards(), Mock::start(answer));
+        let sandbox = with_guards();
+        let mock = Mock::start(answer);
         sandbox.write(
             "lenient.yaml",
             "{name: lenient, version: 1, unwrap: true, schema: {type: object}}",
@@ -108,10 +109,8 @@ fn unknown_fields_go_both_ways_and_ours_stays_behind() {
         answer.body["timings"] = json!({"ms": 3});
         answer
     };
-    let (proxy, elsewhere) = (
-        Proxy::start("--guard sum.yaml", move |_| completion()),
-        Mock::start(parrot),
-    );
+    let proxy = Proxy::start("--guard sum.yaml", move |_| completion());
+    let elsewhere = Mock::start(parrot);
     let fields = json!({"top_k": 3, "vendor": {"deep": [null]}, "base_url": elsewhere.url});
     let mut with_ours = fields.clone();
     with_ours["replyguard"] = json!({"guard": "sum", "documents": {"private": 1}});
@@ -383,10 +382,8 @@ fn upstream_errors_keep_their_status() {
 
 #[test]
 fn an_upstream_that_hangs_up_is_a_502() {
-    let (sandbox, listener) = (
-        with_guards(),
-        std::net::TcpListener::bind("127.0.0.1:0").unwrap(),
-    );
+    let sandbox = with_guards();
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let served = sandbox.serve(&format!(
         "--guard sum.yaml --upstream http://{}",
         listener.local_addr().unwrap()

@@ -61,7 +61,8 @@ fn the_old_run_stays_and_each_repair_names_the_guard_that_asked_for_it() {
 
 #[test]
 fn a_newly_blocked_reply_is_never_repaired_and_an_inherited_repair_is_counted_apart() {
-    let (sandbox, mock) = (Sandbox::new(), Mock::start(echo));
+    let sandbox = Sandbox::new();
+    let mock = Mock::start(echo);
     sandbox
         .echo_suite(&mock, 3, "")
         .run("run suite.yaml")
@@ -100,7 +101,8 @@ fn a_newly_blocked_reply_is_never_repaired_and_an_inherited_repair_is_counted_ap
 
 #[test]
 fn a_suite_corrects_expected_values_and_keeps_this_guards_own_repairs() {
-    let (sandbox, mock) = (Sandbox::new(), Mock::start(echo));
+    let sandbox = Sandbox::new();
+    let mock = Mock::start(echo);
     sandbox
         .echo_suite(&mock, 4, "")
         .run("run suite.yaml")
@@ -126,7 +128,8 @@ fn a_suite_corrects_expected_values_and_keeps_this_guards_own_repairs() {
 
 #[test]
 fn a_changed_guard_with_an_unchanged_version_is_reported() {
-    let (sandbox, mock) = (Sandbox::new(), Mock::start(echo));
+    let sandbox = Sandbox::new();
+    let mock = Mock::start(echo);
     sandbox.echo_suite(&mock, 1, "");
     assert!((0..2).all(|_| {
         !sandbox
@@ -217,13 +220,11 @@ fn a_list_of_results_and_our_own_exports_need_no_map() {
     for file in ["a.json", "a.jsonl"] {
         sandbox.run(&format!("import {file}")).exits(0);
         let mut imported = sandbox.results("latest");
-        imported.iter_mut().for_each(|result| {
-            result["grading"]
-                .take()
-                .as_object()
-                .into_iter()
-                .for_each(|options| assert!(options.is_empty()))
-        });
+        for result in imported.iter_mut() {
+            if let Some(options) = result["grading"].take().as_object() {
+                assert!(options.is_empty());
+            }
+        }
         assert!(
             imported.len() == original.len()
                 && imported.iter().all(|result| original.contains(result)),
@@ -312,7 +313,8 @@ fn the_repairs_in_a_replay_file_are_imported_as_repairs() {
 
 #[test]
 fn a_diff_shows_a_change_at_the_end_of_a_long_text() {
-    let (sandbox, long) = (Sandbox::new(), "字 ".repeat(500));
+    let sandbox = Sandbox::new();
+    let long = "字 ".repeat(500);
     let result = |id, before: String, after: String| json!({"case_id": id, "initial_actual": before, "actual": after});
     let results = [
         result(

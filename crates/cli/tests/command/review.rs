@@ -44,10 +44,9 @@ fn filled_sheet(sandbox: &Sandbox, labels: [&str; 3]) -> Vec<Vec<String>> {
         .iter()
         .position(|heading| heading == "label")
         .unwrap();
-    rows[1..]
-        .iter_mut()
-        .zip(labels)
-        .for_each(|(row, label)| row[column] = label.to_owned());
+    for (row, label) in rows[1..].iter_mut().zip(labels) {
+        row[column] = label.to_owned();
+    }
     rows
 }
 
@@ -57,7 +56,9 @@ fn saved(rows: &[Vec<String>], delimiter: u8) -> String {
         .terminator(csv::Terminator::CRLF)
         .flexible(true)
         .from_writer(Vec::new());
-    rows.iter().for_each(|row| sheet.write_record(row).unwrap());
+    for row in rows.iter() {
+        sheet.write_record(row).unwrap();
+    }
     String::from_utf8(sheet.into_inner().unwrap()).unwrap()
 }
 
@@ -74,10 +75,8 @@ fn reviewers(sandbox: &Sandbox) -> Value {
 #[test]
 fn a_sheet_goes_out_and_comes_back_and_its_labels_survive_revalidation() {
     let sandbox = with_three_faults();
-    let (rows, results) = (
-        filled_sheet(&sandbox, ["unit_changed", "ambiguous", ""]),
-        sandbox.results("latest"),
-    );
+    let rows = filled_sheet(&sandbox, ["unit_changed", "ambiguous", ""]);
+    let results = sandbox.results("latest");
     assert_eq!(
         rows[1..].iter().map(|row| &row[4]).collect::<Vec<_>>(),
         [
@@ -247,10 +246,8 @@ fn a_models_labels_are_guarded_paid_for_once_and_shown_as_model_labelled() {
 
 #[test]
 fn a_refused_key_stops_the_calls_and_counts_every_sentence_left() {
-    let (sandbox, mock) = (
-        with_three_faults(),
-        Mock::start(|_| Answer::error(401, "bad key")),
-    );
+    let sandbox = with_three_faults();
+    let mock = Mock::start(|_| Answer::error(401, "bad key"));
     let done = ask(&sandbox, &mock).exits(3);
     assert!(
         done.err.contains("not labelled: 3 sentences;") && mock.seen().len() == 1,

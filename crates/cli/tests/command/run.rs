@@ -84,18 +84,17 @@ fn each_way_a_case_can_end_is_locked() {
 
 #[test]
 fn a_repair_is_the_first_request_the_blocked_reply_and_the_violations() {
-    let (sandbox, mock) = (
-        Sandbox::new(),
-        Mock::start(|seen| {
-            Answer::reply(&format!(
-                "try {} {{{{ expected }}}}",
-                seen.body["messages"][2]["content"].to_string().len()
-            ))
-        }),
-    );
+    let sandbox = Sandbox::new();
+    let mock = Mock::start(|seen| {
+        Answer::reply(&format!(
+            "try {} {{{{ expected }}}}",
+            seen.body["messages"][2]["content"].to_string().len()
+        ))
+    });
     sandbox.write("suite.yaml", format!("model: openai:m\nbase_url: {}\nsystem: Be brief.\nrepairs: 2\ncases: [{{id: a, input: '{{{{ expected }}}}', expected: [4711]}}]", mock.url));
     sandbox.run("run suite.yaml").exits(1);
-    let (seen, result) = (mock.seen(), &sandbox.results("latest")[0]);
+    let seen = mock.seen();
+    let result = &sandbox.results("latest")[0];
     assert_eq!(
         column(seen[2].body["messages"].as_array().unwrap(), "/role"),
         json!(["system", "user", "assistant", "user"])
@@ -123,7 +122,8 @@ fn a_repair_is_the_first_request_the_blocked_reply_and_the_violations() {
 
 #[test]
 fn conditions_share_a_prompt_and_flags_override_them_all() {
-    let (sandbox, mock) = (Sandbox::new(), Mock::start(echo));
+    let sandbox = Sandbox::new();
+    let mock = Mock::start(echo);
     sandbox.echo_suite(
         &mock,
         3,
@@ -142,13 +142,12 @@ fn conditions_share_a_prompt_and_flags_override_them_all() {
         ),
         json!([4, 4])
     );
-    let (results, with_schema) = (
-        sandbox.results("latest"),
-        mock.seen()
-            .into_iter()
-            .filter(|seen| seen.body.get("response_format").is_some())
-            .collect::<Vec<_>>(),
-    );
+    let results = sandbox.results("latest");
+    let with_schema = mock
+        .seen()
+        .into_iter()
+        .filter(|seen| seen.body.get("response_format").is_some())
+        .collect::<Vec<_>>();
     assert_eq!((mock.seen().len(), with_schema.len()), (12, 6));
     assert_eq!(
         column(&results[..4], "/condition"),
@@ -162,7 +161,8 @@ fn conditions_share_a_prompt_and_flags_override_them_all() {
 
 #[test]
 fn a_dry_run_calls_and_stores_nothing() {
-    let (sandbox, mock) = (Sandbox::new(), Mock::start(echo));
+    let sandbox = Sandbox::new();
+    let mock = Mock::start(echo);
     let requests = sandbox
         .echo_suite(&mock, 2, "")
         .run("run suite.yaml --dry-run --json")
@@ -177,7 +177,8 @@ fn a_dry_run_calls_and_stores_nothing() {
 
 #[test]
 fn flags_choose_the_cases() {
-    let (sandbox, mock) = (Sandbox::new(), Mock::start(echo));
+    let sandbox = Sandbox::new();
+    let mock = Mock::start(echo);
     sandbox
         .echo_suite(&mock, 15, "")
         .run("run suite.yaml")
@@ -203,7 +204,8 @@ fn flags_choose_the_cases() {
 
 #[test]
 fn the_cache_is_off_by_default_and_keeps_rounds_apart() {
-    let (sandbox, mock) = (Sandbox::new(), Mock::start(echo));
+    let sandbox = Sandbox::new();
+    let mock = Mock::start(echo);
     sandbox.echo_suite(&mock, 3, "price: {input: 1, output: 2}");
     let spend = |flags: &str| {
         sandbox
@@ -245,19 +247,23 @@ fn the_shipped_files_fit_their_generated_schemas() {
             "{file}"
         );
     };
-    [
+    for file in [
         "cases/quickstart.yaml",
         "cases/insights.yaml",
         "cases/invoices/suite.yaml",
     ]
     .iter()
-    .for_each(|file| fits("suite", file));
-    [
+    {
+        fits("suite", file);
+    }
+    for file in [
         "cases/invoices/guard.yaml",
         "crates/guard-core/guards/insight-2.yaml",
     ]
     .iter()
-    .for_each(|file| fits("guard", file));
+    {
+        fits("guard", file);
+    }
     for week in ["summary", "context", "supplement"] {
         let read = |folder| {
             std::fs::read(crate::workspace().join(format!("{folder}/{week}.json"))).unwrap()

@@ -110,7 +110,8 @@ impl Served {
             .stderr(Stdio::piped())
             .spawn()
             .unwrap();
-        let (mut out, mut line) = (BufReader::new(child.stdout.take().unwrap()), String::new());
+        let mut out = BufReader::new(child.stdout.take().unwrap());
+        let mut line = String::new();
         out.read_line(&mut line).unwrap();
         let Ok(started) = serde_json::from_str::<Value>(&line) else {
             panic!("the service did not start: {:?}", child.wait_with_output())

@@ -2,6 +2,8 @@
 
 #![cfg(unix)]
 
+use std::collections::BTreeSet;
+
 use guard_core::{Documents, Guard};
 use serde_json::{Value, json};
 
@@ -36,17 +38,13 @@ fn the_library_the_command_the_service_and_the_proxy_give_one_verdict() {
         (citing("$.metrics[9]", "observation"), Some("evidence")),
         (citing("$.metrics[0].daily", "data_note"), Some("rules")),
     ];
-    let (sandbox, mock) = (
-        with_guards(),
-        Mock::start(|seen| Answer::reply(seen.prompt())),
-    );
+    let sandbox = with_guards();
+    let mock = Mock::start(|seen| Answer::reply(seen.prompt()));
     let options = "--guard insight@2 --doc summary=cases/weeks/summary.json";
     let served = sandbox.serve(&format!("{options} --upstream {}", mock.url));
     let summary = json::Value::parse(&sandbox.read("cases/weeks/summary.json")).unwrap();
-    let (guard, documents) = (
-        Guard::load("insight@2").unwrap(),
-        Documents::from_iter([("summary", summary)]),
-    );
+    let guard = Guard::load("insight@2").unwrap();
+    let documents = Documents::from_iter([("summary", summary)]);
     for (reply, layer) in replies {
         let verdict = guard.check(&*reply, &documents).unwrap();
         let expected = serde_json::to_value(&verdict).unwrap();
@@ -87,7 +85,8 @@ fn the_library_the_command_the_service_and_the_proxy_give_one_verdict() {
 
 #[test]
 fn the_repair_prompt_is_the_one_that_a_run_sends() {
-    let (sandbox, mock) = (with_guards(), Mock::start(|_| Answer::reply(QUOTED)));
+    let sandbox = with_guards();
+    let mock = Mock::start(|_| Answer::reply(QUOTED));
     let suite = format!(
         "model: openai:mock\nbase_url: {}\nguard: sum.yaml\ncases: [{{id: a, input: Add}}]",
         mock.url
@@ -248,8 +247,8 @@ fn metrics_count_by_guard_layer_and_code() {
     assert_eq!(
         page.lines()
             .filter(|line| !line.starts_with('#'))
-            .collect::<Vec<_>>(),
-        [
+            .collect::<BTreeSet<_>>(),
+        BTreeSet::from([
             r#"replyguard_checks_total{guard="sum@1",result="passed"} 1"#,
             r#"replyguard_checks_total{guard="sum@1",result="blocked"} 3"#,
             r#"replyguard_checks_total{guard="shop@1",result="passed"} 0"#,
@@ -259,7 +258,7 @@ fn metrics_count_by_guard_layer_and_code() {
             r#"replyguard_violations_total{guard="shop@1",layer="schema",code="unknown_tool"} 1"#,
             r#"replyguard_repairs_total{guard="sum@1"} 0"#,
             r#"replyguard_repairs_total{guard="shop@1"} 0"#,
-        ]
+        ])
     );
 }
 
@@ -403,7 +402,8 @@ fn recorded_traffic_can_be_listed_and_judged_again() {
 
 #[test]
 fn without_record_nothing_is_kept_or_logged() {
-    let (sandbox, mock) = (with_guards(), Mock::start(|_| Answer::reply(QUOTED)));
+    let sandbox = with_guards();
+    let mock = Mock::start(|_| Answer::reply(QUOTED));
     let files = || sandbox.shell("find . | sort").out;
     let before = files();
     let served = sandbox.serve(&format!("--guard sum.yaml --upstream {}", mock.url));
@@ -443,4 +443,21 @@ fn costly_requests_end_at_the_time_limit_and_hold_up_neither_health_nor_exit() {
         crate::served::Response::read(connection).refuses(504, "time limit");
     }
     served.stop().exits(0);
+}
+
+#[test]
+fn a_failure_of_the_service_is_logged_without_the_reply() {
+    let sandbox = with_guards();
+    let served = sandbox.serve("--guard sum.yaml --record --store s.db");
+    let store = rusqlite::Connection::open(sandbox.path("s.db")).unwrap();
+    store.execute_batch("DROP TABLE attempts").unwrap();
+    served
+        .check(&json!({"reply": r#"{"answer": 1, "note": "private words"}"#}))
+        .refuses(500, "could not be recorded");
+    let log = served.stop().err;
+    assert!(
+        log.contains("ERROR a request failed") && log.contains("could not be recorded"),
+        "{log}"
+    );
+    assert!(!log.contains("private words"), "{log}");
 }

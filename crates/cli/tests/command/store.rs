@@ -130,10 +130,8 @@ fn a_store_in_a_read_only_folder_is_read_but_not_written() {
         }
         crate::Done::of(shell.args(["-c", script]))
     };
-    let (read, written) = (
-        run("./replyguard export latest --format jsonl"),
-        run("./replyguard revalidate latest"),
-    );
+    let read = run("./replyguard export latest --format jsonl");
+    let written = run("./replyguard revalidate latest");
     sandbox.shell("chmod -R u+w .replyguard").exits(0);
     assert_eq!(read.exits(0).lines().len(), 8);
     let refusal = written.exits(2).err;

@@ -40,12 +40,14 @@ fn essence(sandbox: &Sandbox) -> (Value, Vec<Value>) {
 
 #[test]
 fn a_run_killed_at_several_moments_and_resumed_equals_an_unbroken_one() {
-    let (unbroken, mock) = (Sandbox::new(), Mock::start(|seen| echo(seen).after(5)));
+    let unbroken = Sandbox::new();
+    let mock = Mock::start(|seen| echo(seen).after(5));
     unbroken
         .echo_suite(&mock, 100, "")
         .run("run suite.yaml")
         .exits(0);
-    let (broken, mock) = (Sandbox::new(), Mock::start(|seen| echo(seen).after(5)));
+    let broken = Sandbox::new();
+    let mock = Mock::start(|seen| echo(seen).after(5));
     broken.echo_suite(&mock, 100, "");
     let moments = [1, 23, 60, 110];
     for moment in moments {
@@ -72,7 +74,8 @@ fn a_run_killed_at_several_moments_and_resumed_equals_an_unbroken_one() {
 #[cfg(unix)]
 #[test]
 fn an_interruption_keeps_the_calls_in_flight_and_no_run_is_resumed_twice_at_once() {
-    let (sandbox, mock) = (Sandbox::new(), Mock::start(|seen| echo(seen).after(100)));
+    let sandbox = Sandbox::new();
+    let mock = Mock::start(|seen| echo(seen).after(100));
     let mut child = spawn(sandbox.echo_suite(&mock, 1000, ""), "run suite.yaml -j 4");
     mock.wait_for(6);
     assert!(
@@ -97,7 +100,8 @@ fn an_interruption_keeps_the_calls_in_flight_and_no_run_is_resumed_twice_at_once
 
 #[test]
 fn two_runs_share_a_new_store_while_a_third_process_reads_it() {
-    let (sandbox, mock) = (Sandbox::new(), Mock::start(|seen| echo(seen).after(2)));
+    let sandbox = Sandbox::new();
+    let mock = Mock::start(|seen| echo(seen).after(2));
     sandbox.echo_suite(&mock, 150, "");
     let mut runs = [
         spawn(&sandbox, "run suite.yaml"),
@@ -119,7 +123,8 @@ fn two_runs_share_a_new_store_while_a_third_process_reads_it() {
 #[cfg(unix)]
 #[test]
 fn a_full_disk_stops_the_run_and_loses_nothing() {
-    let (sandbox, mock) = (Sandbox::new(), Mock::start(echo));
+    let sandbox = Sandbox::new();
+    let mock = Mock::start(echo);
     let stopped = sandbox
         .echo_suite(&mock, 300, "")
         .shell("trap '' XFSZ; ulimit -f 1200; replyguard run suite.yaml -j 4")

@@ -44,10 +44,12 @@ fn absorb(node: Node<'_>, hash: &mut Sha256) {
     hash.update(text);
     // The order of a shorthand's keys is the order of its violations.
     if node.kind() == Kind::Object && node.key() != "required" {
-        node.children()
-            .sorted_by_key(|member| member.key())
-            .for_each(|member| absorb(member, hash));
+        for member in node.children().sorted_by_key(|member| member.key()) {
+            absorb(member, hash);
+        }
     } else {
-        node.children().for_each(|child| absorb(child, hash));
+        for child in node.children() {
+            absorb(child, hash);
+        }
     }
 }

@@ -310,9 +310,9 @@ impl Guard {
             cited_places: &cited_places,
         };
         if !self.rules.is_empty() {
-            self.rules
-                .iter()
-                .for_each(|rule| rule.check(root, &subject, verdict));
+            for rule in self.rules.iter() {
+                rule.check(root, &subject, verdict);
+            }
             if !verdict.close(Layer::Rules) {
                 return false;
             }

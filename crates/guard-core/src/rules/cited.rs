@@ -166,10 +166,9 @@ impl CitedTable {
             .enumerate()
             .map(|(position, row)| compile(row).within(position));
         let mut hasher = DefaultHasher::new();
-        definition
-            .table
-            .iter()
-            .for_each(|row| (&row.document, &row.at, &row.under).hash(&mut hasher));
+        for row in definition.table.iter() {
+            (&row.document, &row.at, &row.under).hash(&mut hasher);
+        }
         Ok(Self {
             field: definition.field.clone(),
             rows: rows.collect::<Result<_, _>>().within("table")?,

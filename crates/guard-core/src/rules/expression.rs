@@ -110,7 +110,8 @@ impl Expression {
     }
 
     fn give_up(&self, this: Node<'_>, error: &EvaluationError, found: &mut Findings<'_>) {
-        let (cause, requirement) = (error.to_string(), self.requirement.clone());
+        let cause = error.to_string();
+        let requirement = self.requirement.clone();
         found.push(&found.root.locate(this), |_, rule| Fault::UnevaluatedRule {
             rule,
             cause,

@@ -105,7 +105,8 @@ pub struct Findings<'a> {
 impl Findings<'_> {
     /// Reports a fault at a node of the reply. The message and the hint go to the model in a repair.
     pub fn report(&mut self, at: Node<'_>, message: impl Into<String>, hint: impl Into<String>) {
-        let hint = Some(hint.into()).filter(|hint| !hint.is_empty());
+        let hint: String = hint.into();
+        let hint = (!hint.is_empty()).then_some(hint);
         self.push(&self.root.locate(at), |_, rule| Fault::BrokenRule {
             rule,
             message: message.into(),

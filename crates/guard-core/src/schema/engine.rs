@@ -133,7 +133,7 @@ impl<'a> jsonschema::json::Node<'a, OurTree> for Node<'a> {
 impl<'a> jsonschema::json::Object<'a, OurTree> for Node<'a> {
     type Node = Self;
     type MemberName = &'a str;
-    type MembersIter = Members<'a>;
+    type MembersIter = ObjectMembers<'a>;
 
     #[inline]
     fn len(&self) -> usize {
@@ -146,8 +146,8 @@ impl<'a> jsonschema::json::Object<'a, OurTree> for Node<'a> {
     }
 
     #[inline]
-    fn members(&self) -> Members<'a> {
-        Members(Items::of(*self))
+    fn members(&self) -> ObjectMembers<'a> {
+        ObjectMembers(Items::of(*self))
     }
 }
 
@@ -175,9 +175,9 @@ impl<'a> Iterator for Items<'a> {
     }
 }
 
-pub(crate) struct Members<'a>(Items<'a>);
+pub(crate) struct ObjectMembers<'a>(Items<'a>);
 
-impl<'a> Iterator for Members<'a> {
+impl<'a> Iterator for ObjectMembers<'a> {
     type Item = (&'a str, Node<'a>);
 
     #[inline]

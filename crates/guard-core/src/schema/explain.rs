@@ -111,7 +111,11 @@ impl<'a> Explainer<'a> {
             }
             Keyword::AnyOf { context } | Keyword::OneOfNotValid { context } => {
                 match alternatives::meant(context, pointer) {
-                    Meant::One(errors) => errors.iter().for_each(|error| self.add(error, found)),
+                    Meant::One(errors) => {
+                        for error in errors.iter() {
+                            self.add(error, found);
+                        }
+                    }
                     Meant::WrongType(wanted) => found.push(self.wrong_type(node, &wanted)),
                     Meant::WrongTag(place, allowed) => {
                         found.push(self.not_allowed(self.node_at(place), "enum", &allowed))
@@ -132,7 +136,8 @@ impl<'a> Explainer<'a> {
                         if branches.len() > 5 {
                             reasons += &format!("; and {} more", branches.len() - 5);
                         }
-                        let (keyword, count) = (keyword.into(), context.len());
+                        let keyword = keyword.into();
+                        let count = context.len();
                         found.push(self.at(node, |key| Fault::NoAlternative {
                             key,
                             keyword,
@@ -222,7 +227,9 @@ impl<'a> Explainer<'a> {
         let meant = node.as_str().and_then(|text| {
             words::nearest(text, values.iter().filter_map(|value| value.as_str()))
         });
-        let (keyword, found, meant) = (keyword.into(), node.preview(), meant.map(str::to_owned));
+        let keyword = keyword.into();
+        let found = node.preview();
+        let meant = meant.map(str::to_owned);
         self.at(node, |key| Fault::NotAllowed {
             key,
             keyword,

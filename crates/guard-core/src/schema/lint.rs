@@ -9,7 +9,7 @@ use jsonschema::Draft;
 use super::keywords::{self, CHECKING, Takes};
 use super::shorthand::{self, TYPES};
 use super::subschemas::{self, MAPS_OF_SCHEMAS};
-use super::{dialects, formats, references};
+use super::{dialects, formats};
 
 /// Where the APIs' descriptions of a tool or a reply keep the schema.
 const WRAPPER_KEYS: [&str; 8] = [
@@ -184,7 +184,7 @@ impl Lint<'_> {
     }
 
     fn is_referred_to(&self, key: &str) -> bool {
-        let is_key = |step: &str| json::pointer::key(&references::decoded(step)) == key;
+        let is_key = |step: &str| json::pointer::key(&subschemas::decoded(step)) == key;
         subschemas::holds(self.root, &|node| {
             node.key() == "$ref"
                 && node

@@ -8,6 +8,7 @@ use json::{Invalid, Kind, Node, ObjectBuilder, Value};
 use jsonschema::Uri;
 
 use super::lint::Lint;
+use super::subschemas::decoded;
 use super::{Author, Named, Setting, dialects, for_engine, patterns};
 
 /// Every schema has this address, so that no fingerprint or stored guard depends on where its files lie.
@@ -134,12 +135,6 @@ fn file_name(uri: &str) -> Option<String> {
     }
     let climbed = ROOT_URI.matches("/_").count() - 1 - (path.len() - inside.len()).min(16) / 2;
     Some("../".repeat(climbed) + &decoded(inside.get(1..).unwrap_or_default()))
-}
-
-pub(super) fn decoded(name: &str) -> String {
-    percent_encoding::percent_decode_str(name)
-        .decode_utf8_lossy()
-        .into_owned()
 }
 
 fn is_file_in(folder: &Folder, uri: &str) -> bool {

@@ -62,3 +62,10 @@ pub(super) fn members(object: &Value) -> Keywords {
 pub(super) fn holds(schema: Node<'_>, test: &impl Fn(Node<'_>) -> bool) -> bool {
     test(schema) || schema.children().any(|child| holds(child, test))
 }
+
+/// A step of a `$ref`, or a file name in one, without its percent escapes.
+pub(super) fn decoded(name: &str) -> String {
+    percent_encoding::percent_decode_str(name)
+        .decode_utf8_lossy()
+        .into_owned()
+}

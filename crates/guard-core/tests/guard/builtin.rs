@@ -35,7 +35,8 @@ fn their_passing_examples_cite_every_real_path() {
             .unwrap()
             .to()
             .unwrap();
-        let (mut real, mut cited) = (BTreeSet::new(), BTreeSet::new());
+        let mut real = BTreeSet::new();
+        let mut cited = BTreeSet::new();
         for example in definition
             .examples
             .iter()

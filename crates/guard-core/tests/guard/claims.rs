@@ -246,11 +246,9 @@ fn no_text_makes_it_panic_and_every_span_lies_inside_its_text() {
         "萬", "點", "半", "h", "May", "th", "to", "and", "PM", "%", "é", "\n", "one", "Monday",
         "the",
     ];
-    let (mut random, guard, documents) = (
-        fastrand::Rng::with_seed(6),
-        guard("claims: {text: [$]}"),
-        documents(WEEK),
-    );
+    let mut random = fastrand::Rng::with_seed(6);
+    let guard = guard("claims: {text: [$]}");
+    let documents = documents(WEEK);
     for _ in 0..20_000 {
         let text: String = (0..random.usize(..12))
             .map(|_| pieces[random.usize(..pieces.len())])
@@ -261,5 +259,52 @@ fn no_text_makes_it_panic_and_every_span_lies_inside_its_text() {
                 .is_some_and(|[start, end]| start < end && end <= text.chars().count())),
             "{text}"
         );
+    }
+}
+
+#[test]
+fn a_large_document_that_is_indexed_once_gives_the_verdicts_of_one_that_is_not_shared() {
+    let rows = |count: u32| {
+        (0..count)
+            .map(|row| {
+                format!(
+                    r#"{{"name": "Lamp{row}", "price": {}.25}}"#,
+                    5000 + row * 10
+                )
+            })
+            .collect::<Vec<_>>()
+            .join(",")
+    };
+    let catalogue = |count| {
+        crate::documents(&format!(
+            r#"{{"catalogue": {{"day": "2026-03-02", "rows": [{}]}}}}"#,
+            rows(count)
+        ))
+    };
+    let guard = crate::guard("claims: {text: [$], on_fail: block}");
+    // The first is indexed apart and kept, and the second together with each order.
+    let [large, small] = [2000, 20].map(catalogue);
+    for fee in ["71.5", "93.5"] {
+        let order = || {
+            crate::documents(&format!(
+                r#"{{"order": {{"fee": {fee}, "due": "2026-03-09", "lines": [{{"name": "Lamp3", "weight": 8.5}}, {{"name": "Desk", "weight": 44.5}}]}}}}"#
+            ))
+        };
+        for (sentence, is_true) in [
+            ("The fee is 71.5.", fee == "71.5"),
+            ("Lamp3 costs 5030.25 and weighs 8.5.", true),
+            ("Lamp3 costs 5040.25.", false),
+            ("Desk weighs 8.5.", false),
+            ("The list of 2026-03-02 holds until 2026-03-09.", true),
+            ("It was priced on 2025-01-20.", false),
+        ] {
+            let passes = |catalogue| {
+                guard
+                    .check(&*json::quote(sentence), &order().over(catalogue))
+                    .unwrap()
+                    .passed
+            };
+            assert_eq!([passes(&large), passes(&small)], [is_true; 2], "{sentence}");
+        }
     }
 }

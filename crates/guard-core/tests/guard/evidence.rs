@@ -6,10 +6,8 @@ use crate::{codes, documents, guard};
 
 #[test]
 fn null_exists_and_an_empty_selection_does_not() {
-    let (guard, documents) = (
-        guard("evidence: {each: '$[*]'}"),
-        documents(r#"{"only": {"a": null, "b": [], "0": 1}}"#),
-    );
+    let guard = guard("evidence: {each: '$[*]'}");
+    let documents = documents(r#"{"only": {"a": null, "b": [], "0": 1}}"#);
     assert!(
         guard
             .check(r#"["$.a", "$.b", "$['0']", "$[?@ == null]"]"#, &documents)

@@ -228,13 +228,13 @@ fn a_path_that_is_cut_off_anywhere_is_refused() {
         r"$[?@.a == 'x\uD83D\uDE00\'' && match(@.b, '\\d')]",
     ] {
         assert!(json::JsonPath::parse(whole).is_ok(), "{whole}");
-        (2..whole.len()).for_each(|end| {
+        for end in 2..whole.len() {
             assert!(
                 json::JsonPath::parse(&whole[..end]).is_err(),
                 "{}",
                 &whole[..end]
-            )
-        });
+            );
+        }
     }
 }
 

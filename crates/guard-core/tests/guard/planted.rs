@@ -123,15 +123,13 @@ fn number(random: &mut Rng, value: u32, is_chinese: bool) -> String {
 }
 
 #[test]
-fn planted_errors_are_caught_and_true_sentences_pass() {
+fn on_the_phrasings_that_it_was_tuned_on_planted_errors_are_caught_and_true_sentences_pass() {
     let saved = SavedGuard::of(&Guard::load("insight@3").unwrap()).unwrap();
     let mut definition = serde_json::Value::from(saved.definition.node());
     definition["claims"]["against"] = "cited".into();
     let definition = Value::of(&definition).unwrap();
-    let (guard, mut random) = (
-        Guard::from_definition(&definition, &Folder::Nowhere).unwrap(),
-        Rng::with_seed(7),
-    );
+    let guard = Guard::from_definition(&definition, &Folder::Nowhere).unwrap();
+    let mut random = Rng::with_seed(7);
     let mut tally = BTreeMap::<&str, (u32, u32)>::new();
     for _ in 0..100 {
         let values = METRICS
@@ -164,7 +162,9 @@ fn planted_errors_are_caught_and_true_sentences_pass() {
         ]
         .repeat(5)
         {
-            let (own, day, is_chinese) = (random.usize(..3), random.usize(..7), random.bool());
+            let own = random.usize(..3);
+            let day = random.usize(..7);
+            let is_chinese = random.bool();
             let other = (own + random.usize(1..3)) % 3;
             let value = match kind {
                 "invented value" => METRICS[own].values.end + random.u32(..40),
@@ -211,7 +211,8 @@ fn planted_errors_are_caught_and_true_sentences_pass() {
                 println!("{kind}: {sentence}");
             }
             let (flagged, all) = tally.entry(kind).or_default();
-            (*flagged, *all) = (*flagged + u32::from(is_flagged), *all + 1);
+            *flagged = *flagged + u32::from(is_flagged);
+            *all = *all + 1;
         }
     }
     for (kind, (flagged, all)) in tally {

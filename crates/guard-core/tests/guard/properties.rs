@@ -29,7 +29,8 @@ fn value(random: &mut Rng, depth: usize) -> Plain {
 #[test]
 fn our_parse_agrees_with_serde_json() {
     let mut random = Rng::with_seed(1);
-    let (mut accepted, mut refused) = (0, 0);
+    let mut accepted = 0;
+    let mut refused = 0;
     for _ in 0..20_000 {
         let mut text: Vec<char> = format!("{:#}", value(&mut random, 3)).chars().collect();
         for _ in 0..random.usize(..3) {
@@ -137,7 +138,8 @@ fn our_schema_verdict_agrees_with_jsonschema_on_a_plain_value() {
             .build(&schema)
             .unwrap();
         for _ in 0..20 {
-            let (reply, documents) = (value(&mut random, 3), Documents::new());
+            let reply = value(&mut random, 3);
+            let documents = Documents::new();
             let verdict = ours.check(&*reply.to_string(), &documents).unwrap();
             assert_eq!(
                 verdict.passed,
@@ -181,16 +183,15 @@ fn our_path_walk_agrees_with_the_rfc_9535_library() {
         "['a\\\"']",
         " .a",
     ];
-    let (mut random, mut selected) = (Rng::with_seed(3), 0);
+    let mut random = Rng::with_seed(3);
+    let mut selected = 0;
     for _ in 0..10_000 {
         let path: String = std::iter::once("$")
             .chain((0..random.usize(..4)).map(|_| pick(&mut random, &segments)))
             .collect();
         let document = value(&mut random, 4);
-        let (ours, theirs) = (
-            JsonPath::parse(&path),
-            serde_json_path::JsonPath::parse(&path),
-        );
+        let ours = JsonPath::parse(&path);
+        let theirs = serde_json_path::JsonPath::parse(&path);
         assert_eq!(ours.is_ok(), theirs.is_ok(), "{path}");
         if let (Ok(ours), Ok(theirs)) = (ours, theirs) {
             let parsed = Value::of(&document).unwrap();

@@ -59,10 +59,8 @@ fn a_rule_that_cannot_be_evaluated_never_passes() {
 
 #[test]
 fn correct_invoices_add_up_and_a_cent_off_does_not() {
-    let (mut random, guard) = (
-        fastrand::Rng::with_seed(3),
-        guard("rules: [{id: sum, require: 'this.total == this.lines | sum'}]"),
-    );
+    let mut random = fastrand::Rng::with_seed(3);
+    let guard = guard("rules: [{id: sum, require: 'this.total == this.lines | sum'}]");
     let money = |cents: u64| format!("{}.{:02}", cents / 100, cents % 100);
     for _ in 0..2000 {
         let cents: Vec<_> = (0..5).map(|_| random.u64(..10_000_000)).collect();

@@ -49,7 +49,8 @@ pub(super) fn to_json(text: &str) -> Result<(String, Marks), Failure> {
             ));
         }
     }
-    let (mut json, mut marks) = (String::new(), Marks::new());
+    let mut json = String::new();
+    let mut marks = Marks::new();
     root.write(&mut json, &mut marks, false);
     Ok((json, marks))
 }
@@ -142,10 +143,12 @@ fn scalar(text: &str, quoted: bool) -> Content {
         "" | "~" | "null" | "Null" | "NULL" => Some("null"),
         "true" | "True" | "TRUE" => Some("true"),
         "false" | "False" | "FALSE" => Some("false"),
-        _ => Some(text).filter(|text| {
-            text.starts_with(|first: char| first == '-' || first.is_ascii_digit())
-                && Value::parse(text).is_ok()
-        }),
+        _ if text.starts_with(|first: char| first == '-' || first.is_ascii_digit())
+            && Value::parse(text).is_ok() =>
+        {
+            Some(text)
+        }
+        _ => None,
     };
     Content::Scalar {
         text: literal.unwrap_or(text).to_owned(),
@@ -155,7 +158,8 @@ fn scalar(text: &str, quoted: bool) -> Content {
 
 /// Pairs keys with values, and applies `<<` merges: a map's own keys win, then the earlier merge.
 fn members(items: &[Rc<Item>]) -> Result<Vec<Member>, Failure> {
-    let (mut own, mut merged) = (Vec::new(), Vec::new());
+    let mut own = Vec::new();
+    let mut merged = Vec::new();
     for [key, value] in items.as_chunks().0 {
         match (key.text(), &value.content) {
             (None, _) => {

@@ -64,11 +64,17 @@ pub(super) struct Shape {
 impl Shape {
     pub(super) fn of(path: &str) -> Self {
         let (bare, ends_in_string) = without_strings(path);
-        let (mut nesting, mut factor, mut widths) = (0, 1u64, Vec::new());
+        let mut nesting = 0;
+        let mut factor = 1u64;
+        let mut widths = Vec::new();
         for character in bare.chars() {
             match character {
                 '[' | '(' => widths.push(1),
-                ',' | '@' => widths.last_mut().into_iter().for_each(|width| *width += 1),
+                ',' | '@' => {
+                    if let Some(width) = widths.last_mut() {
+                        *width += 1;
+                    }
+                }
                 ']' | ')' => factor = factor.saturating_mul(widths.pop().unwrap_or(1)),
                 _ => {}
             }
@@ -136,7 +142,8 @@ fn regex_work(path: &str) -> u64 {
 
 /// Also tells whether the last string is left open.
 fn without_strings(path: &str) -> (String, bool) {
-    let (mut quote, mut escaped) = (None, false);
+    let mut quote = None;
+    let mut escaped = false;
     let outside = |&character: &char| {
         let was_outside = quote.is_none();
         match (quote, character) {

@@ -237,11 +237,10 @@ impl JsonPath {
 /// `None` means only that the slow way must decide.
 #[inline]
 pub fn follow<'a>(path: &str, root: Node<'a>) -> Option<Node<'a>> {
-    let (mut rest, mut node) = (
-        path.strip_prefix('$')
-            .filter(|_| path.len() <= limits::PATH_BYTES)?,
-        root,
-    );
+    let mut rest = path
+        .strip_prefix('$')
+        .filter(|_| path.len() <= limits::PATH_BYTES)?;
+    let mut node = root;
     while !rest.is_empty() {
         let (step, after) = syntax::single(rest)?;
         node = match step {
@@ -269,16 +268,18 @@ fn walk<'a>(
             Selector::Name(name) => node.get(name),
             Selector::Index(index) => node.item(*index),
             Selector::Wildcard => {
-                node.children()
-                    .try_for_each(|child| walk(rest, child, work, visit))?;
+                for child in node.children() {
+                    walk(rest, child, work, visit)?;
+                }
                 None
             }
         };
         child.map_or(Ok(()), |child| walk(rest, child, work, visit))?;
     }
     if segment.descend {
-        node.children()
-            .try_for_each(|child| walk(segments, child, work, visit))?;
+        for child in node.children() {
+            walk(segments, child, work, visit)?;
+        }
     }
     Ok(())
 }

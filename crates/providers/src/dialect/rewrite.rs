@@ -136,9 +136,9 @@ impl Rewriter {
                 }
                 _ => Vec::new(),
             };
-            inner.into_iter().try_for_each(|(step, schema)| {
-                self.schema(schema, &format!("{place}/{keyword}{step}"))
-            })?;
+            for (step, schema) in inner {
+                self.schema(schema, &format!("{place}/{keyword}{step}"))?;
+            }
         }
         Ok(())
     }
@@ -258,8 +258,8 @@ impl Rewriter {
     }
 
     fn drop_unsupported(&mut self, members: &mut Members, place: &str) {
-        let (is_reference, is_union) =
-            (members.contains_key("$ref"), members.contains_key("anyOf"));
+        let is_reference = members.contains_key("$ref");
+        let is_union = members.contains_key("anyOf");
         members.retain(|keyword, value| {
             let misplaced = (is_reference && !keyword.starts_with('$'))
                 || (self.dialect == Dialect::Anthropic && is_union && keyword == "type");

@@ -174,10 +174,8 @@ fn read(body: &str) -> serde_json::Result<Option<Reply>> {
 
 /// Unlike the other APIs, this one leaves cached tokens out of `input_tokens`.
 fn usage(counts: &Value) -> Option<Usage> {
-    let (read, written) = (
-        counts["cache_read_input_tokens"].as_u64(),
-        counts["cache_creation_input_tokens"].as_u64(),
-    );
+    let read = counts["cache_read_input_tokens"].as_u64();
+    let written = counts["cache_creation_input_tokens"].as_u64();
     Some(Usage {
         input_tokens: [read, written]
             .into_iter()

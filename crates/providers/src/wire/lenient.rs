@@ -4,7 +4,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 pub(super) fn joined<'a>(parts: impl Iterator<Item = &'a str>, separator: &str) -> Option<String> {
-    Some(parts.collect::<Vec<_>>().join(separator)).filter(|text| !text.is_empty())
+    let text = parts.collect::<Vec<_>>().join(separator);
+    (!text.is_empty()).then_some(text)
 }
 
 /// Reads `null` as the type's default.

@@ -393,10 +393,8 @@ fn conclusion(cases: usize, found: &RateDifference) -> String {
         interval: [low, high],
         p_value,
     } = *found;
-    let (size, cases) = (
-        format!("{:.1} points", 100.0 * difference.abs()),
-        count(cases, "case"),
-    );
+    let size = format!("{:.1} points", 100.0 * difference.abs());
+    let cases = count(cases, "case");
     if p_value < SIGNIFICANCE {
         format!(
             "B is {} than A, by {size} on {cases} ({}).",

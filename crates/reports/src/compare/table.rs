@@ -10,7 +10,8 @@ use crate::wording::with_cache_hits;
 
 /// The two sides beside each other, in words: a label, A, B, and the change.
 pub fn table(comparison: &Comparison) -> Vec<[String; 4]> {
-    let (a, b) = (&comparison.a.figures, &comparison.b.figures);
+    let a = &comparison.a.figures;
+    let b = &comparison.b.figures;
     let rate = |label: &str,
                 a: crate::summary::PassRate,
                 b: crate::summary::PassRate,

@@ -27,7 +27,8 @@ struct Which {
 
 /// One result of the case at this position.
 pub fn page(store: &Store, id: &str, position: &str, parameters: &str) -> Page {
-    let (run, which) = (store.find(id)?, query::<Which>(parameters)?);
+    let run = store.find(id)?;
+    let which = query::<Which>(parameters)?;
     let missing = || Error::NotFound(format!("run {} has no result at '{position}'", run.id));
     let position = position.parse::<u32>().map_err(|_| missing())?.into();
     let rows_at = |position: u64| {
@@ -159,9 +160,11 @@ pub(crate) fn result(
 }
 
 fn attempt(guard: &Guard, record: &Record, step: &Step, labels: &[Label]) -> Value {
-    let (attempt, verdict) = (&step.attempt, step.blocked().or(step.verdict()));
+    let attempt = &step.attempt;
+    let verdict = step.blocked().or(step.verdict());
     let reply = attempt.reply.as_deref().unwrap_or_default();
-    let (mut marks, mut findings) = (Vec::new(), Vec::new());
+    let mut marks = Vec::new();
+    let mut findings = Vec::new();
     let mut add = |bytes, tone, finding: Value| {
         marks.push(Mark {
             bytes,

@@ -18,11 +18,9 @@ const CELL_CHARACTERS: usize = 160;
 
 /// One run's figures and results.
 pub fn page(store: &Store, id: &str, parameters: &str) -> Page {
-    let (run, filter, paging) = (
-        store.find(id)?,
-        query::<Filter>(parameters)?,
-        query::<Paging>(parameters)?,
-    );
+    let run = store.find(id)?;
+    let filter = query::<Filter>(parameters)?;
+    let paging = query::<Paging>(parameters)?;
     let summary = Summary::of(store, &run)?;
     let (records, has_more) = filter.page(store, &run, paging.skip(), Paging::SIZE)?;
     let parts: Vec<(String, String)> =
@@ -217,7 +215,8 @@ impl Charts<'_> {
 }
 
 fn condition(figures: &Figures) -> Value {
-    let (charts, none) = (Charts(figures), Filter::default);
+    let charts = Charts(figures);
+    let none = Filter::default;
     let by_type = figures.failure_types.iter().map(|(kind, count)| {
         charts.bar(
             kind,

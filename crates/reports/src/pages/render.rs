@@ -60,10 +60,12 @@ pub(super) fn data(value: impl Serialize) -> Value {
 
 /// `?name=value&…`, or nothing.
 pub(super) fn query_string(parameters: impl Serialize) -> String {
-    Some(serde_urlencoded::to_string(parameters).unwrap_or_default())
-        .filter(|text| !text.is_empty())
-        .map(|text| format!("?{text}"))
-        .unwrap_or_default()
+    let query = serde_urlencoded::to_string(parameters).unwrap_or_default();
+    if query.is_empty() {
+        query
+    } else {
+        format!("?{query}")
+    }
 }
 
 #[derive(serde::Deserialize)]

@@ -13,7 +13,8 @@ const TREND_RUNS: usize = 20;
 
 /// The list of runs.
 pub fn page(store: &Store, parameters: &str) -> Page {
-    let (paging, all) = (query::<Paging>(parameters)?, store.runs()?);
+    let paging = query::<Paging>(parameters)?;
+    let all = store.runs()?;
     let has_more = all.len() > paging.skip() + Paging::SIZE;
     let (shown, unreadable) = summarise(
         store,

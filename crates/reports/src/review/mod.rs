@@ -150,10 +150,12 @@ impl Review {
             context,
         } in text_fields(&self.rubric, guard, record, reply)
         {
-            let (mut byte, mut code_point) = (0, 0);
+            let mut byte = 0;
+            let mut code_point = 0;
             for bytes in sentence_ranges(&text) {
                 let start = code_point + text[byte..bytes.start].chars().count();
-                (byte, code_point) = (bytes.end, start + text[bytes.clone()].chars().count());
+                byte = bytes.end;
+                code_point = start + text[bytes.clone()].chars().count();
                 let span = [start, code_point];
                 self.sentences.push(Sentence {
                     id: format!("{} {path} {start}-{code_point}", step.attempt.id),

@@ -64,7 +64,8 @@ impl Review {
                 by_field,
                 by_condition,
             } = reviewers.entry(label.reviewer()).or_default();
-            (*model_labelled, *read) = (label.model_labelled, *read + 1);
+            *model_labelled = label.model_labelled;
+            *read = *read + 1;
             let field = JsonPath::location(&sentence.path)
                 .unwrap_or_default()
                 .folded();

@@ -80,10 +80,8 @@ impl Rubric {
             .map(|(position, pattern)| {
                 regex::Regex::new(pattern).map_err(|error| Invalid::at(position, error))
             });
-        let (fields, patterns) = (
-            fields.collect::<Result<_, _>>().within("fields")?,
-            patterns.collect::<Result<_, _>>().within("patterns")?,
-        );
+        let fields = fields.collect::<Result<_, _>>().within("fields")?;
+        let patterns = patterns.collect::<Result<_, _>>().within("patterns")?;
         let meanings: BTreeMap<_, _> = definition
             .labels
             .iter()
@@ -138,7 +136,9 @@ impl Rubric {
             .iter()
             .flat_map(|path| path.select(reply))
             .chain(self.fields.is_empty().then_some(reply));
-        fields.for_each(|field| field.walk(&mut |node| texts.extend(node.as_str().map(|_| node))));
+        for field in fields {
+            field.walk(&mut |node| texts.extend(node.as_str().map(|_| node)));
+        }
         texts
             .into_iter()
             .sorted_by_key(|text| text.offset())

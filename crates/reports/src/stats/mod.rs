@@ -28,7 +28,8 @@ impl Rate {
         self.passed += passed;
         self.judged += judged;
         self.cases += u64::from(judged > 0);
-        let (passed, judged) = (passed as f64, judged as f64);
+        let passed = passed as f64;
+        let judged = judged as f64;
         for (sum, product) in
             self.products
                 .iter_mut()
@@ -45,7 +46,8 @@ impl Rate {
 
     /// Wilson's 95% interval, on the number of independent results that the repeats are worth.
     pub(crate) fn interval(&self) -> Option<[f64; 2]> {
-        let (share, size) = (self.share()?, self.effective_size());
+        let share = self.share()?;
+        let size = self.effective_size();
         let centre = (share + Z * Z / (2.0 * size)) / (1.0 + Z * Z / size);
         let margin = Z * (share * (1.0 - share) / size + Z * Z / (4.0 * size * size)).sqrt()
             / (1.0 + Z * Z / size);
@@ -58,11 +60,9 @@ impl Rate {
     /// From the spread between cases, with Korn and Graubard's allowance for estimating that spread from few of them.
     /// It is never less than if each case's repeats all agreed, which is also assumed when the data cannot tell.
     fn effective_size(&self) -> f64 {
-        let (cases, judged, share) = (
-            self.cases as f64,
-            self.judged as f64,
-            self.share().unwrap_or(0.0),
-        );
+        let cases = self.cases as f64;
+        let judged = self.judged as f64;
+        let share = self.share().unwrap_or(0.0);
         let [passed_squared, mixed, judged_squared] = self.products;
         let least = judged * judged / judged_squared;
         let Ok(student) = StudentsT::new(0.0, 1.0, cases - 1.0) else {
@@ -133,9 +133,9 @@ impl Paired {
             })
             .max(1);
         let mut sizes = BTreeMap::<u64, u64>::new();
-        steps
-            .iter()
-            .for_each(|steps| *sizes.entry(steps.unsigned_abs() / unit).or_default() += 1);
+        for steps in steps.iter() {
+            *sizes.entry(steps.unsigned_abs() / unit).or_default() += 1;
+        }
         let total: u64 = sizes.iter().map(|(size, count)| size * count).sum();
         let lesser_side = (total - steps.iter().sum::<i64>().unsigned_abs() / unit) / 2;
         let tail = if sizes.len() <= 1 {

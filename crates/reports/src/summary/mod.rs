@@ -84,7 +84,8 @@ impl Summary {
     /// A stored run's summary.
     pub fn of(store: &Store, run: &Run) -> Result<Self, Error> {
         store.snapshot(|| {
-            let (ending, revision) = (store.ending(run)?, store.revision(run)?);
+            let ending = store.ending(run)?;
+            let revision = store.revision(run)?;
             // The stored tallies only save time. If another version wrote them differently, they are counted again.
             let stored = ending
                 .as_ref()

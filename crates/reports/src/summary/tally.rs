@@ -78,9 +78,9 @@ struct Latencies(BTreeMap<u64, u64>);
 
 impl Latencies {
     fn add(&mut self, milliseconds: &[u64]) {
-        milliseconds
-            .iter()
-            .for_each(|each| *self.0.entry(*each).or_default() += 1);
+        for each in milliseconds.iter() {
+            *self.0.entry(*each).or_default() += 1;
+        }
     }
 
     /// By nearest rank.
@@ -199,21 +199,20 @@ impl Tally {
                 .first_failure_types
                 .entry(failure.failure_type)
                 .or_default() += 1;
-            failure
-                .layer
-                .into_iter()
-                .for_each(|layer| *self.stopped_by_layer.entry(layer).or_default() += 1);
-            failure.code.iter().for_each(|code| self.codes.add(code));
+            if let Some(layer) = failure.layer {
+                *self.stopped_by_layer.entry(layer).or_default() += 1;
+            }
+            for code in failure.code.iter() {
+                self.codes.add(code);
+            }
             self.reasons.add(&failure.failure_reason);
         }
-        outcome
-            .faulty_fields
-            .iter()
-            .for_each(|field| self.fields.add(field));
-        outcome
-            .warnings
-            .iter()
-            .for_each(|code| self.warnings.add(code));
+        for field in outcome.faulty_fields.iter() {
+            self.fields.add(field);
+        }
+        for code in outcome.warnings.iter() {
+            self.warnings.add(code);
+        }
         for (field, right) in outcome.graded_fields.iter() {
             if let Some(share) = bounded_entry(&mut self.field_accuracy, field) {
                 *share = Share {

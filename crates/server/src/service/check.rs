@@ -36,7 +36,8 @@ pub(super) async fn check(request: Arc<Admitted>) -> Result<Response, Refusal> {
 }
 
 fn judge_body(request: &Admitted, body: &Value) -> Result<(Vec<u8>, Vec<Exchange>), Refusal> {
-    let (mut json, mut traffic) = (Vec::with_capacity(request.body.len() + 512), Vec::new());
+    let mut json = Vec::with_capacity(request.body.len() + 512);
+    let mut traffic = Vec::new();
     if body.node().kind() != Kind::Array {
         judge(&request.shared, body, &mut json, &mut traffic).map_err(Refusal::bad_request)?;
         return Ok((json, traffic));
@@ -44,7 +45,9 @@ fn judge_body(request: &Admitted, body: &Value) -> Result<(Vec<u8>, Vec<Exchange
     json.push(b'[');
     for (index, record) in body.node().children().enumerate() {
         request.in_time()?;
-        json.extend((index > 0).then_some(b','));
+        if index > 0 {
+            json.push(b',');
+        }
         if let Err(error) = judge(&request.shared, &body.part(record), &mut json, &mut traffic) {
             json.extend(
                 serde_json::json!({"index": index, "error": error.to_string()})

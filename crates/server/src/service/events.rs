@@ -9,7 +9,8 @@ use super::Refusal;
 pub(super) fn stream(completion: &str, with_usage: bool) -> Result<Response, Refusal> {
     let mut head: Value = serde_json::from_str(&json::spell_out_lone_surrogates(completion))
         .map_err(Refusal::internal)?;
-    let (mut choices, usage) = (head["choices"].take(), head["usage"].take());
+    let mut choices = head["choices"].take();
+    let usage = head["usage"].take();
     head["object"] = "chat.completion.chunk".into();
     let mut events = String::new();
     let mut send = |choices: Value, usage: Value| {
@@ -23,10 +24,9 @@ pub(super) fn stream(completion: &str, with_usage: bool) -> Result<Response, Ref
             .and_then(Value::as_array_mut)
             .into_iter()
             .flatten();
-        calls
-            .filter_map(Value::as_object_mut)
-            .enumerate()
-            .for_each(|(position, call)| _ = call.insert("index".to_owned(), position.into()));
+        for (position, call) in calls.filter_map(Value::as_object_mut).enumerate() {
+            _ = call.insert("index".to_owned(), position.into());
+        }
         send(
             json!([{"index": index, "delta": delta, "logprobs": choice["logprobs"], "finish_reason": null}]),
             Value::Null,

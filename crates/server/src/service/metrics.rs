@@ -1,146 +1,125 @@
 //! `/metrics`, in Prometheus's text format. No label holds anything that a caller or a model wrote.
 
-use std::collections::BTreeMap;
-use std::fmt::Write;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
-use axum::extract::State;
-use axum::http::{HeaderMap, header};
-use axum::response::{IntoResponse, Response};
-use guard_core::{GuardId, GuardrailResult, Layer};
+use axum::http::header;
+use axum::response::IntoResponse;
+use guard_core::{GuardId, GuardrailResult};
 use itertools::Itertools;
+use prometheus_client::encoding::prometheus_text;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::registry::Registry;
 
-use super::access::authorise;
-use super::{Refusal, Shared};
+use super::refusal::Refusal;
 
-#[derive(Default)]
-pub(super) struct Metrics(Mutex<Vec<GuardCounts>>);
+type Counters = Family<Vec<(&'static str, String)>, Counter>;
 
-#[derive(Default)]
-struct GuardCounts {
+pub(super) struct Metrics {
+    registry: Registry,
+    checks: Counters,
+    violations: Counters,
+    warnings: Counters,
+    repairs: Counters,
+    /// Those of each guard that has judged, so that a usual reply is counted with no label being made.
+    guards: Mutex<Vec<GuardCounters>>,
+}
+
+struct GuardCounters {
     name: String,
     version: u32,
-    passed: u64,
-    blocked: u64,
-    repairs: u64,
-    violations: BTreeMap<(Layer, String), u64>,
-    warnings: BTreeMap<(Layer, String), u64>,
+    passed: Counter,
+    blocked: Counter,
+    repairs: Counter,
 }
 
 impl Metrics {
-    fn of_guard(&self, guard: &GuardId, update: impl FnOnce(&mut GuardCounts)) {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let position = all
-            .iter()
-            .position(|counts| (&counts.name, counts.version) == (&guard.name, guard.version))
-            .unwrap_or_else(|| {
-                all.push(GuardCounts {
-                    name: guard.name.clone(),
-                    version: guard.version,
-                    ..GuardCounts::default()
-                });
-                all.len() - 1
-            });
-        update(&mut all[position]);
+    pub(super) fn new() -> Self {
+        let mut registry = Registry::with_prefix("replyguard");
+        let mut register = |name, help| {
+            let counters = Counters::default();
+            registry.register(name, help, counters.clone());
+            counters
+        };
+        Self {
+            checks: register("checks", "Replies judged"),
+            violations: register(
+                "violations",
+                "Replies with a violation of this layer and code",
+            ),
+            warnings: register("warnings", "Replies with a warning of this layer and code"),
+            repairs: register("repairs", "Repair calls that the proxy made"),
+            registry,
+            guards: Mutex::default(),
+        }
     }
 
     pub(super) fn count(&self, verdict: &GuardrailResult) {
-        self.of_guard(&verdict.guard, |counts| {
-            *if verdict.passed {
-                &mut counts.passed
+        let guard = &verdict.guard;
+        self.increase(guard, |counters| {
+            if verdict.passed {
+                &counters.passed
             } else {
-                &mut counts.blocked
-            } += 1;
-            for (findings, counted) in [
-                (&verdict.violations, &mut counts.violations),
-                (&verdict.warnings, &mut counts.warnings),
-            ] {
-                for (layer, code) in findings
-                    .iter()
-                    .map(|found| (found.layer, &found.code))
-                    .unique()
-                {
-                    *counted.entry((layer, code.clone())).or_default() += 1;
-                }
+                &counters.blocked
             }
         });
-    }
-
-    /// `verdict` is the one that asked for the repair.
-    pub(super) fn count_repair(&self, guard: &GuardId) {
-        self.of_guard(guard, |counts| counts.repairs += 1);
-    }
-}
-
-fn label(text: &str) -> String {
-    text.replace('\\', "\\\\")
-        .replace('"', "\\\"")
-        .replace('\n', "\\n")
-}
-
-/// It takes none of the places for requests, so that a service at its limit can still be watched.
-pub(super) async fn page(
-    State(shared): State<Arc<Shared>>,
-    mut headers: HeaderMap,
-) -> Result<Response, Refusal> {
-    authorise(shared.options.token.as_deref(), &mut headers)?;
-    type Series = fn(&GuardCounts) -> Vec<(String, u64)>;
-    fn by_code(counted: &BTreeMap<(Layer, String), u64>) -> Vec<(String, u64)> {
-        counted
-            .iter()
-            .map(|((layer, code), count)| {
-                (
-                    format!(r#",layer="{layer}",code="{}""#, label(code)),
-                    *count,
-                )
-            })
-            .collect()
-    }
-    let families: [(&str, &str, Series); 4] = [
-        ("checks", "Replies judged.", |counts| {
-            vec![
-                (r#",result="passed""#.to_owned(), counts.passed),
-                (r#",result="blocked""#.to_owned(), counts.blocked),
-            ]
-        }),
-        (
-            "violations",
-            "Replies with a violation of this layer and code.",
-            |counts| by_code(&counts.violations),
-        ),
-        (
-            "warnings",
-            "Replies with a warning of this layer and code.",
-            |counts| by_code(&counts.warnings),
-        ),
-        ("repairs", "Repair calls that the proxy made.", |counts| {
-            vec![(String::new(), counts.repairs)]
-        }),
-    ];
-    let (all, mut text) = (
-        shared
-            .metrics
-            .0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner),
-        String::new(),
-    );
-    for (name, help, series) in families {
-        let _ = writeln!(
-            text,
-            "# HELP replyguard_{name}_total {help}\n# TYPE replyguard_{name}_total counter"
-        );
-        for (counts, (labels, count)) in all
-            .iter()
-            .flat_map(|counts| series(counts).into_iter().map(move |one| (counts, one)))
-        {
-            let _ = writeln!(
-                text,
-                r#"replyguard_{name}_total{{guard="{}@{}"{labels}}} {count}"#,
-                label(&counts.name),
-                counts.version
-            );
+        for (findings, counters) in [
+            (&verdict.violations, &self.violations),
+            (&verdict.warnings, &self.warnings),
+        ] {
+            for (layer, code) in findings
+                .iter()
+                .map(|found| (found.layer, &found.code))
+                .unique()
+            {
+                counters
+                    .get_or_create(&vec![
+                        ("guard", guard.to_string()),
+                        ("layer", layer.to_string()),
+                        ("code", code.clone()),
+                    ])
+                    .inc();
+            }
         }
     }
-    Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], text).into_response())
+
+    /// `guard` is the one that asked for the repair.
+    pub(super) fn count_repair(&self, guard: &GuardId) {
+        self.increase(guard, |counters| &counters.repairs);
+    }
+
+    fn increase(&self, guard: &GuardId, which: impl Fn(&GuardCounters) -> &Counter) {
+        let mut guards = self.guards.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = guards
+            .iter()
+            .find(|known| known.name == guard.name && known.version == guard.version)
+        {
+            which(known).inc();
+            return;
+        }
+        let label = ("guard", guard.to_string());
+        let checks = |result: &str| {
+            self.checks
+                .get_or_create_owned(&vec![label.clone(), ("result", result.to_owned())])
+        };
+        let new = GuardCounters {
+            name: guard.name.clone(),
+            version: guard.version,
+            passed: checks("passed"),
+            blocked: checks("blocked"),
+            repairs: self.repairs.get_or_create_owned(&vec![label.clone()]),
+        };
+        which(&new).inc();
+        guards.push(new);
+    }
+
+    pub(super) fn page(&self) -> Result<axum::response::Response, Refusal> {
+        let mut text = String::new();
+        prometheus_text::encode(&mut text, &self.registry).map_err(Refusal::internal)?;
+        Ok((
+            [(header::CONTENT_TYPE, prometheus_text::CONTENT_TYPE)],
+            text,
+        )
+            .into_response())
+    }
 }

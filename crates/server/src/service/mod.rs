@@ -146,7 +146,7 @@ impl Service {
                 checker,
                 options,
                 upstream,
-                metrics: Metrics::default(),
+                metrics: Metrics::new(),
                 recorder,
                 places,
                 workplace: work::Workplace::new(),
@@ -176,7 +176,7 @@ impl Service {
                 "/v1/chat/completions",
                 post(|State(shared), request| access::admit(shared, request, proxy::complete)),
             )
-            .route("/metrics", get(metrics::page))
+            .route("/metrics", get(metrics_page))
             .route("/healthz", get(async || "ok\n"))
             .fallback(async || {
                 Refusal::not_found(
@@ -203,4 +203,13 @@ impl Service {
             None => Ok(()),
         }
     }
+}
+
+/// It takes none of the places for requests, so that a service at its limit can still be watched.
+async fn metrics_page(
+    State(shared): State<Arc<Shared>>,
+    mut headers: axum::http::HeaderMap,
+) -> Result<axum::response::Response, Refusal> {
+    access::authorise(shared.options.token.as_deref(), &mut headers)?;
+    shared.metrics.page()
 }

@@ -62,6 +62,16 @@ impl Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
+        if self.status == StatusCode::INTERNAL_SERVER_ERROR {
+            tracing::error!(code = self.code, cause = ?self.message, "a request failed");
+        } else if self.status.is_server_error() {
+            // An upstream's words may quote the request, so they are not logged.
+            tracing::warn!(
+                code = self.code,
+                status = self.status.as_u16(),
+                "a request failed"
+            );
+        }
         let kind = match self.status {
             StatusCode::UNPROCESSABLE_ENTITY => "guardrail_error",
             status if status.is_client_error() => "invalid_request_error",

@@ -155,7 +155,8 @@ impl Spend {
                 ..Self::default()
             };
         }
-        let (usage, answered) = (attempt.usage.unwrap_or_default(), attempt.error.is_none());
+        let usage = attempt.usage.unwrap_or_default();
+        let answered = attempt.error.is_none();
         Self {
             calls: 1,
             cache_hits: 0,
@@ -175,8 +176,8 @@ impl Spend {
 
     /// All tokens, unless none of the replies was counted.
     pub fn tokens(&self) -> Option<u64> {
-        Some(self.input_tokens.saturating_add(self.output_tokens))
-            .filter(|tokens| *tokens > 0 || self.uncounted == 0)
+        let tokens = self.input_tokens.saturating_add(self.output_tokens);
+        (tokens > 0 || self.uncounted == 0).then_some(tokens)
     }
 }
 

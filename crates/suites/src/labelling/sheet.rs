@@ -55,7 +55,9 @@ pub fn read_sheet(
             )
         })
     };
-    let (id, label, note) = (column("id")?, column("label")?, table.column("note"));
+    let id = column("id")?;
+    let label = column("label")?;
+    let note = table.column("note");
     let sentences: HashMap<_, _> = review
         .sentences
         .iter()

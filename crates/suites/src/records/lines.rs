@@ -58,8 +58,10 @@ pub(crate) fn batches(
         .utf8_passthru(true)
         .strip_bom(true)
         .build(input);
-    let (mut buffer, mut partial, mut next_number, mut ended) =
-        (vec![0; BATCH_BYTES], Vec::new(), 1, false);
+    let mut buffer = vec![0; BATCH_BYTES];
+    let mut partial = Vec::new();
+    let mut next_number = 1;
+    let mut ended = false;
     std::iter::from_fn(move || {
         let mut starts_too_long = false;
         while !ended {

@@ -49,7 +49,8 @@ impl FieldMap {
                     "'{pair}' is not FIELD=PATH, such as reply=$.response.text"
                 ))
             })?;
-            let (name, path) = (name.trim(), path.trim());
+            let name = name.trim();
+            let path = path.trim();
             let root = match path.as_bytes() {
                 [b'$', ..] => "",
                 [b'.' | b'[', ..] => "$",
@@ -83,14 +84,14 @@ impl FieldMap {
     }
 
     pub(crate) fn object<'r>(&self, record: &'r Value) -> Result<Node<'r>, Invalid> {
-        let is_usable =
-            |root: &Node<'_>| root.kind() == Kind::Object || self.is_mapped(Field::Reply);
-        Some(record.node()).filter(is_usable).ok_or_else(|| {
-            Invalid::new(format!(
+        let root = record.node();
+        if root.kind() != Kind::Object && !self.is_mapped(Field::Reply) {
+            return Err(Invalid::new(format!(
                 "a record must be an object, not a {}",
-                record.node().type_name()
-            ))
-        })
+                root.type_name()
+            )));
+        }
+        Ok(root)
     }
 
     /// A field, even if it is `null`.

@@ -42,10 +42,9 @@ pub fn check_lines(
         total.unchecked += counts.unchecked;
         total.errors += counts.errors;
         total.first_error = total.first_error.take().or(counts.first_error);
-        counts
-            .blocked
-            .into_iter()
-            .for_each(|(code, count)| *total.blocked.entry(code).or_default() += count);
+        for (code, count) in counts.blocked {
+            *total.blocked.entry(code).or_default() += count;
+        }
         output.write_all(&text).and_then(|()| output.flush())
     })?;
     Ok(LineCounts {
@@ -59,7 +58,8 @@ fn judge_batch(
     doubts: &Doubts,
     batch: &Batch,
 ) -> io::Result<(Vec<u8>, LineCounts)> {
-    let (mut text, mut counts) = (Vec::with_capacity(batch.len() / 4), LineCounts::default());
+    let mut text = Vec::with_capacity(batch.len() / 4);
+    let mut counts = LineCounts::default();
     let mut writer = VerdictWriter::default();
     let no_guard = std::sync::Arc::new(guard_core::Guard::none().id().clone());
     for Line { number, record } in batch.lines() {

@@ -120,10 +120,11 @@ impl<'s> CaseReader<'s> {
                 )),
             ));
         }
-        list.children().try_for_each(|case| {
+        for case in list.children() {
             self.add_object(&source.value().part(case), folder)
-                .map_err(|invalid| explain_within(source, case, invalid))
-        })
+                .map_err(|invalid| explain_within(source, case, invalid))?;
+        }
+        Ok(())
     }
 
     fn is_read(&self, key: &str) -> bool {

@@ -44,11 +44,12 @@ impl Sheet<'_> {
             .columns(&table)
             .map_err(|cause| LoadError::at(path.display(), (table.header_line, 1), cause))?;
         let has_answers = columns.iter().any(|column| column.field[0] == "expected");
-        table.rows.iter().try_for_each(|(line, cells)| {
+        for (line, cells) in table.rows.iter() {
             self.case(&table, &columns, cells)
                 .and_then(|case| add(&case, has_answers))
-                .map_err(|cause| LoadError::at(path.display(), (*line, 1), cause))
-        })
+                .map_err(|cause| LoadError::at(path.display(), (*line, 1), cause))?;
+        }
+        Ok(())
     }
 
     fn columns(&self, table: &Table) -> Result<Vec<FieldColumn>, Invalid> {
@@ -251,10 +252,9 @@ fn types_at<'a>(root: Node<'a>, field: &mut [String]) -> Vec<&'a str> {
             .into_iter()
             .filter_map(|keyword| schema.get(keyword))
             .flat_map(Node::children);
-        target
-            .into_iter()
-            .chain(branches)
-            .for_each(|inner| alternatives(root, inner, found));
+        for inner in target.into_iter().chain(branches) {
+            alternatives(root, inner, found);
+        }
     }
     let mut schemas = Vec::new();
     alternatives(root, root, &mut schemas);
@@ -277,7 +277,7 @@ fn types_at<'a>(root: Node<'a>, field: &mut [String]) -> Vec<&'a str> {
     }
     let each = |node: Node<'a>| {
         node.children()
-            .chain(Some(node).filter(|node| !node.is_container()))
+            .chain((!node.is_container()).then_some(node))
     };
     let named = schemas
         .iter()

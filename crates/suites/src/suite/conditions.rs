@@ -6,9 +6,9 @@ use json::files::Folder;
 use json::{Invalid, Value, Within};
 use providers::ModelKind;
 use store::PlannedCondition;
+use templates::Template;
 
 use super::definition::{Options, SuiteDefinition};
-use super::prompt;
 use crate::error::Error;
 
 /// Refuses a bad flag under its own name, so that the suite is not blamed for it.
@@ -142,7 +142,7 @@ fn resolve(mut options: Options, folder: &Folder) -> Result<Options, Invalid> {
             }
         }
         text.as_deref()
-            .map(prompt::check)
+            .map(check_template)
             .transpose()
             .within(&*given_at)?;
     }
@@ -205,4 +205,17 @@ pub(super) fn chosen(
     }
     conditions.retain(|condition| names.is_empty() || names.contains(&condition.name));
     Ok(conditions)
+}
+
+/// Refuses a template that does not compile, or that reads the answer.
+fn check_template(template: &str) -> Result<(), Invalid> {
+    if Template::compile(template)?
+        .variables()
+        .contains("expected")
+    {
+        return Err(Invalid::new(
+            "a prompt never sees 'expected': the model would be told the answer",
+        ));
+    }
+    Ok(())
 }

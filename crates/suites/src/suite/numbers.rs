@@ -91,3 +91,27 @@ fn read(cell: &str, decimal: char, grouping: char) -> Option<String> {
         .is_ok_and(|value| value.node().kind() == Kind::Number)
         .then_some(json)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Marks, Point, number};
+
+    #[test]
+    fn a_cell_is_read_as_its_column_shows_or_refused() {
+        for (cell, column, read) in [
+            ("1,234.50", vec![], Some("1234.50")),
+            ("1.234,50 €", vec![], Some("1234.50")),
+            ("−$007.5", vec![], Some("-7.5")),
+            ("1.210", vec![], Some("1.210")),
+            ("1.210", vec!["3,5"], Some("1210")),
+            ("1.210", vec!["3,5", "3.5"], None),
+            ("1,210", vec!["3.5"], None),
+            ("12,34,5", vec![], None),
+            ("-", vec![], None),
+        ] {
+            let point = Marks::of(column.into_iter()).point(false);
+            assert_eq!(number(cell, point).ok().as_deref(), read, "{cell}");
+        }
+        assert_eq!(Marks::default().point(true), Point::Unknown);
+    }
+}

@@ -32,19 +32,6 @@ struct MessageTemplate {
     template: Template,
 }
 
-/// Refuses a template that does not compile, or that reads the answer.
-pub(super) fn check(template: &str) -> Result<(), Invalid> {
-    if Template::compile(template)?
-        .variables()
-        .contains("expected")
-    {
-        return Err(Invalid::new(
-            "a prompt never sees 'expected': the model would be told the answer",
-        ));
-    }
-    Ok(())
-}
-
 fn names_in_single_braces(template: &str) -> impl Iterator<Item = String> {
     // Jinja's own tags come first, so that what stands inside them is passed over.
     static PARTS: LazyLock<Regex> = LazyLock::new(|| {

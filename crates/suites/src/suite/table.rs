@@ -164,16 +164,22 @@ fn quoted_cell(text: &str, separator: char) -> Option<(&str, &str)> {
 
 /// The JSON object or list that `text` starts with.
 fn leading_json(text: &str) -> Option<&str> {
-    let text = Some(text).filter(|text| text.starts_with(['{', '[']))?;
+    if !text.starts_with(['{', '[']) {
+        return None;
+    }
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
     values.next()?.ok().map(|_| &text[..values.byte_offset()])
 }
 
 /// The usual CSV readers forgive a quote that is never closed, and would take the rows below into the cell.
 fn rows(mut text: &str, separator: u8) -> impl Iterator<Item = TextRow> {
-    let (separator, mut line) = (char::from(separator), 1);
+    let separator = char::from(separator);
+    let mut line = 1;
     let next_row = move || {
-        let start = Some(text).filter(|text| !text.is_empty())?;
+        if text.is_empty() {
+            return None;
+        }
+        let start = text;
         let mut row = TextRow {
             line,
             cells: Vec::new(),
