@@ -114,8 +114,8 @@ pub(crate) fn read(text: &str, tokens: &mut Vec<Token>) {
             }
         }
         tokens[kept] = token;
-        from = from + length;
-        kept = kept + 1;
+        from += length;
+        kept += 1;
     }
     tokens.truncate(kept);
 }

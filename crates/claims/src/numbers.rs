@@ -122,7 +122,7 @@ impl<'a> Words<'a> {
             {
                 let count = pending.take();
                 if scale >= if is_han { 10_000.0 } else { 1000.0 } {
-                    large = large + (small + count.unwrap_or(0.0)) * scale;
+                    large += (small + count.unwrap_or(0.0)) * scale;
                     small = 0.0;
                 } else {
                     small += count.filter(|count| *count > 0.0).unwrap_or(1.0) * scale;

@@ -135,7 +135,7 @@ fn rest_of_word(text: &str, mut at: usize, mut hash: u64) -> (usize, u64) {
     loop {
         match text.as_bytes().get(at) {
             Some(byte) if byte.is_ascii_alphabetic() => {
-                at = at + 1;
+                at += 1;
                 hash = mix(hash, char::from(byte | 0x20));
             }
             Some(0x80..) => match text[at..]
@@ -144,7 +144,7 @@ fn rest_of_word(text: &str, mut at: usize, mut hash: u64) -> (usize, u64) {
                 .filter(|next| class_of(narrow(*next)) == Some(Class::Word))
             {
                 Some(letter) => {
-                    at = at + letter.len_utf8();
+                    at += letter.len_utf8();
                     hash = mix(hash, lower(narrow(letter)));
                 }
                 None => return (at, hash),

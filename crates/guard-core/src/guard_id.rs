@@ -16,6 +16,7 @@ pub(crate) const BARE_SCHEMA: &str = "schema";
 #[derive(
     Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
+#[non_exhaustive]
 pub struct GuardId {
     /// The guard's name; `schema` for a bare schema.
     pub name: String,

@@ -52,6 +52,7 @@ pub enum Layer {
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
 pub enum LayerStatus {
     /// It ran and blocked nothing. It may have warned.
     Passed,

@@ -54,6 +54,7 @@ pub enum FailureType {
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
 pub enum GuardrailType {
     /// A reply, as JSON.
     JsonSchema,

@@ -106,6 +106,7 @@ impl serde::de::Error for Invalid {
 
 /// A file that cannot be used. It displays as `file:line:column: key: cause`.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub struct LoadError {
     /// The file's name.
     pub file: String,

@@ -166,7 +166,7 @@ impl<'a> Node<'a> {
     }
 
     /// The child that one step leads to.
-    pub fn step(self, step: &PathStep) -> Option<Node<'a>> {
+    pub(crate) fn step(self, step: &PathStep) -> Option<Node<'a>> {
         match step {
             PathStep::Key(key) => self.get(key),
             PathStep::Index(index) => self.item(i64::try_from(*index).ok()?),

@@ -20,6 +20,7 @@ pub struct SyntaxError {
 /// The ways in which a text fails to be JSON. No message holds a position, so that they can be counted.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[allow(missing_docs, reason = "each message says it")]
+#[non_exhaustive]
 pub enum SyntaxCause {
     #[error("Expecting value")]
     ExpectingValue,

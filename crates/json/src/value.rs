@@ -142,7 +142,7 @@ impl schemars::JsonSchema for Value {
     }
 }
 
-/// Works with [`from_node`] and with serde_json: both can hand over a value's own text.
+/// Works with [`from_node`](crate::from_node) and with serde_json: both can hand over a value's own text.
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Verbatim;

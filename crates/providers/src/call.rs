@@ -51,6 +51,7 @@ impl<'a> Request<'a> {
 /// Why a reply ended.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Finish {
     /// The model finished.
     #[default]
@@ -133,6 +134,7 @@ pub struct Usage {
 
 /// A model's answer, as it came.
 #[derive(Debug, Clone, Default)]
+#[non_exhaustive]
 pub struct Reply {
     /// The answer, without reasoning. It is `None` only if an agent or a replay file says `null`.
     pub text: Option<String>,
@@ -167,6 +169,7 @@ pub struct TransportRetry {
 
 /// Everything about one call.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Call {
     /// The reply, or why there is none.
     pub outcome: Result<Reply, CallError>,

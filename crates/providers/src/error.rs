@@ -12,6 +12,7 @@ pub struct ConfigError(pub(crate) String);
 /// The kind of a failed call, which decides what happens next.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum ErrorKind {
     /// Too many requests, or the provider is overloaded. Retried, and slows the run if it lasts.
     RateLimit,
@@ -38,6 +39,7 @@ pub enum ErrorKind {
 /// A call that gave no reply.
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{}{message}", .status.map(|status| format!("HTTP {status}: ")).unwrap_or_default())]
+#[non_exhaustive]
 pub struct CallError {
     /// What kind of failure it is.
     pub kind: ErrorKind,

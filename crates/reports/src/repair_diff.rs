@@ -35,6 +35,7 @@ pub struct FieldChange {
 
 /// A line of a text diff.
 #[derive(Debug, Serialize)]
+#[non_exhaustive]
 pub struct TextLine {
     /// `-` for a line that went, `+` for one that came, and a space for one that stayed.
     pub sign: char,

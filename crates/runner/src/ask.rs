@@ -63,6 +63,7 @@ pub struct Answer<T> {
 
 /// Why there is no answer.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum AskError {
     /// No call was made.
     #[error(transparent)]

@@ -10,11 +10,12 @@ use crate::format::Plan;
 use crate::record::{AttemptKey, Run};
 use crate::store::Store;
 
+type MakeEntries = Box<dyn FnOnce(&Plan) -> Result<Vec<Entry>, Error> + Send>;
 type Written = Result<Vec<Vec<AttemptKey>>, Error>;
 
 struct Commit {
     run: Arc<Run>,
-    make: Box<dyn FnOnce(&Plan) -> Result<Vec<Entry>, Error> + Send>,
+    make: MakeEntries,
     done: oneshot::Sender<Written>,
 }
 

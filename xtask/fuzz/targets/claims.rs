@@ -2,14 +2,11 @@
 
 #![no_main]
 
-
 use std::sync::LazyLock;
 
 use guard_core::{Documents, Guard};
 use json::Value;
 use serde_json::json;
-
-
 
 static GUARD: LazyLock<Guard> = LazyLock::new(|| Guard::load("insight@3").unwrap());
 
@@ -28,7 +25,7 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     for [start, end] in verdict.warnings.iter().filter_map(|finding| finding.span) {
         assert!(start < end && end <= text.chars().count());
     }
-    claims::sentence_ranges(text)
-        .into_iter()
-        .for_each(|bytes| assert!(text.get(bytes).is_some()));
+    for bytes in claims::sentence_ranges(text) {
+        assert!(text.get(bytes).is_some());
+    }
 });

@@ -2,13 +2,9 @@
 
 #![no_main]
 
-
 use std::sync::LazyLock;
 
 use json::{JsonPath, Value};
-use serde_json_path::JsonPath;
-
-
 
 const DOCUMENT: &str =
     r#"{"a": [1, {"b": null, "a": [[], "x"]}, 3], "b-c": {"": 0, "名": true, "'": 2}}"#;
@@ -19,10 +15,13 @@ static THEIRS: LazyLock<serde_json::Value> =
 libfuzzer_sys::fuzz_target!(|rest: &str| {
     // `select` is for the user's own paths, so its work has no limit. This length sets one.
     let text = format!("${}", &rest[..rest.floor_char_boundary(60)]);
-    let (Ok(path), true) = (JsonPath::parse(&text), text.matches(['[', '(']).count() <= 8) else {
+    if text.matches(['[', '(']).count() > 8 {
+        return;
+    }
+    let Ok(path) = JsonPath::parse(&text) else {
         return;
     };
-    let Ok(reference) = JsonPath::parse(&text) else {
+    let Ok(reference) = serde_json_path::JsonPath::parse(&text) else {
         return;
     };
     assert_eq!(

@@ -2,17 +2,19 @@
 
 #![no_main]
 
-
 use std::sync::LazyLock;
 
 use guard_core::{Documents, Guard};
 use json::files::Folder;
 
-
-
 static GUARDS: LazyLock<[Guard; 2]> = LazyLock::new(|| {
     [false, true].map(|unwrap| {
-        let definition = json::ObjectBuilder::new().with("name", "any").with("version", 1).with("unwrap", unwrap).build().unwrap();
+        let definition = json::ObjectBuilder::new()
+            .with("name", "any")
+            .with("version", 1)
+            .with("unwrap", unwrap)
+            .build()
+            .unwrap();
         Guard::from_definition(&definition, &Folder::Nowhere).unwrap()
     })
 });

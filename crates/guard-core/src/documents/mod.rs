@@ -163,6 +163,7 @@ impl<'de> Deserialize<'de> for Documents {
 
 /// The guard was not given the documents that it needs, so no reply can be judged.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum MissingDocuments {
     /// There are none at all.
     #[error("the guard '{0}' checks replies against documents, but none were given")]

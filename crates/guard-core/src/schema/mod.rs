@@ -278,10 +278,11 @@ fn for_engine(schema: &Value) -> Result<serde_json::Value, Invalid> {
     schema.walk(&mut |keyword| {
         if matches!(keyword.key(), "const" | "enum") {
             keyword.walk(&mut |node| {
-                if node.as_number().is_some_and(|number| number.is_integer())
-                    && node != serde_json::Value::from(node)
-                {
-                    rounded.get_or_insert(node);
+                if node.as_number().is_some_and(|number| number.is_integer()) {
+                    let as_engine_holds_it = serde_json::Value::from(node);
+                    if node != as_engine_holds_it {
+                        rounded.get_or_insert(node);
+                    }
                 }
             });
         }

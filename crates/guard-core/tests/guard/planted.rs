@@ -211,8 +211,8 @@ fn on_the_phrasings_that_it_was_tuned_on_planted_errors_are_caught_and_true_sent
                 println!("{kind}: {sentence}");
             }
             let (flagged, all) = tally.entry(kind).or_default();
-            *flagged = *flagged + u32::from(is_flagged);
-            *all = *all + 1;
+            *flagged += u32::from(is_flagged);
+            *all += 1;
         }
     }
     for (kind, (flagged, all)) in tally {

@@ -40,6 +40,7 @@ pub struct JsonPath {
 /// A text that is not a JSONPath that we run.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("'{path}' is not a valid JSONPath: {cause}{}", .meant.as_ref().map(|meant| format!("; write {meant}")).unwrap_or_default())]
+#[non_exhaustive]
 pub struct PathError {
     /// The text, cut short if it is long.
     pub path: String,

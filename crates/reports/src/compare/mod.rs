@@ -427,12 +427,12 @@ impl RateDifference {
         self.p_value < SIGNIFICANCE && self.difference < 0.0
     }
     /// `+12.5`, in percentage points.
-    pub fn points_text(&self) -> String {
+    pub(crate) fn points_text(&self) -> String {
         format!("{:+.1}", 100.0 * self.difference)
     }
 
     /// `-3.0 to +28.1`.
-    pub fn range_text(&self) -> String {
+    pub(crate) fn range_text(&self) -> String {
         format!(
             "{:+.1} to {:+.1}",
             100.0 * self.interval[0],
@@ -441,7 +441,7 @@ impl RateDifference {
     }
 
     /// `p = 0.031`.
-    pub fn p_text(&self) -> String {
+    pub(crate) fn p_text(&self) -> String {
         if self.p_value < 0.001 {
             "p < 0.001".to_owned()
         } else {

@@ -12,6 +12,7 @@ type LabelCounts = BTreeMap<String, u64>;
 
 /// What has been read and labelled.
 #[derive(Debug, Serialize)]
+#[non_exhaustive]
 pub struct ReviewReport {
     /// The run's id.
     pub run_id: String,
@@ -35,6 +36,7 @@ pub struct ReviewReport {
 
 /// One reviewer's labels.
 #[derive(Debug, Default, Serialize)]
+#[non_exhaustive]
 pub struct ReviewerCounts {
     /// Whether the reviewer is a model.
     pub model_labelled: bool,
@@ -65,7 +67,7 @@ impl Review {
                 by_condition,
             } = reviewers.entry(label.reviewer()).or_default();
             *model_labelled = label.model_labelled;
-            *read = *read + 1;
+            *read += 1;
             let field = JsonPath::location(&sentence.path)
                 .unwrap_or_default()
                 .folded();

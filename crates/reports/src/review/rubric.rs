@@ -98,7 +98,7 @@ impl Rubric {
     }
 
     /// A hash of what its labels mean. Which sentences it picks changes no label's meaning, and so is left out.
-    pub fn fingerprint(&self) -> &str {
+    pub(crate) fn fingerprint(&self) -> &str {
         &self.fingerprint
     }
 

@@ -13,6 +13,7 @@ use crate::wording::{grouped, percent};
 
 /// A pass rate with its 95% interval, clustered by case.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct PassRate {
     /// Results that passed.
     pub passed: u64,
@@ -55,6 +56,7 @@ impl PassRate {
 
 /// So many of so many.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Share {
     /// Those that passed.
     pub passed: u64,
@@ -150,6 +152,7 @@ impl Figures {
 /// How many entries the lists of [`Figures`] leave out.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "one field for each list")]
+#[non_exhaustive]
 pub struct Unlisted {
     pub codes: usize,
     pub reasons: usize,
@@ -161,6 +164,7 @@ pub struct Unlisted {
 
 /// Latency in milliseconds.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Latency {
     /// The median.
     pub median: u64,

@@ -13,6 +13,9 @@ use crate::rows::{CaseRow, insert_row};
 
 const SELECT_RUNS: &str = "SELECT row, id, created, (SELECT plan FROM plans WHERE run = runs.row ORDER BY row DESC) FROM runs";
 
+/// A run's id, with the run or with why it cannot be read.
+type FoundRun = (String, Result<Run, Error>);
+
 impl Store {
     /// Adds a run with these cases. It is locked before anyone can see it.
     pub fn create_run(&mut self, plan: Plan, cases: &[CaseData]) -> Result<(Run, RunLock), Error> {
@@ -111,12 +114,11 @@ impl Store {
         }))
     }
 
-    /// Each run's id, with the run or with why it cannot be read.
     fn select_runs(
         &self,
         clause: &str,
         parameters: impl rusqlite::Params,
-    ) -> Result<Vec<(String, Result<Run, Error>)>, Error> {
+    ) -> Result<Vec<FoundRun>, Error> {
         self.with(|connection| {
             let mut select = connection.prepare(&format!("{SELECT_RUNS} {clause}"))?;
             let mut runs = Vec::new();

@@ -13,6 +13,7 @@ use crate::error::Error;
 
 /// What came of asking a model.
 #[derive(Debug, Default)]
+#[non_exhaustive]
 pub struct Labelled {
     /// Sentences that it labelled now.
     pub labelled: usize,

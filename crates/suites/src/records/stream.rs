@@ -12,6 +12,7 @@ use crate::parallel::map_in_order;
 
 /// What became of the lines.
 #[derive(Debug, Default)]
+#[non_exhaustive]
 pub struct LineCounts {
     /// Replies that passed.
     pub passed: u64,

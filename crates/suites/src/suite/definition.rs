@@ -26,7 +26,7 @@ macro_rules! with_options {
             }
             /// These options, with `defaults` wherever they say nothing.
             #[must_use]
-            pub fn or(self, defaults: &Self) -> Self {
+            pub(crate) fn or(self, defaults: &Self) -> Self {
                 Self { $($key: self.$key.or_else(|| defaults.$key.clone()),)* }
             }
         }

@@ -50,6 +50,7 @@ pub struct Overrides {
 
 /// A suite with every file read in.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Suite {
     /// What running it sets out to do.
     pub plan: Plan,
