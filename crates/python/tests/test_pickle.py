@@ -47,7 +47,8 @@ def test_a_restored_guard_judges_and_refuses_as_the_live_one(seed: int) -> None:
     names = ["order", "policy", "notes"]
     table = [{"document": name, "under": "$", "must_be": name} for name in chance.sample(names, chance.randint(1, 2))]
     example = {"reply": "[]", "documents": {name: {} for name in chance.sample(names, 1)}, "expect": "passed"}
-    Path("item.json").write_text('{"properties": {"kind": {}, "path": {}, "document": {}}, "unevaluatedProperties": false}')
+    item = {"properties": {"kind": {}, "path": {}, "document": {}}, "unevaluatedProperties": False}
+    Path("item.json").write_text(json.dumps(item))
     definition = {
         "name": "cited",
         "version": 1,
@@ -68,7 +69,8 @@ def test_a_restored_guard_judges_and_refuses_as_the_live_one(seed: int) -> None:
             return str(error)
 
     for _ in range(30):
-        citation = {"document": chance.choice(names), "path": "$.a", chance.choice(["kind", "odd"]): chance.choice(names)}
+        citation = {"document": chance.choice(names), "path": "$.a"}
+        citation[chance.choice(["kind", "odd"])] = chance.choice(names)
         reply = chance.choice(["{}", "```\n{}\n```"]).format(json.dumps([citation]))
         documents = {name: {"a": 1} for name in chance.sample(names, chance.randint(1, 3))}
         assert outcome(restored, reply, documents) == outcome(live, reply, documents)
