@@ -139,7 +139,7 @@ pub(crate) struct RunArgs {
     /// Make the calls that this run still lacks
     #[arg(long, value_name = "RUN", conflicts_with_all = ["suite", "guard", "repairs", "max_tokens", "temperature", "condition", "case", "limit", "failed_in", "dry_run"])]
     pub resume: Option<String>,
-    /// openai:NAME, gemini:NAME, anthropic:NAME, replay:FILE, exec:COMMAND or http:URL
+    /// API:NAME as in openai:NAME, or replay:FILE, exec:COMMAND or http:URL
     #[arg(long, short)]
     pub model: Option<String>,
     /// A guard in place of the suite's

@@ -48,4 +48,4 @@ pub use price::Price;
 pub use replay::{Replay, ReplayLine};
 pub use settings::Settings;
 pub use upstream::{Forwarded, Upstream};
-pub use wire::{Api, api_named};
+pub use wire::{Api, api_named, is_variable_of_an_api};

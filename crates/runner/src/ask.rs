@@ -126,6 +126,10 @@ impl<'a> Ask<'a> {
             });
         }
         let reason = match history.answer() {
+            // Its value would be the calls, which the reply's schema has never seen.
+            Some(step) if step.is_usable() && !step.attempt.tool_calls.is_empty() => {
+                "The model called tools, and has given no answer".to_owned()
+            }
             Some(Step {
                 judgement: Judgement::Usable(judged, _),
                 ..

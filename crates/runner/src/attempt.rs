@@ -130,6 +130,16 @@ impl Attempt {
     /// Whether the model or its provider declined to answer.
     pub fn is_refusal(&self) -> bool {
         self.finish_reason.is_some_and(Finish::is_refusal)
+            || self.refusal.as_ref().is_some_and(|words| !words.is_empty())
+    }
+
+    /// Reads the provider's own word for why the reply ended, and makes it an error if it says that the call broke off.
+    pub fn set_finish_word(&mut self, word: &str) {
+        self.finish_reason = Some(Finish::from_word(word));
+        self.raw_finish_reason = (word != "stop").then(|| word.to_owned());
+        if Finish::is_failure_word(word) {
+            self.error = Some(format!("the finish_reason is '{word}'"));
+        }
     }
 
     /// The reason of a refusal, in words.

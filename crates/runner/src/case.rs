@@ -120,9 +120,12 @@ impl Case {
             calls.to_mut()[position].result = Some(result.to_string());
         }
         let reply = attempt.reply.as_deref();
-        let by_guard = self
-            .guard
-            .check_message(reply, &calls, earlier_calls, &self.documents)?;
+        let mut by_guard =
+            self.guard
+                .check_message(reply, &calls, earlier_calls, &self.documents)?;
+        if attempt.is_cut() {
+            by_guard = self.guard.after_cut(by_guard, &calls);
+        }
 
         let has_text = calls.is_empty() || reply.is_some_and(|text| !text.trim().is_empty());
         let second_guard = match &self.second_guard {
@@ -130,10 +133,13 @@ impl Case {
             _ => return Ok(by_guard),
         };
         // A wrapper that the first guard forgave is left out of the answer, so the second does not see it either.
-        let by_second = second_guard.check(
+        let mut by_second = second_guard.check(
             reply.map(|reply| by_guard.judged_text(reply)),
             &self.documents,
         )?;
+        if attempt.is_cut() {
+            by_second = second_guard.after_cut(by_second, &[]);
+        }
         if !by_second.passed || by_guard.guardrail_type == GuardrailType::None {
             Ok(by_second)
         } else {

@@ -87,7 +87,7 @@ pub async fn drive<H: Host>(
     loop {
         let (position, attempt, responses) = match history.next() {
             Due::Done => return Ok(()),
-            Due::Call(purpose) => match host.call(case.attempt(history, purpose)).await? {
+            Due::Call(purpose) => match call(host, case.attempt(history, purpose)).await? {
                 Called::Made(attempt) => (history.steps.len(), attempt, Responses::default()),
                 Called::Postponed => return Ok(()),
                 Called::Withheld => {
@@ -139,6 +139,22 @@ pub async fn drive<H: Host>(
             return Ok(());
         }
     }
+}
+
+/// What an attempt is stays the loop's to say, or a host that returns a new one would be asked for repairs without end.
+async fn call<H: Host>(host: &mut H, attempt: Attempt) -> Result<Called, H::Error> {
+    let number = attempt.number;
+    let purpose = attempt.purpose;
+    let triggered_by = attempt.triggered_by.clone();
+    Ok(match host.call(attempt).await? {
+        Called::Made(made) => Called::Made(Attempt {
+            number,
+            purpose,
+            triggered_by,
+            ..made
+        }),
+        not_made => not_made,
+    })
 }
 
 /// A check gets one call. One that asks again would be paid for without end, so it stays due.

@@ -14,6 +14,7 @@ mod step;
 pub use ask::{Answer, Ask, AskError};
 pub use attempt::{Attempt, Purpose};
 pub use case::Case;
+pub use chat::{Part, Role, ToolCall};
 pub use driver::{Called, Host, drive};
 pub use history::{Due, History};
 pub use judgement::{CheckResult, Judged, Judgement};

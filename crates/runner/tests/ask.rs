@@ -85,3 +85,46 @@ async fn missing_documents_are_found_before_any_call() {
         "{outcome:?}"
     );
 }
+
+#[tokio::test]
+async fn neither_a_tool_call_nor_what_only_looks_whole_after_a_cut_is_an_answer() {
+    let definition =
+        json::Value::parse(r#"{"name": "g", "version": 1, "tools": {"ping": {}}}"#).unwrap();
+    let tools = Guard::from_definition(&definition, &json::files::Folder::Nowhere).unwrap();
+    let integer = Guard::for_type::<i64>().unwrap();
+    let calls = |arguments| ReplayLine {
+        tool_calls: vec![runner::ToolCall::new("ping", arguments)],
+        ..says("")
+    };
+    let cut = |line| ReplayLine {
+        finish_reason: Some("length".to_owned()),
+        ..line
+    };
+    for (guard, line, why) in [
+        (&tools, calls("{}"), "has given no answer"),
+        (&tools, cut(calls("")), "not valid JSON"),
+        (&integer, cut(says("12")), "not valid JSON"),
+        (
+            &tools,
+            ReplayLine {
+                reply: Some(None),
+                ..says("")
+            },
+            "output is None",
+        ),
+    ] {
+        let mut replay = Replay::default();
+        replay.add(line).unwrap();
+        let model = Model::replay("replay:test", replay);
+        let asked = Ask {
+            repairs: 0,
+            ..Ask::new(&model, guard)
+        }
+        .send::<json::Value>(&[])
+        .await;
+        assert!(
+            matches!(&asked, Err(AskError::Unusable { reason, .. }) if reason.contains(why)),
+            "{asked:?}"
+        );
+    }
+}

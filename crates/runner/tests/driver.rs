@@ -342,3 +342,38 @@ async fn a_slow_rule_holds_up_no_other_case_on_the_same_thread() {
     let (history, ()) = tokio::join!(waiting.run(&slow), other);
     assert_eq!(failure(&history), None);
 }
+
+/// Hands back an attempt of its own, whatever it was asked.
+struct Forgetful(Attempt);
+
+impl Host for Forgetful {
+    type Error = Infallible;
+
+    async fn call(&mut self, _: Attempt) -> Result<Called, Infallible> {
+        Ok(Called::Made(self.0.clone()))
+    }
+}
+
+#[tokio::test]
+async fn a_careless_host_gets_no_pass_and_no_endless_repairs() {
+    let says = |reply: &str| Attempt {
+        reply: Some(reply.into()),
+        ..Attempt::default()
+    };
+    let mut broke_off = says(GOOD);
+    broke_off.set_finish_word("error");
+    let declined = Attempt {
+        refusal: Some("No.".to_owned()),
+        ..says(GOOD)
+    };
+    for (attempt, calls, kind) in [
+        (says(QUOTED), 2, "format_error"),
+        (declined, 1, "refusal"),
+        (broke_off, 1, "execution_error"),
+    ] {
+        let mut history = history();
+        let Ok(()) = drive(&agent_case(), &mut history, &mut Forgetful(attempt)).await;
+        assert_eq!(history.steps.len(), calls);
+        assert!(failure(&history).unwrap().starts_with(kind));
+    }
+}

@@ -54,6 +54,10 @@ pub(crate) fn connect_to_write(path: &Path) -> Stored<Connection> {
     if found != Contents::Current {
         bring_up_to_date(&mut connection, path)?;
     }
+    if found == Contents::Format1 {
+        // The old tables' room goes back to the disk. If there is none for the copy that this takes, new runs fill it.
+        let _ = connection.execute_batch("VACUUM");
+    }
     Ok(connection)
 }
 

@@ -98,6 +98,13 @@ fn new_plan(store: &Store, old: &Run, guard: &Guard) -> Result<Plan, Error> {
     // A run of a suite counts what it lacks, and a resume can make up for that. It needs every case to do so.
     let can_go_on = !plan.conditions.is_empty() && store.case_count(old)? == plan.cases;
     plan.from_incomplete_run |= Summary::of(store, old)?.is_partial() && !can_go_on;
+    if old.plan.kind == RunKind::Traffic && old.plan.engines.contains(&1) {
+        plan.notes.push(
+            "replyguard 0.1.0 recorded no request's schema and no earlier tool calls, so a reply that the proxy blocked \
+             for those passes here."
+                .to_owned(),
+        );
+    }
     plan.judge_by(guard)?;
     // A stored guard is not refused for a slip.
     if let Some(definition) = &plan.guard

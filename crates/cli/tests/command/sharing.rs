@@ -116,6 +116,39 @@ fn an_export_has_a_large_document_once_and_reads_back_whole() {
 }
 
 #[test]
+fn neither_the_placeholder_of_a_document_nor_another_document_is_judged_by() {
+    let sandbox = with_run();
+    sandbox
+        .write_lines("later.jsonl", sandbox.results("latest")[1..3].to_vec())
+        .write("other.json", r#"{"rows": []}"#)
+        .write(
+            "guard.json",
+            r#"{"name": "shop", "version": 1, "evidence": {"each": "$.cites[*]"}}"#,
+        );
+    for command in [
+        "check --lines later.jsonl --map reply=actual",
+        "import later.jsonl --map reply=actual",
+        "import later.jsonl",
+    ] {
+        for documents in ["", " --doc catalogue=other.json"] {
+            let done = sandbox
+                .run(&format!("{command} --guard guard.json{documents}"))
+                .exits(2);
+            assert!(
+                (done.out + &done.err).contains("that very document"),
+                "{command}{documents}"
+            );
+        }
+        let done = sandbox
+            .run(&format!(
+                "{command} --guard guard.json --doc catalogue=catalogue.json"
+            ))
+            .exits(0);
+        assert!(!done.out.contains("path_not_found"), "{command}");
+    }
+}
+
+#[test]
 fn results_are_read_in_order_and_once_however_they_are_spread_over_ids() {
     let mut random = fastrand::Rng::with_seed(5);
     for ids in [1, 7, 900] {

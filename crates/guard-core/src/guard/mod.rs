@@ -10,13 +10,13 @@ use std::sync::{Arc, LazyLock};
 
 use chat::ToolCall;
 use json::files::Folder;
-use json::{Cache, Invalid, Value};
+use json::{Cache, Invalid, Location, Value};
 
 use crate::claims_layer::Claims;
 use crate::definition::GuardDefinition;
 use crate::documents::{Documents, MissingDocuments};
 use crate::evidence::{Citation, CitedPlace, Evidence};
-use crate::fault::Violation;
+use crate::fault::{Fault, Violation};
 use crate::guard_id::GuardId;
 use crate::layer::{Layer, OnFail};
 use crate::located::Located;
@@ -73,7 +73,7 @@ pub fn validate_json_schema<'a>(
 }
 
 impl Guard {
-    /// The absence of a guard: anything passes, and every layer is `not_run`.
+    /// The absence of a guard: anything passes, any tool call too, and every layer is `not_run`.
     pub fn none() -> Self {
         static NONE: LazyLock<Guard> = LazyLock::new(|| Guard {
             parses: false,
@@ -144,6 +144,28 @@ impl Guard {
             more_warnings: beside.more_warnings + verdict.more_warnings,
             ..verdict
         })
+    }
+
+    /// The verdict on a message that the provider cut at the token limit, from the verdict on what there is of it. A number,
+    /// and arguments that have not begun, parse wherever they are cut.
+    pub fn after_cut(&self, verdict: GuardrailResult, calls: &[ToolCall]) -> GuardrailResult {
+        let is_number = verdict
+            .parsed_output
+            .as_ref()
+            .is_some_and(|value| value.node().as_number().is_some());
+        let lacks_arguments = !self.is_none()
+            && calls
+                .last()
+                .is_some_and(|call| call.arguments.trim().is_empty());
+        if !verdict.passed || !(is_number || lacks_arguments) {
+            return verdict;
+        }
+        let mut blocked = GuardrailResult::new(&verdict.guard, verdict.guardrail_type);
+        blocked
+            .listing(OnFail::Block)
+            .add(Fault::Truncated.at(&Location::default()));
+        blocked.close(Layer::Parse);
+        blocked
     }
 
     /// The verdict on a message that the model or its provider declined to finish. No layer runs, and it does not pass.
@@ -267,7 +289,8 @@ impl Guard {
     }
 
     fn judge(&self, reply: Option<&str>, documents: &Documents) -> GuardrailResult {
-        if !self.reads_replies() {
+        // A guard that only lists tools takes any prose, but not the lack of it.
+        if !self.reads_replies() && (reply.is_some() || self.is_none()) {
             return GuardrailResult::new(&self.id, GuardrailType::None);
         }
         let mut verdict = GuardrailResult::new(&self.id, GuardrailType::JsonSchema);

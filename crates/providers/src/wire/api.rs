@@ -5,7 +5,7 @@ use itertools::Itertools;
 use json::{ObjectBuilder, Value, spell_out_lone_surrogates};
 
 use super::failure::from_response;
-use crate::call::{Reply, Request};
+use crate::call::{Finish, Reply, Request};
 use crate::dialect::{AdaptedSchema, Dialect, Ordered};
 use crate::environment::Environment;
 use crate::error::{CallError, ConfigError, ErrorKind};
@@ -111,8 +111,14 @@ impl Api {
             return Err(from_response(response));
         }
         let read = self.read_body;
+        let broke_off = |reply: &Reply| {
+            reply
+                .raw_finish
+                .as_deref()
+                .is_some_and(Finish::is_failure_word)
+        };
         match read(&response.body).or_else(|_| read(&spell_out_lone_surrogates(&response.body))) {
-            Ok(choices) if !choices.is_empty() => Ok(choices),
+            Ok(choices) if !choices.is_empty() && !choices.iter().any(broke_off) => Ok(choices),
             Err(error) if !response.body.contains("\"error\"") => Err(CallError::new(
                 ErrorKind::BadResponse,
                 format!(

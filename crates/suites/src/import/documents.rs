@@ -59,7 +59,7 @@ impl NamedDocuments {
         self.hashes().get(name).copied().ok_or_else(|| {
             Invalid::new(
                 "an export has a large document only in the first result with its hash, and no earlier record here has \
-                 it. Keep that record, or give the document with --doc",
+                 it. Keep that record, or give that very document with --doc",
             )
         })
     }

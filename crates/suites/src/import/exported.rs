@@ -86,10 +86,14 @@ impl ExportedResult {
         // A result always has the key `expected`. Only one of ours that was graded has the answer `null`: other tools'
         // results have a method beside no answer too.
         let was_graded = self.grading_method.is_some() && self.variables.is_some();
-        let grading = Grading {
-            method: self.grading_method,
-            ..Grading::default()
-        };
+        let mut grading = self.grading.clone();
+        let implied = self
+            .expected
+            .as_ref()
+            .map(|expected| grading.clone().unwrap_or_default().method_for(expected));
+        if self.grading_method.is_some() && self.grading_method != implied {
+            grading.get_or_insert_default().method = self.grading_method;
+        }
         CaseData {
             id: self.case_id.clone(),
             input: self.input.clone(),
@@ -98,9 +102,7 @@ impl ExportedResult {
                 .clone()
                 .filter(|expected| was_graded || !expected.node().is_null()),
             output_schema: self.output_schema.clone(),
-            grading: Some(Arc::new(
-                grading.or(&self.grading.clone().unwrap_or_default()),
-            )),
+            grading: grading.map(Arc::new),
             task_type: self.task_type.clone(),
             variables: self.variables.clone().unwrap_or_default(),
             chat: self.chat.clone(),

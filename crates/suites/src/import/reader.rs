@@ -12,7 +12,7 @@ use super::documents::{NamedDocuments, StoredDocuments};
 use super::exported::{ExportedJudgement, ExportedResult};
 use super::repairs::ReplayedCall;
 use super::source::SourceRecord;
-use crate::records::{Doubts, Field, FieldMap};
+use crate::records::{Doubts, Field, FieldMap, with_hash};
 
 /// What a record holds.
 pub(super) enum Logged {
@@ -96,8 +96,11 @@ impl LogReader {
             output_schema: value(Field::Schema),
             task_type: text(Field::TaskType),
             documents: self.over_usual(
-                self.pool
-                    .share(self.map.documents(record)?.unwrap_or_default()),
+                self.pool.share(
+                    self.map
+                        .documents(record, &self.documents)?
+                        .unwrap_or_default(),
+                ),
             ),
             ..CaseData::default()
         };
@@ -146,16 +149,16 @@ impl LogReader {
         let mut documents = fields.documents.take().unwrap_or_default();
         match &fields.document_hashes {
             Some(names) if !names.is_empty() => {
-                // `--doc` stands in for a document that the result only names.
-                let is_replaced = |key: &str, document: &Document| {
-                    names.get(key).is_some()
-                        && document.value().node().is_null()
-                        && self.documents.get(key).is_some()
+                // `--doc` stands in for a document that the result only names, if it is that very one.
+                let or_given = |key: &str, document: &Document| {
+                    let hash = names.get(key).filter(|_| document.value().node().is_null());
+                    hash.and_then(|hash| with_hash(&self.documents, hash))
+                        .unwrap_or(document)
+                        .clone()
                 };
                 let own = documents
                     .shared()
-                    .filter(|(key, document)| !is_replaced(key, document))
-                    .map(|(key, document)| (key, document.clone()))
+                    .map(|(key, document)| (key, or_given(key, document)))
                     .collect();
                 match self
                     .named_documents

@@ -40,7 +40,7 @@ impl Batch {
             let record = match bytes.trim_ascii() {
                 b"" => return None,
                 b"[" | b"{" => Err(Invalid::new(
-                    "not valid JSON Lines, which has one whole record on each line; name a file of plain JSON .json",
+                    "not valid JSON Lines, which has one whole record on each line; write it so, as `jq -c` does, or as one list in a .json file",
                 )),
                 _ => super::parse_bytes(bytes),
             };

@@ -219,7 +219,17 @@ impl FieldMap {
         Ok(calls)
     }
 
-    pub(crate) fn documents(&self, record: &Value) -> Result<Option<Documents>, Invalid> {
+    pub(crate) fn documents(
+        &self,
+        record: &Value,
+        usual: &Documents,
+    ) -> Result<Option<Documents>, Invalid> {
+        let own = self.written_documents(record)?;
+        own.map(|own| super::placeholders::filled(own, record.node(), usual))
+            .transpose()
+    }
+
+    fn written_documents(&self, record: &Value) -> Result<Option<Documents>, Invalid> {
         let root = record.node();
         if self.documents.is_empty() {
             return self

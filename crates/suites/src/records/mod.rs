@@ -3,6 +3,7 @@
 mod doubts;
 mod lines;
 mod map;
+mod placeholders;
 mod stream;
 
 use std::borrow::Cow;
@@ -21,6 +22,7 @@ pub(crate) use lines::lines_of;
 pub(crate) use lines::{Batch, Line, batches};
 pub(crate) use map::Field;
 pub use map::FieldMap;
+pub(crate) use placeholders::with_hash;
 pub use stream::{LineCounts, check_lines};
 
 /// Judges records. `check --lines` and the service both go through it.
@@ -126,7 +128,7 @@ impl Checker {
                 (guard, Some(schema)) => Cow::Owned(guard.with_schema(schema).within("schema")?),
                 (guard, None) => Cow::Borrowed(guard),
             },
-            documents: self.documents(self.map.documents(record)?),
+            documents: self.documents(self.map.documents(record, &self.documents)?),
             schema,
         })
     }
@@ -154,9 +156,14 @@ impl CheckRequest<'_> {
         if self.ending.is_refusal() {
             return Ok(self.guard.refusal(self.ending.refusal_reason()));
         }
-        self.guard
+        let verdict = self
+            .guard
             .check_message(self.reply, &self.tool_calls, &[], &self.documents)
-            .map_err(Invalid::new)
+            .map_err(Invalid::new)?;
+        if self.ending.is_cut() {
+            return Ok(self.guard.after_cut(verdict, &self.tool_calls));
+        }
+        Ok(verdict)
     }
 
     /// The record with its verdict, to be stored.

@@ -11,10 +11,6 @@ use regex::{Captures, Regex};
 
 use crate::error::Error;
 
-/// How the names start of the variables that choose a provider's key and address. To pass over one of those could send
-/// a request to the wrong place.
-const OUR_PREFIXES: [&str; 5] = ["OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", "REPLYGUARD_"];
-
 /// An assignment whose value is in single quotes, in double quotes or bare; or else any other line.
 static ENTRY: LazyLock<Regex> = LazyLock::new(|| {
     let value = r##"(?:'(?<single>[^']*)'|"(?<double>(?:[^"\\]|\\(?s:.))*)")(?:[ \t]*#.*)?|#.*|(?<bare>[^'"\s].*?)?(?:[ \t]+#.*)?"##;
@@ -45,9 +41,9 @@ pub fn environment() -> Result<Environment, Error> {
         let Some(name) = entry.name("name") else {
             continue;
         };
-        let is_ours = OUR_PREFIXES
-            .iter()
-            .any(|prefix| name.as_str().starts_with(prefix));
+        // To pass over one of these could send a request to the wrong place.
+        let is_ours = providers::is_variable_of_an_api(name.as_str())
+            || name.as_str().starts_with("REPLYGUARD_");
         // The line is not quoted in the message, since it may hold a key.
         let refuse =
             |cause: &str| LoadError::at(".env", words::line_and_column(&text, name.start()), cause);

@@ -70,7 +70,7 @@ macro_rules! with_options {
 }
 
 with_options! {
-    /// `openai:NAME`, `gemini:NAME`, `anthropic:NAME`, `replay:FILE`, `exec:COMMAND` or `http:URL`.
+    /// `API:NAME` as in `openai:NAME`, or `replay:FILE`, `exec:COMMAND` or `http:URL`.
     model: String,
     /// The system message, as a Jinja template.
     system: String,
