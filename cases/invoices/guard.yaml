@@ -1,11 +1,14 @@
 name: invoice
-version: 1
+version: 2
 schema:
   type: object
   additionalProperties: false
-  required: [number, total, lines, sources]
+  required: [number, seller, date, currency, total, lines, sources]
   properties:
     number: {type: string}
+    seller: {type: string}
+    date: {type: string}
+    currency: {type: string}
     total: {type: number}
     lines:
       type: array
@@ -37,19 +40,22 @@ examples:
     documents: &invoice {invoice: 007.txt}
     reply:
       number: "007"
+      seller: Paper Supply
+      date: 2026-05-10
+      currency: USD
       total: 24.29
       lines: &lines [{item: Printer paper, amount: 19.99}, {item: Staples, amount: 0.10}, {item: Envelopes, amount: 4.20}]
       sources: &sources [{field: total, quote: Total due 24.29}]
     expect: passed
   - name: a total that is a cent off
     documents: *invoice
-    reply: {number: "007", total: 24.30, lines: *lines, sources: *sources}
+    reply: {number: "007", seller: Paper Supply, date: 2026-05-10, currency: USD, total: 24.30, lines: *lines, sources: *sources}
     expect: total_adds_up
   - name: an invented quote
     documents: *invoice
-    reply: {number: "007", total: 24.29, lines: *lines, sources: [{field: total, quote: Grand total 24.29}]}
+    reply: {number: "007", seller: Paper Supply, date: 2026-05-10, currency: USD, total: 24.29, lines: *lines, sources: [{field: total, quote: Grand total 24.29}]}
     expect: quote_not_found
   - name: no quote at all
     documents: *invoice
-    reply: {number: "007", total: 24.29, lines: *lines, sources: []}
+    reply: {number: "007", seller: Paper Supply, date: 2026-05-10, currency: USD, total: 24.29, lines: *lines, sources: []}
     expect: has_sources

@@ -4,6 +4,7 @@ mod bench;
 mod browser;
 mod claims;
 mod conformance;
+mod datasets;
 mod generate;
 mod program;
 mod python;
@@ -35,6 +36,8 @@ enum Task {
         /// Holds score.py and its sets
         folder: PathBuf,
     },
+    /// Grade public data sets: GSM8K against its published marks, and with a model, receipts and Banking77
+    Datasets(datasets::Arguments),
     /// Build the wheel, install it in a clean virtual environment, and run the Python tests and linters
     Python(python::Arguments),
     /// Time the product beside its peers, and print the table of docs/performance.md
@@ -56,6 +59,7 @@ fn main() -> anyhow::Result<()> {
         Task::Conformance { folder } => conformance::run(&folder),
         Task::Wire { folder } => wire::run(&folder),
         Task::Claims { folder } => claims::run(&folder),
+        Task::Datasets(arguments) => datasets::run(&arguments),
         Task::Python(arguments) => python::run(&arguments),
         Task::Bench(arguments) => bench::run(&arguments),
         Task::Browser(arguments) => browser::run(arguments),

@@ -69,7 +69,7 @@ pub(crate) enum Command {
     List,
     /// Show a run's summary, or one case's attempts
     Show {
-        /// A run's id, a unique prefix of one, or `latest`
+        /// A run's id, a unique prefix of one, or `latest`; RUN:CONDITION shows one condition
         run: String,
         /// A case's id
         case: Option<String>,
@@ -137,7 +137,7 @@ pub(crate) struct RunArgs {
     #[arg(required_unless_present = "resume")]
     pub suite: Option<PathBuf>,
     /// Make the calls that this run still lacks
-    #[arg(long, value_name = "RUN", conflicts_with_all = ["suite", "guard", "repairs", "max_tokens", "temperature", "condition", "case", "limit", "failed_in", "dry_run"])]
+    #[arg(long, value_name = "RUN", conflicts_with_all = ["suite", "guard", "repairs", "max_tokens", "temperature", "condition", "case", "tag", "limit", "failed_in", "dry_run"])]
     pub resume: Option<String>,
     /// API:NAME as in openai:NAME, or replay:FILE, exec:COMMAND or http:URL
     #[arg(long, short)]
@@ -163,7 +163,10 @@ pub(crate) struct RunArgs {
     /// Run only the cases whose id matches; * and ? are wildcards; may be given again
     #[arg(long, value_name = "PATTERN")]
     pub case: Vec<String>,
-    /// Run only the cases that did not pass in this run
+    /// Run only the cases that have this tag; may be given again, for cases that have any of them
+    #[arg(long, value_name = "TAG")]
+    pub tag: Vec<String>,
+    /// Run only the cases that did not pass in RUN or RUN:CONDITION, under the conditions that are run now
     #[arg(long, value_name = "RUN")]
     pub failed_in: Option<String>,
     /// Run only the first N cases
@@ -219,7 +222,7 @@ pub(crate) struct RevalidateArgs {
     pub run: String,
     #[command(flatten)]
     pub judge: GuardChoice,
-    /// A suite with corrected expected values
+    /// A suite with corrected expected values, grading or checks
     #[arg(long)]
     pub suite: Option<PathBuf>,
     /// Also export the results; the extension gives the format
@@ -229,13 +232,22 @@ pub(crate) struct RevalidateArgs {
 
 #[derive(Args)]
 pub(crate) struct CompareArgs {
-    /// The baseline: RUN, RUN:CONDITION, or an exported .json
+    /// The baseline: RUN, RUN:CONDITION, or a .json export or baseline
     pub a: String,
     /// What is compared with it, in the same forms
     pub b: String,
-    /// Exit with 1 if B is worse under any condition, with p under 0.05, and with 3 if a side is incomplete
+    /// Exit with 1 if B is worse under any condition, or in its score, a field or a check, with p under 0.05; and with 3 if a side is incomplete
     #[arg(long)]
     pub fail_on_regression: bool,
+    /// Exit with 1 if the pass rate falls by more than so many percentage points, whatever p is
+    #[arg(long, value_name = "POINTS")]
+    pub max_drop: Option<f64>,
+    /// Exit with 1 if more than so many cases pass less often
+    #[arg(long, value_name = "N")]
+    pub max_broken: Option<usize>,
+    /// Also write the comparison as Markdown, for a pull request
+    #[arg(short, long, value_name = "FILE.md")]
+    pub output: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use guard_core::Guard;
 use json::Value;
 
-use crate::grade::{Evaluation, Mark};
+use crate::grade::{Evaluation, Grade, Mark};
 
 /// A reply that its guard let through.
 #[derive(Debug, Clone, Copy)]
@@ -19,6 +19,10 @@ pub struct Submission<'a> {
     pub forced_keys: &'a [String],
     /// What came of the call that the check asked for.
     pub response: Option<&'a str>,
+    /// How long the model's call took, if that is known.
+    pub latency_ms: Option<u64>,
+    /// What it cost in US dollars, if that is known.
+    pub cost: Option<f64>,
 }
 
 impl<'a> Submission<'a> {
@@ -29,6 +33,8 @@ impl<'a> Submission<'a> {
             value,
             forced_keys: &[],
             response: None,
+            latency_ms: None,
+            cost: None,
         }
     }
 
@@ -47,6 +53,11 @@ pub trait Evaluator: fmt::Debug + Send + Sync + 'static {
     fn reads_json(&self) -> bool {
         false
     }
+
+    /// The grade where no reply can be used, so that the figures do not lose sight of what was expected.
+    fn unanswered(&self) -> Grade {
+        Grade::of(Mark::Wrong(String::new()))
+    }
 }
 
 /// An evaluator under the id that its results are kept by.
@@ -54,6 +65,8 @@ pub trait Evaluator: fmt::Debug + Send + Sync + 'static {
 pub struct Check {
     id: Arc<str>,
     evaluator: Arc<dyn Evaluator>,
+    /// Whether a reply that fails it still passes, with a warning.
+    pub only_warns: bool,
 }
 
 impl Check {
@@ -65,6 +78,7 @@ impl Check {
         Self {
             id: id.into(),
             evaluator: Arc::new(evaluator),
+            only_warns: false,
         }
     }
 
@@ -76,6 +90,11 @@ impl Check {
     /// See [`Evaluator::reads_json`].
     pub fn reads_json(&self) -> bool {
         self.evaluator.reads_json()
+    }
+
+    /// See [`Evaluator::unanswered`].
+    pub fn unanswered(&self) -> Grade {
+        self.evaluator.unanswered()
     }
 
     /// Evaluates a reply. Without a text, a check of text fails as a guard would.

@@ -1,61 +1,147 @@
 //! How a case is to be graded, as a suite says it.
 
-use json::{Invalid, Value};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use json::{Invalid, JsonPath, Map, Value, Within};
 
+use crate::answer::{FieldEntry, GradingTerms};
 use crate::check::Check;
 use crate::methods::{Expectation, Method};
+use crate::one_of;
+use crate::options::{FieldOptions, with_field_options};
+use crate::reading::Margin;
 
-/// A grading method with its options.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default)]
-pub struct Grading {
-    /// The default is `json_exact` if `expected` is an object, a list or `null`, and otherwise `exact`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub method: Option<Method>,
-    /// For the JSON methods: JSONPaths to places that are not compared.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub ignore: Option<Vec<String>>,
-    /// For the JSON methods: a key that is absent equals one that is `null`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub missing_is_null: Option<bool>,
-    /// For `number`: the largest difference that passes. The default is 0.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tolerance: Option<f64>,
+with_field_options! {
+    /// A grading method with its options. Those that a field takes too are for the whole answer.
+    Grading {
+        /// The default is `json_exact` if `expected` is an object, a list or `null`, and otherwise `exact`.
+        pub method: Method,
+        /// For the JSON methods: JSONPaths to places that are not compared.
+        pub(crate) ignore: Vec<String>,
+        /// For the JSON methods: a key that is absent equals one that is `null`.
+        pub(crate) missing_is_null: bool,
+        /// A regular expression. The answer is the first group of its last match in the reply.
+        pub(crate) extract: String,
+        /// Options by JSONPath. The last entry that selects a place decides.
+        pub(crate) fields: Map<FieldOptions>,
+    }
 }
 
 impl Grading {
-    /// This grading, with `defaults` wherever it says nothing.
+    /// This grading under another method, if one is given.
     #[must_use]
-    pub fn or(self, defaults: &Self) -> Self {
-        Self {
-            method: self.method.or(defaults.method),
-            ignore: self.ignore.or_else(|| defaults.ignore.clone()),
-            missing_is_null: self.missing_is_null.or(defaults.missing_is_null),
-            tolerance: self.tolerance.or(defaults.tolerance),
+    pub fn with_method(mut self, method: Option<Method>) -> Self {
+        self.method = method.or(self.method);
+        self
+    }
+
+    /// This grading, with `defaults` wherever it says nothing. Its `fields` come after those of `defaults`.
+    #[must_use]
+    pub fn or(mut self, defaults: &Self) -> Self {
+        if let (Some(own), Some(usual)) = (&self.fields, &defaults.fields) {
+            let kept = usual.iter().filter(|(path, _)| own.get(path).is_none());
+            self.fields = Some(
+                kept.chain(own.iter())
+                    .map(|(path, options)| (path.clone(), options.clone()))
+                    .collect(),
+            );
         }
+        self.or_each_key(defaults)
     }
 
     /// The check of a reply against this answer. One that the method cannot use is refused, at `expected` or in `grading`.
     pub fn check(&self, expected: &Value) -> Result<Check, Invalid> {
         let method = self.method_for(expected);
-        method.check(&Expectation {
-            method: method.into(),
-            expected,
-            ignore: self.ignore.as_deref().unwrap_or_default(),
-            missing_is_null: self.missing_is_null == Some(true),
-            tolerance: self.tolerance.unwrap_or(0.0),
-        })
+        method.check(self.expectation(method, expected)?)
     }
 
     /// The method that applies to this expected answer.
     pub fn method_for(&self, expected: &Value) -> Method {
-        let is_json = expected.node().is_container() || expected.node().is_null();
-        self.method.unwrap_or(if is_json {
-            Method::JsonExact
-        } else {
-            Method::Exact
+        self.method.unwrap_or_else(|| {
+            let is_json = one_of::each(expected.node())
+                .iter()
+                .any(|answer| answer.is_container() || answer.is_null());
+            if is_json {
+                Method::JsonExact
+            } else {
+                Method::Exact
+            }
         })
+    }
+
+    /// Whether `as` is given for the value under these keys of an answer.
+    pub fn reads(&self, keys: &[String]) -> bool {
+        let probe = keys
+            .iter()
+            .rev()
+            .try_fold(Value::string("").ok(), |inner, key| {
+                json::ObjectBuilder::new()
+                    .with(key, inner)
+                    .build()
+                    .ok()
+                    .map(Some)
+            });
+        let (Some(Some(probe)), Ok(entries)) = (probe, self.entries()) else {
+            return false;
+        };
+        entries.iter().any(|entry| {
+            entry.options.read_as.is_some() && !entry.path.select(probe.node()).is_empty()
+        })
+    }
+
+    pub(crate) fn expectation<'a>(
+        &'a self,
+        method: Method,
+        expected: &'a Value,
+    ) -> Result<Expectation<'a>, Invalid> {
+        let mut terms = GradingTerms {
+            entries: self.entries()?,
+            missing_is_null: self.missing_is_null == Some(true),
+            ..GradingTerms::default()
+        };
+        if let Some(tolerance) = &self.tolerance {
+            terms.usual.margin = Margin::of(tolerance).within("grading")?;
+        }
+        for (position, path) in self.ignore.iter().flatten().enumerate() {
+            let path = JsonPath::parse(path).map_err(Invalid::from);
+            terms
+                .ignore
+                .push(path.within(position).within("ignore").within("grading")?);
+        }
+        Expectation::new(method.into(), expected, terms, self.extract.as_deref())
+    }
+
+    /// The options for the whole answer, if it has any, and then `fields`.
+    pub(crate) fn entries(&self) -> Result<Vec<FieldEntry>, Invalid> {
+        let mut entries = Vec::new();
+        // That tolerance is for every number, under whichever entry.
+        let options = FieldOptions {
+            tolerance: None,
+            ..self.into()
+        };
+        if options != FieldOptions::default() {
+            entries.push(FieldEntry {
+                path: JsonPath::parse("$")?,
+                options,
+                is_for_whole: true,
+            });
+        }
+        for (path, options) in self.fields.iter().flat_map(Map::iter) {
+            let path = JsonPath::parse(path)
+                .map_err(Invalid::from)
+                .within(path.as_str())
+                .within("fields")
+                .within("grading")?;
+            entries.push(FieldEntry {
+                path,
+                options: options.clone(),
+                is_for_whole: false,
+            });
+        }
+        for entry in &entries {
+            entry
+                .options
+                .check()
+                .map_err(|invalid| entry.explain(invalid))?;
+        }
+        Ok(entries)
     }
 }

@@ -1,4 +1,4 @@
-//! The checks: whether a usable reply is a good answer, and which fields differ.
+//! The checks: whether a usable reply is a good answer, how good, and which fields differ.
 //!
 //! Nothing here knows of models or storage. A check that needs a call says which, and is handed the response.
 //!
@@ -12,15 +12,28 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod answer;
+mod audit;
 mod check;
-mod diff;
-mod fields;
+mod checks;
+mod comparer;
+mod difference;
+mod findings;
 mod grade;
 mod grading;
 mod methods;
+mod near_miss;
+mod one_of;
+mod options;
+mod reading;
+mod searching;
 
+pub use audit::{GradingAudit, Measure, Minimum};
 pub use check::{Check, Evaluator, Submission};
-pub use diff::{Difference, diff};
-pub use grade::{Evaluation, Grade, Mark};
+pub use checks::{CaseFacts, CheckDefinition, CommandRequest, CommandResponse};
+pub use difference::Difference;
+pub use findings::diff;
+pub use grade::{ClassPair, Counts, Evaluation, FieldGrade, Grade, Mark};
 pub use grading::Grading;
 pub use methods::Method;
+pub use options::FieldOptions;

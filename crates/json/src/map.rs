@@ -21,6 +21,11 @@ impl<V> Map<V> {
         self.0.insert(name, value);
     }
 
+    /// Takes a value out. The others keep their order.
+    pub fn remove(&mut self, name: &str) {
+        self.0.shift_remove(name);
+    }
+
     /// Each name with its value.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&String, &V)> + Clone {
         self.0.iter()

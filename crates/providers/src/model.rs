@@ -18,6 +18,7 @@ use crate::replay::Replay;
 use crate::retry::Transport;
 use crate::secrets::Secrets;
 use crate::settings::Settings;
+use crate::shell::ShellCommand;
 use crate::sign_in::SignIn;
 use crate::wire::{Api, Target};
 
@@ -43,7 +44,7 @@ enum Backend {
         listing: PriceListing,
     },
     HttpAgent(Endpoint),
-    Exec(agent::AgentCommand),
+    Exec(ShellCommand),
     Replay(Replay),
 }
 
@@ -79,10 +80,11 @@ impl Model {
                     listing,
                 }
             }
-            ModelKind::Exec(line) => Backend::Exec(agent::AgentCommand {
-                line: line.to_owned(),
-                variables: environment.additions(),
-            }),
+            ModelKind::Exec(line) => Backend::Exec(ShellCommand::new(
+                line,
+                settings.folder.clone(),
+                environment,
+            )),
             ModelKind::Http(url) => Backend::HttpAgent(
                 sign_in.add_key(Endpoint::new(url, "")?, ("authorization", "Bearer "))?,
             ),
@@ -332,7 +334,7 @@ impl Model {
                 agent::read_response(&endpoint.post(body.to_vec(), Default::default()).await?)
             }
             Backend::Exec(command) => {
-                Box::pin(command.run(body, &self.settings, &self.secrets, stderr)).await
+                Box::pin(agent::run(command, body, &self.secrets, stderr)).await
             }
             Backend::Replay(_) => Err(CallError::new(
                 ErrorKind::NotRecorded,

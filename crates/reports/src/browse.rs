@@ -5,7 +5,7 @@ use std::ops::Range;
 use guard_core::{FailureType, Layer};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use store::{Place, Record, Row, Run, Search, Store};
+use store::{Place, Record, Row, Run, Search, State, Store};
 
 use crate::error::Error;
 
@@ -60,6 +60,8 @@ pub(crate) enum Show {
     Answered,
     NoReply,
     Unchecked,
+    CheckBroke,
+    NearMiss,
     Cut,
     Retried,
     RepairCalled,
@@ -79,7 +81,7 @@ impl Filter {
         let first = outcome
             .first_failure
             .as_ref()
-            .filter(|_| outcome.has_reply());
+            .filter(|_| outcome.is_judged());
         let is_shown = |show| match show {
             Show::Failed => outcome.failure.is_some(),
             Show::Unchecked => outcome.unchecked,
@@ -88,6 +90,8 @@ impl Filter {
             Show::Repaired => outcome.passed_under_this_guard() && first.is_some(),
             Show::Answered => outcome.is_judged(),
             Show::NoReply => !outcome.has_reply(),
+            Show::CheckBroke => outcome.state == State::CheckBroke,
+            Show::NearMiss => outcome.is_near_miss(),
             Show::Cut => outcome.cut,
             Show::Retried => (outcome.first_calls + outcome.repair_calls).transport_retries > 0,
             Show::RepairCalled => outcome.repair_calls.calls > 0,
@@ -103,6 +107,13 @@ impl Filter {
                     failure.failure_type != FailureType::Refusal
                         && failure.layer.is_none_or(|stopped| stopped > layer)
                 })
+        };
+        let has_wrong = |field: &String| {
+            !outcome.unanswered
+                && outcome
+                    .graded_fields
+                    .get(field)
+                    .is_some_and(|field| field.grade().right == Some(false))
         };
         holds(&self.condition, Some(&place.condition))
             && self.show.is_none_or(is_shown)
@@ -120,15 +131,15 @@ impl Filter {
                     .map(|failure| &failure.failure_type),
             )
             && holds(&self.code, first.and_then(|failure| failure.code.as_ref()))
-            && holds(&self.reason, first.map(|failure| &failure.failure_reason))
+            && self
+                .reason
+                .iter()
+                .all(|reason| first.is_some() && outcome.first_reasons().contains(reason))
             && self
                 .field
                 .iter()
                 .all(|field| outcome.faulty_fields.contains(field))
-            && self
-                .wrong_field
-                .iter()
-                .all(|field| outcome.graded_fields.get(field) == Some(&false))
+            && self.wrong_field.iter().all(has_wrong)
             && self
                 .warning
                 .iter()

@@ -7,6 +7,7 @@ pub mod changes;
 pub mod compare;
 mod error;
 pub mod export;
+mod markdown;
 pub mod pages;
 mod repair_diff;
 mod result;

@@ -1,8 +1,12 @@
 //! A result as it is exported: the public format.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
-use evaluators::{Difference, Grading, Method};
+use evaluators::{
+    Check, CheckDefinition, ClassPair, Counts, Difference, FieldOptions, Grade, Grading, Mark,
+    Method,
+};
 use guard_core::{FailureType, Guard, GuardrailResult, GuardrailType};
 use json::{Map, Value};
 use runner::{Attempt, Judged, Judgement, Purpose, Step};
@@ -25,12 +29,15 @@ pub struct CaseResult<'a> {
     pub(crate) grading_method: Option<Method>,
     /// The case's label.
     pub(crate) task_type: Option<&'a str>,
+    /// The case's tags.
+    pub(crate) tags: &'a [String],
     /// `completed`, or `error` if the case got no reply at all.
     pub(crate) status: &'static str,
     /// The reply that stands.
     pub(crate) actual: Option<&'a str>,
     /// Whether it passed the guard and the evaluator. A reply that nothing judged has not.
     pub(crate) passed: bool,
+
     /// The broad kind of failure.
     pub(crate) failure_type: Option<FailureType>,
     /// The first message.
@@ -67,8 +74,16 @@ pub struct CaseResult<'a> {
     pub(crate) note: Option<&'static str>,
     /// Every field that differs from `expected`, which is `before`.
     pub(crate) differences: &'a [Difference],
+    /// From 0 to 1: the F1 of the values of the reply against those of `expected`. `null` if there is none, or no reply.
+    pub(crate) score: Option<f64>,
+    /// Whether it is a wrong answer that some entries of `fields` would let pass.
+    pub(crate) near_miss: bool,
+    /// What came of the case's `checks`. They are made only on a usable reply.
+    pub(crate) checks: Vec<CheckReport<'a>>,
     /// The grading options.
     pub(crate) grading: Option<&'a Grading>,
+    /// The suite's `checks` and the case's own, as they were written.
+    pub(crate) check_definitions: &'a [CheckDefinition],
     /// The case's other keys, whether a template reads them or not.
     pub(crate) variables: &'a Map<Value>,
     /// For an exchange through the proxy, what it was judged by beside the guard.
@@ -90,6 +105,51 @@ pub(crate) struct AttemptResult<'a> {
     verdict: Option<GuardrailResult>,
     /// The evaluator's, if it ran.
     grade: Option<GradeResult<'a>>,
+    /// What came of the case's `checks`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    checks: Vec<CheckReport<'a>>,
+    /// What their commands said, by the check's id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    check_responses: Option<&'a Map<Arc<str>>>,
+}
+
+/// What came of one check.
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct CheckReport<'a> {
+    /// Its id.
+    id: &'a str,
+    /// `null` if it could not be made.
+    passed: Option<bool>,
+    /// From 0 to 1.
+    score: Option<f64>,
+    /// Why it fails, or what its command said.
+    reason: Option<&'a str>,
+    /// Why it could not be made.
+    error: Option<&'a str>,
+}
+
+impl<'a> CheckReport<'a> {
+    fn all_of(step: &'a Step) -> Vec<Self> {
+        let mut reports = Vec::new();
+        for check in step
+            .judgement
+            .checks()
+            .iter()
+            .filter(|check| &*check.id != Check::EXPECTED)
+        {
+            let grade = check.grade();
+            reports.push(Self {
+                id: &check.id,
+                passed: grade.map(|grade| grade.mark == Mark::Right),
+                score: grade.and_then(|grade| grade.score),
+                reason: grade.and_then(|grade| grade.failure_reason().or(grade.remark.as_deref())),
+                error: check
+                    .error()
+                    .or(check.is_due().then_some("it has not been made")),
+            });
+        }
+        reports
+    }
 }
 
 /// What the evaluator said of a reply.
@@ -103,11 +163,43 @@ struct GradeResult<'a> {
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     differences: &'a [Difference],
     /// For each expected field, with list positions folded, whether the reply has it right.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    fields: Map<bool>,
+    /// From 0 to 1.
     #[serde(skip_serializing_if = "Option::is_none")]
-    fields: Option<&'a Map<bool>>,
+    score: Option<f64>,
+    /// What each field's precision and recall are made of.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    field_counts: Map<Counts>,
+    /// The labels of the fields that are read as classes.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    classes: &'a [ClassPair],
+    /// For a near miss, the entries of `fields` under which it passes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    forgiven_by: Option<&'a Map<FieldOptions>>,
     /// If a JSON method met text that is not JSON, what is wrong with it.
     #[serde(skip_serializing_if = "Option::is_none")]
     not_json: Option<&'a GuardrailResult>,
+}
+
+impl<'a> GradeResult<'a> {
+    fn of(grade: &'a Grade) -> Self {
+        let fields = || grade.fields.iter();
+        Self {
+            failure_reason: grade.failure_reason(),
+            differences: &grade.differences,
+            fields: fields()
+                .filter_map(|(name, field)| Some((name.clone(), field.right?)))
+                .collect(),
+            score: grade.score,
+            field_counts: fields()
+                .filter_map(|(name, field)| Some((name.clone(), field.counts?)))
+                .collect(),
+            classes: &grade.classes,
+            forgiven_by: Some(&grade.forgiven_by).filter(|entries| !entries.is_empty()),
+            not_json: None,
+        }
+    }
 }
 
 impl<'a> AttemptResult<'a> {
@@ -118,17 +210,14 @@ impl<'a> AttemptResult<'a> {
                 not_json: Some(parsed),
                 ..GradeResult::default()
             }),
-            _ => step.grade().map(|grade| GradeResult {
-                failure_reason: grade.failure_reason(),
-                differences: &grade.differences,
-                fields: (!grade.fields.is_empty()).then_some(&grade.fields),
-                not_json: None,
-            }),
+            _ => step.grade().map(GradeResult::of),
         };
         Self {
             attempt: &step.attempt,
             verdict: step.judgement.judged().map(with_parsed_output),
             grade,
+            checks: CheckReport::all_of(step),
+            check_responses: Some(&step.responses.checks).filter(|responses| !responses.is_empty()),
         }
     }
 }
@@ -207,6 +296,11 @@ impl<'a> CaseResult<'a> {
             },
             actual: answer.and_then(|step| step.attempt.reply.as_deref()),
             passed: outcome.passed(),
+            tags: &case.tags,
+            score: outcome.score,
+            near_miss: outcome.is_near_miss(),
+            checks: answer.map(CheckReport::all_of).unwrap_or_default(),
+            check_definitions: &case.checks,
             failure_type: outcome.failure.as_ref().map(|failure| failure.failure_type),
             failure_reason: outcome
                 .failure

@@ -11,9 +11,9 @@ const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠
 pub(crate) struct SheetWriter<'o>(csv::Writer<&'o mut dyn Write>);
 
 impl<'o> SheetWriter<'o> {
-    pub(crate) fn new<const N: usize>(
+    pub(crate) fn new(
         out: &'o mut dyn Write,
-        headings: [&str; N],
+        headings: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> io::Result<Self> {
         // Excel reads UTF-8 only behind a byte order mark.
         out.write_all("\u{feff}".as_bytes())?;
@@ -27,15 +27,21 @@ impl<'o> SheetWriter<'o> {
         Ok(sheet)
     }
 
-    pub(crate) fn row<const N: usize>(&mut self, cells: [impl AsRef<str>; N]) -> io::Result<()> {
-        let cells = cells.each_ref().map(|cell| text_cell(cell.as_ref()));
-        self.0
-            .write_record(cells.iter().map(|cell| cell.as_bytes()))
-            .map_err(|error| match error.into_kind() {
-                // A closed pipe must still be known for what it is.
-                csv::ErrorKind::Io(error) => error,
-                other => io::Error::other(format!("{other:?}")),
-            })
+    pub(crate) fn row(
+        &mut self,
+        cells: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> io::Result<()> {
+        let write = || {
+            for cell in cells {
+                self.0.write_field(text_cell(cell.as_ref()).as_bytes())?;
+            }
+            self.0.write_record(None::<&[u8]>)
+        };
+        write().map_err(|error| match error.into_kind() {
+            // A closed pipe must still be known for what it is.
+            csv::ErrorKind::Io(error) => error,
+            other => io::Error::other(format!("{other:?}")),
+        })
     }
 
     pub(crate) fn finish(mut self) -> io::Result<()> {

@@ -12,6 +12,11 @@ pub fn percent(share: f64) -> String {
     }
 }
 
+/// A score to three decimals, which never rounds to 1 unless it is that.
+pub fn score_text(score: f64) -> String {
+    format!("{:.3}", if score < 1.0 { score.min(0.999) } else { score })
+}
+
 /// `1,234,567`.
 pub fn grouped(number: u64) -> String {
     if number < 1000 {

@@ -169,12 +169,15 @@ impl Case {
         };
         let mut submission = Submission::new(text, value.as_ref());
         submission.forced_keys = &forced_keys;
+        submission.latency_ms = attempt.latency_ms;
+        submission.cost = attempt.cost;
         let mut results = Vec::new();
         for check in &self.checks {
             submission.response = responses.checks.get(check.id()).map(|response| &**response);
             results.push(CheckResult {
                 id: Arc::clone(check.id()),
                 evaluation: check.evaluate(&submission),
+                only_warns: check.only_warns,
             });
         }
         Judgement::Usable(judged, results)

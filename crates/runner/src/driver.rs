@@ -78,12 +78,28 @@ pub trait Host: Send {
 }
 
 /// Does what is due, until nothing is, a call fails, or the host puts something off. A history that is not done can be
-/// driven again, by any host.
+/// driven again, by any host. A check that broke is then made once more.
 pub async fn drive<H: Host>(
     case: &Arc<Case>,
     history: &mut History,
     host: &mut H,
 ) -> Result<(), H::Error> {
+    if let Some(position) = history.with_broken_check() {
+        let Step {
+            attempt,
+            mut responses,
+            judgement,
+        } = history.steps[position].clone();
+        for broken in judgement
+            .checks()
+            .iter()
+            .filter(|check| check.error().is_some())
+        {
+            responses.checks.remove(&broken.id);
+        }
+        history.steps[position] = judge(case, history, attempt, responses, host).await?;
+        host.save(history).await?;
+    }
     loop {
         let (position, attempt, responses) = match history.next() {
             Due::Done => return Ok(()),
@@ -125,11 +141,7 @@ pub async fn drive<H: Host>(
         };
 
         let call_failed = attempt.error.is_some();
-        let earlier_calls = case.calls_before(history, &attempt);
-        let case = Arc::clone(case);
-        let step = host
-            .judge(move || case.judge_after(&earlier_calls, attempt, responses))
-            .await?;
+        let step = judge(case, history, attempt, responses, host).await?;
         match history.steps.get_mut(position) {
             Some(judged_before) => *judged_before = step,
             None => history.steps.push(step),
@@ -139,6 +151,19 @@ pub async fn drive<H: Host>(
             return Ok(());
         }
     }
+}
+
+async fn judge<H: Host>(
+    case: &Arc<Case>,
+    history: &History,
+    attempt: Attempt,
+    responses: Responses,
+    host: &mut H,
+) -> Result<Step, H::Error> {
+    let earlier_calls = case.calls_before(history, &attempt);
+    let case = Arc::clone(case);
+    host.judge(move || case.judge_after(&earlier_calls, attempt, responses))
+        .await
 }
 
 /// What an attempt is stays the loop's to say, or a host that returns a new one would be asked for repairs without end.

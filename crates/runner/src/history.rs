@@ -4,7 +4,7 @@
 use guard_core::GuardrailResult;
 
 use crate::attempt::Purpose;
-use crate::judgement::Judgement;
+use crate::judgement::{CheckResult, Judgement};
 use crate::step::Step;
 
 /// Every attempt at one case, under one condition, in one round.
@@ -60,17 +60,27 @@ impl History {
                 },
                 _ => Due::Call(Purpose::AfterToolsOf(position)),
             },
-            Judgement::Usable(_, checks) => {
-                match checks.iter().position(|check| check.grade().is_none()) {
-                    Some(check) => Due::Check {
-                        step: position,
-                        check,
-                    },
-                    None => Due::Done,
-                }
-            }
+            Judgement::Usable(_, checks) => match checks.iter().position(CheckResult::is_due) {
+                Some(check) => Due::Check {
+                    step: position,
+                    check,
+                },
+                None => Due::Done,
+            },
             _ => Due::Done,
         }
+    }
+
+    /// The position of the step that stands, if a check on it broke. Nothing is due for that until it is driven again.
+    pub fn with_broken_check(&self) -> Option<usize> {
+        let has_one = |step: &Step| {
+            step.judgement
+                .checks()
+                .iter()
+                .any(|check| check.error().is_some())
+        };
+        self.standing()
+            .filter(|position| has_one(&self.steps[*position]))
     }
 
     fn may_repair(&self, step: &Step) -> bool {

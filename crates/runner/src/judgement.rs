@@ -22,8 +22,10 @@ pub struct Judged {
 pub struct CheckResult {
     /// The check's id.
     pub id: Arc<str>,
-    /// Its grade, or the call that it still waits for.
+    /// Its grade, the call that it still waits for, or why it broke.
     pub evaluation: Evaluation,
+    /// Whether a reply that fails it still passes.
+    pub only_warns: bool,
 }
 
 /// What was decided about one attempt.
@@ -74,8 +76,26 @@ impl CheckResult {
     pub fn grade(&self) -> Option<&Grade> {
         match &self.evaluation {
             Evaluation::Graded(grade) => Some(grade),
-            Evaluation::Asks(_) => None,
+            Evaluation::Asks(_) | Evaluation::Broken(_) => None,
         }
+    }
+
+    /// Why it could not be made, if it broke.
+    pub fn error(&self) -> Option<&str> {
+        match &self.evaluation {
+            Evaluation::Broken(cause) => Some(cause),
+            _ => None,
+        }
+    }
+
+    /// Whether it waits for a call.
+    pub fn is_due(&self) -> bool {
+        matches!(self.evaluation, Evaluation::Asks(_))
+    }
+
+    /// Why the reply fails, if this check makes it.
+    pub fn failure_reason(&self) -> Option<&str> {
+        self.grade()?.failure_reason().filter(|_| !self.only_warns)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use evaluators::{Check, Grade, Mark};
+use evaluators::{Check, Grade};
 use guard_core::{FailureType, GuardrailResult};
 use json::Map;
 
@@ -67,7 +67,7 @@ impl Step {
         matches!(self.judgement, Judgement::Usable(..))
     }
 
-    /// How and why the attempt has not passed. `None` only for a usable reply that each check has found right.
+    /// How and why the attempt has not passed. `None` only for a usable reply whose checks were all made, and let it pass.
     pub fn failure(&self) -> Option<(FailureType, String)> {
         let blocked = |verdict: &GuardrailResult| {
             let reason = verdict
@@ -91,18 +91,20 @@ impl Step {
                 FailureType::RuleError,
                 "The model called tools, and has given no answer".to_owned(),
             ),
-            Judgement::Usable(_, checks) => return checks.iter().find_map(check_failure),
+            Judgement::Usable(_, checks) => return check_failure(checks),
         })
     }
 }
 
-fn check_failure(check: &CheckResult) -> Option<(FailureType, String)> {
-    match check.grade().map(|grade| &grade.mark) {
-        Some(Mark::Right) => None,
-        Some(Mark::Wrong(reason)) => Some((FailureType::ValueError, reason.clone())),
-        None => Some((
-            FailureType::ExecutionError,
-            format!("The check '{}' has not been made", check.id),
-        )),
+/// A reply that one check fails has failed, whatever became of the others. It is often the bad reply that breaks a check.
+fn check_failure(checks: &[CheckResult]) -> Option<(FailureType, String)> {
+    if let Some(reason) = checks.iter().find_map(CheckResult::failure_reason) {
+        return Some((FailureType::ValueError, reason.to_owned()));
     }
+    let unmade = checks.iter().find(|check| check.grade().is_none())?;
+    let reason = match unmade.error() {
+        Some(cause) => format!("The check '{}' could not be made: {cause}", unmade.id),
+        None => format!("The check '{}' has not been made", unmade.id),
+    };
+    Some((FailureType::ExecutionError, reason))
 }

@@ -19,8 +19,8 @@ mod writer;
 pub use entry::Entry;
 pub use error::Error;
 pub use format::{
-    CaseData, Change, ChatDemands, Failure, Label, LayerSet, Outcome, Plan, PlannedCondition,
-    RunKind, Spend, State,
+    CaseData, Change, ChatDemands, CheckOutcome, ClassOutcome, Failure, FieldOutcome, Label,
+    LayerSet, Outcome, Plan, PlannedCondition, RunKind, Spend, State,
 };
 pub use lock::RunLock;
 pub use record::{AttemptKey, Place, Record, Row, Run};

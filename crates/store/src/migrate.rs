@@ -11,8 +11,8 @@ use serde::Deserialize;
 use crate::blobs::NewBlobs;
 use crate::error::{StoreFault, Stored};
 use crate::format::{
-    SCHEMA, StoredCheck, StoredDifference, StoredHistory, StoredJudgement, StoredPurpose,
-    StoredStep, StoredVerdict,
+    FieldOutcome, SCHEMA, StoredCheck, StoredDifference, StoredHistory, StoredJudgement,
+    StoredPurpose, StoredStep, StoredVerdict,
 };
 use crate::rows::read_attempt;
 
@@ -54,7 +54,7 @@ struct OldHistory {
 struct OldGrade {
     failure_reason: Option<String>,
     differences: Vec<StoredDifference>,
-    fields: Map<bool>,
+    fields: Map<FieldOutcome>,
     not_json: Option<Box<StoredVerdict>>,
 }
 
@@ -191,7 +191,7 @@ fn judgement(verdict: StoredVerdict, grade: Option<OldGrade>) -> StoredJudgement
                 failure_reason,
                 differences,
                 fields,
-                asks: None,
+                ..StoredCheck::default()
             };
             StoredJudgement::Usable(verdict, vec![check])
         }

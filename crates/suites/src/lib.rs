@@ -2,6 +2,7 @@
 //!
 //! It knows nothing of terminals or of serving HTTP. The loop is `runner`'s, and the figures are those of `reports`.
 
+mod check_command;
 mod error;
 pub mod import;
 pub mod labelling;

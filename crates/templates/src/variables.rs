@@ -9,6 +9,11 @@ use crate::objects::{self, NamedMap, NamedValues};
 pub struct Variable(minijinja::Value);
 
 impl Variable {
+    /// Jinja's `none`.
+    pub fn none() -> Self {
+        Self(().into())
+    }
+
     /// A text.
     pub fn text(text: &str) -> Self {
         Self(text.into())

@@ -1,5 +1,6 @@
 //! Small helpers for messages that stay short and point to the likely slip.
 
+mod amount;
 mod numerals;
 mod scripts;
 
@@ -7,6 +8,7 @@ use std::borrow::Cow;
 
 use itertools::Itertools;
 
+pub use amount::read_amount;
 pub use numerals::{cuts_number, starts_amount};
 pub use scripts::is_unspaced;
 
@@ -34,6 +36,25 @@ pub fn composed(text: &str) -> Cow<'_, str> {
     } else {
         icu_normalizer::ComposingNormalizerBorrowed::new_nfc().normalize(text)
     }
+}
+
+/// The text with its full-width and half-width forms and its ligatures spelt the usual way. NFKC would do that, but
+/// would also turn `10²` into `102`.
+pub fn usual_width(text: &str) -> Cow<'_, str> {
+    let is_variant = |character| matches!(character, '\u{ff00}'..='\u{ffef}' | 'ﬀ'..='ﬆ');
+    if text.is_ascii() || !text.contains(is_variant) {
+        return composed(text);
+    }
+    let compatibility = icu_normalizer::ComposingNormalizerBorrowed::new_nfkc();
+    let mut usual = String::new();
+    for character in text.chars() {
+        if is_variant(character) {
+            usual.extend(compatibility.normalize_iter([character].into_iter()));
+        } else {
+            usual.push(character);
+        }
+    }
+    composed(&usual).into_owned().into()
 }
 
 /// A name without its letter case and its separators.

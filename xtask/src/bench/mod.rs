@@ -1,5 +1,6 @@
 //! The benchmark. Each section prints a Markdown table; docs/performance.md says how to read them.
 
+mod grading;
 mod guard;
 mod pages;
 mod process;
@@ -15,7 +16,7 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 
 use crate::root;
-use process::output;
+pub(crate) use process::output;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -37,6 +38,8 @@ enum Section {
     Command,
     /// `run` against a mock, beside promptfoo, Inspect and pydantic-evals
     Runner,
+    /// Grading lists, beside omni-extract-bench and Stickler
+    Grading,
     /// `import`, `revalidate`, the exports and the dashboard
     Store,
     /// `/v1/check` and the proxy
@@ -124,6 +127,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
             Section::Guard => guard::library(&bench),
             Section::Command => guard::command(&bench),
             Section::Runner => runner::run(&bench),
+            Section::Grading => grading::run(&bench),
             Section::Store => store::run(&bench),
 
             Section::Service => service::run(&bench),
@@ -153,7 +157,20 @@ pub(crate) fn build(arguments: &[&str]) -> Result<PathBuf> {
         .context("cargo built no program")
 }
 
-fn script(name: &str) -> PathBuf {
+/// The Python of a virtual environment with these packages, which are installed on first use.
+pub(crate) fn python_with(folder: &std::path::Path, packages: &[&str]) -> Result<PathBuf> {
+    if !folder.exists() {
+        output(Command::new("python3").args(["-m", "venv"]).arg(folder))?;
+        output(
+            Command::new(folder.join("bin/pip"))
+                .args(["install", "--quiet"])
+                .args(packages),
+        )?;
+    }
+    Ok(folder.join("bin/python"))
+}
+
+pub(crate) fn script(name: &str) -> PathBuf {
     root().join("xtask/bench").join(name)
 }
 
@@ -202,18 +219,8 @@ impl Bench {
         Ok(folder)
     }
 
-    /// The Python of a virtual environment with these packages, which are installed on first use.
     fn python(&self, name: &str, packages: &[&str]) -> Result<PathBuf> {
-        let folder = self.work.join(name);
-        if !folder.exists() {
-            output(Command::new("python3").args(["-m", "venv"]).arg(&folder))?;
-            output(
-                Command::new(folder.join("bin/pip"))
-                    .args(["install", "--quiet"])
-                    .args(packages),
-            )?;
-        }
-        Ok(folder.join("bin/python"))
+        python_with(&self.work.join(name), packages)
     }
 
     /// A folder with this npm package, which is installed on first use.

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use guard_core::Guard;
-use reports::summary::{Status, failed_cases};
+use reports::summary::{Status, Summary, failed_cases};
 use reports::wording;
 use store::{Outcome, Store};
 use suites::run::{RunOptions, Runner, dry_run, environment};
-use suites::suite::{Options, Overrides, Suite};
+use suites::suite::{CaseChoice, Options, Overrides, Suite};
 
 use super::export::Outputs;
 use crate::args::{Common, RunArgs};
@@ -126,8 +126,25 @@ fn chosen_cases(arguments: &RunArgs, overrides: &Overrides, common: &Common) -> 
     let mut failed = None;
     if let Some(name) = &arguments.failed_in {
         let store = Store::read_only(&common.store)?;
-        failed = Some(failed_cases(&store, &store.find(name)?)?);
+        let (earlier, named) = store.find_with_condition(name)?;
+        let summary = Summary::of(&store, &earlier)?;
+        // A case that failed only under a condition which is not run now has nothing to show.
+        let now = suite
+            .plan
+            .conditions
+            .iter()
+            .map(|condition| condition.name.as_str());
+        let conditions: Vec<_> = match named {
+            Some(name) => vec![summary.condition(name)?.condition.as_str()],
+            None => now.filter(|name| summary.condition(name).is_ok()).collect(),
+        };
+        failed = Some(failed_cases(&store, &earlier, &conditions)?);
     }
-    suite.select(&arguments.case, failed.as_ref(), arguments.limit)?;
+    suite.select(&CaseChoice {
+        patterns: arguments.case.clone(),
+        tags: arguments.tag.clone(),
+        among: failed,
+        limit: arguments.limit,
+    })?;
     Ok(suite)
 }

@@ -1,6 +1,7 @@
 //! `list` and `show`.
 
 use anyhow::Result;
+use itertools::Itertools;
 use reports::summary::{Summary, summarise};
 use reports::{CaseResult, RepairDiff, repair_diffs};
 use serde::Serialize;
@@ -39,18 +40,22 @@ pub(super) fn show(
     screen: &mut Screen,
 ) -> Result<Exit> {
     let store = Store::read_only(&common.store)?;
-    let run = store.find(run)?;
+    let (run, condition) = store.find_with_condition(run)?;
+    let summary = Summary::of(&store, &run)?;
+    let figures = condition.map(|name| summary.condition(name)).transpose()?;
     let Some(case) = case else {
-        let summary = Summary::of(&store, &run)?;
-        if common.json {
-            screen.json(&summary)?
-        } else {
-            report::summary(screen, &store, &run, &summary)?
+        match (figures, common.json) {
+            (Some(figures), true) => screen.json(figures)?,
+            (Some(figures), false) => report::condition(screen, figures)?,
+            (None, true) => screen.json(&summary)?,
+            (None, false) => report::summary(screen, &store, &run, &summary)?,
         }
         return Ok(Exit::Passed);
     };
     let position = store.position_of(&run, case)?;
-    let rows = store.rows_in(&run, position..position + 1);
+    let rows = store
+        .rows_in(&run, position..position + 1)
+        .filter_ok(|row| condition.is_none_or(|name| name == row.place.condition));
     let records = rows
         .map(|row| store.record(&run, row?))
         .collect::<Result<Vec<_>, _>>()?;

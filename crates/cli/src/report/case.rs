@@ -2,8 +2,10 @@
 
 use std::io;
 
+use evaluators::Check;
 use guard_core::Violation;
 use json::Value;
+use reports::wording::score_text;
 use reports::{FieldChange, RepairDiff};
 use runner::Step;
 use store::{Failure, Record};
@@ -195,6 +197,11 @@ fn findings(screen: &mut Screen, step: &Step) -> io::Result<()> {
             finding(BAD, "blocked"),
         )?,
         (_, None) => screen.styled(GOOD, "    passed")?,
+        // Each check has a line of its own below.
+        _ if step.is_usable()
+            && step
+                .grade()
+                .is_none_or(|grade| grade.failure_reason().is_none()) => {}
         (_, Some(failure)) if differences.is_empty() => screen.line(&[
             span(BAD, format!("    {} ", failure.failure_type)),
             span(PLAIN, failure),
@@ -206,6 +213,7 @@ fn findings(screen: &mut Screen, step: &Step) -> io::Result<()> {
             ])
         })?,
     }
+    checks(screen, step)?;
     for verdict in step.verdict().iter() {
         limited(
             screen,
@@ -213,6 +221,40 @@ fn findings(screen: &mut Screen, step: &Step) -> io::Result<()> {
             verdict.more_warnings,
             finding(NOTE, "warning"),
         )?;
+    }
+    Ok(())
+}
+
+fn checks(screen: &mut Screen, step: &Step) -> io::Result<()> {
+    if let Some(grade) = step.grade().filter(|grade| !grade.differences.is_empty()) {
+        let form = if grade.forgiven_by.is_empty() {
+            ""
+        } else {
+            "; wrong only in form"
+        };
+        for score in grade.score.iter() {
+            screen.styled(FAINT, format!("    score {}{form}", score_text(*score)))?;
+        }
+    }
+    for check in step
+        .judgement
+        .checks()
+        .iter()
+        .filter(|check| &*check.id != Check::EXPECTED)
+    {
+        let (style, word, why) = match check
+            .grade()
+            .map(|grade| (grade.failure_reason(), &grade.remark))
+        {
+            None => (BAD, "not made", check.error()),
+            Some((None, remark)) => (GOOD, "passed", remark.as_deref()),
+            Some((reason, _)) if check.only_warns => (NOTE, "warns", reason),
+            Some((reason, _)) => (BAD, "failed", reason),
+        };
+        screen.line(&[
+            span(style, format!("    check[{}] {word} ", check.id)),
+            span(PLAIN, why.unwrap_or_default()),
+        ])?;
     }
     Ok(())
 }

@@ -24,7 +24,7 @@ pub(crate) use case::case;
 pub(crate) use comparison::comparison;
 pub(crate) use guard_test::guard_test;
 pub(crate) use review::review;
-pub(crate) use summary::{summary, summary_of_calls};
+pub(crate) use summary::{condition, summary, summary_of_calls};
 pub(crate) use verdict::verdict;
 
 fn outcome_word(outcome: &Outcome) -> Span {

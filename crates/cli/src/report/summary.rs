@@ -2,19 +2,18 @@
 
 use anyhow::Result;
 use itertools::Itertools;
-use reports::summary::{Figures, PassRate, Status, Summary};
-use reports::wording::{cost_text, grouped, percent, tokens_text};
+use reports::summary::{Figures, Status, Summary, confusion_matrix, labelled_lines, ranking};
+use reports::wording::grouped;
 use store::{Row, Run, RunKind, Store};
-use words::{clip_to, count};
+use words::clip_to;
 
 use super::{outcome_word, revalidation};
 use crate::screen::{BAD, FAINT, GOOD, NOTE, PLAIN, STRONG, Screen, Span, span};
 
 /// A run of up to this many results lists them all. A larger one lists this many of its failures.
 const LISTED_RESULTS: usize = 16;
-/// How many entries of a list get a line each, and how many share one.
-const LISTED_NAMES: usize = 5;
-const NAMES_IN_A_LINE: usize = 8;
+/// With more conditions than this, one table ranks them in place of a block for each.
+const DETAILED_CONDITIONS: usize = 2;
 
 pub(crate) fn summary(
     screen: &mut Screen,
@@ -71,29 +70,68 @@ fn report(
     if summary.kind == RunKind::Revalidation {
         revalidation::repair_counts(screen, summary)?;
     }
-    for figures in &summary.conditions {
-        screen.line(&[
-            span(STRONG, &figures.condition),
-            span(
-                PLAIN,
-                figures
-                    .model
-                    .as_ref()
-                    .map(|model| format!(": {model}"))
-                    .unwrap_or_default(),
+    if summary.conditions.len() > DETAILED_CONDITIONS {
+        headed_table(screen, ranking(&summary.conditions))?;
+        screen.styled(
+            FAINT,
+            format!(
+                "  For one condition's figures: replyguard show {}:CONDITION",
+                run.id
             ),
-        ])?;
-        let mut lines = Lines::default();
-        lines.rates(figures);
-        lines.failures(figures);
-        lines.spending(figures);
-        screen.table("  ", &lines.0)?;
+        )?;
+        screen.text("")?;
+    } else {
+        for figures in &summary.conditions {
+            condition(screen, figures)?;
+        }
+    }
+    if let Some((sentence, yaml)) = summary.near_miss_advice() {
+        screen.styled(NOTE, sentence)?;
+        screen.block("  ", &yaml.join("\n"))?;
         screen.text("")?;
     }
     for note in summary.notes.iter() {
         screen.line(&[span(NOTE, "Note: "), span(PLAIN, note)])?;
     }
     Ok(screen.line(&[conclusion(summary)])?)
+}
+
+/// The figures of one condition.
+pub(crate) fn condition(screen: &mut Screen, figures: &Figures) -> Result<()> {
+    let model = figures
+        .model
+        .as_ref()
+        .filter(|model| !figures.condition.ends_with(*model));
+    screen.line(&[
+        span(STRONG, &figures.condition),
+        span(
+            PLAIN,
+            model.map(|model| format!(": {model}")).unwrap_or_default(),
+        ),
+    ])?;
+    let line = |[label, text]: [String; 2]| vec![span(FAINT, label), span(PLAIN, text)];
+    screen.table(
+        "  ",
+        &labelled_lines(figures).into_iter().map(line).collect_vec(),
+    )?;
+    screen.text("")?;
+    for (field, classes) in figures.grades.classes.iter() {
+        if let Some(matrix) = confusion_matrix(classes) {
+            screen.styled(FAINT, format!("  confusion matrix of {field}"))?;
+            headed_table(screen, matrix)?;
+            screen.text("")?;
+        }
+    }
+    Ok(())
+}
+
+fn headed_table(screen: &mut Screen, rows: Vec<Vec<String>>) -> Result<()> {
+    let styles = [FAINT].into_iter().chain(std::iter::repeat(PLAIN));
+    let styled = rows
+        .into_iter()
+        .zip(styles)
+        .map(|(row, style)| row.into_iter().map(|cell| span(style, cell)).collect());
+    Ok(screen.table("  ", &styled.collect_vec())?)
 }
 
 fn results(screen: &mut Screen, store: &Store, run: &Run, summary: &Summary) -> Result<()> {
@@ -149,212 +187,11 @@ fn results(screen: &mut Screen, store: &Store, run: &Run, summary: &Summary) -> 
 }
 
 fn conclusion(summary: &Summary) -> Span {
-    let minimum = percent(summary.min_pass_rate);
-    let lacks = format!(
-        "{} and {}",
-        count(summary.missing, "missing result"),
-        count(summary.execution_errors, "execution error")
-    );
-    match summary.status {
-        Status::Passed => span(GOOD, format!("Passed: min_pass_rate is {minimum}.")),
-        Status::Failed => span(
-            BAD,
-            format!("Failed: under min_pass_rate, which is {minimum}."),
-        ),
-        Status::Complete => span(
-            PLAIN,
-            format!("See a case with: replyguard show {} CASE", summary.run_id),
-        ),
-        Status::Running => span(NOTE, "Still running."),
-        Status::Incomplete if !summary.can_resume => {
-            span(BAD, "Incomplete: it was cut short. Make it again.")
-        }
-        Status::Incomplete => span(
-            BAD,
-            format!(
-                "Incomplete: {lacks}. Go on with: replyguard run --resume {}",
-                summary.run_id
-            ),
-        ),
-    }
-}
-
-/// The first few of a list's entries, and how many more it has, with those that it holds no longer.
-fn first_few(
-    entries: impl ExactSizeIterator<Item = String>,
-    few: usize,
-    unlisted: usize,
-) -> Vec<String> {
-    let more = entries.len().saturating_sub(few) + unlisted;
-    let mut listed = entries.take(few).collect_vec();
-    if more > 0 {
-        listed.push(format!("and {} more", grouped(more as u64)));
-    }
-    listed
-}
-
-fn in_one_line(entries: impl ExactSizeIterator<Item = String>, unlisted: usize) -> [String; 1] {
-    [first_few(entries, NAMES_IN_A_LINE, unlisted).join(", ")]
-}
-
-/// Labelled lines about one condition.
-#[derive(Default)]
-struct Lines(Vec<Vec<Span>>);
-
-impl Lines {
-    /// A label with one line for each value. With no value, nothing is added.
-    fn add(&mut self, label: &str, values: impl IntoIterator<Item = String>) {
-        let labels = std::iter::once(label).chain(std::iter::repeat(""));
-        self.0.extend(
-            labels
-                .zip(values.into_iter().filter(|value| !value.is_empty()))
-                .map(|(label, value)| vec![span(FAINT, label), span(PLAIN, value)]),
-        );
-    }
-
-    fn count(&mut self, label: &str, number: u64, remark: &str) {
-        self.add(
-            label,
-            (number > 0).then(|| format!("{}{remark}", grouped(number))),
-        );
-    }
-
-    fn rates(&mut self, figures: &Figures) {
-        let rate = |rate: &PassRate| match rate.rate {
-            Some(_) => format!(
-                "{} = {} (95% interval {})",
-                rate.fraction(),
-                rate.percent(),
-                rate.range()
-            ),
-            None => "no reply was judged".to_owned(),
-        };
-        self.add("passed on the first reply", [rate(&figures.first_reply)]);
-        self.add("passed after repair", [rate(&figures.after_repair)]);
-        self.count(
-            "passed by an earlier repair",
-            figures.passed_by_inherited_repair,
-            ", which another guard asked for; not counted above",
-        );
-        self.count("no reply", figures.no_reply, ", left out of the rates");
-        self.count("unchecked", figures.unchecked, ", left out of the rates");
-        self.count("repair call failed", figures.repair_failed, "");
-        self.count("blocked, repair not tried", figures.repair_not_tried, "");
-        self.count(
-            "cut at the token limit",
-            figures.cut,
-            ", and so not repaired",
-        );
-        let unsteady = figures
-            .unsteady_cases
-            .iter()
-            .map(|(id, share)| format!("{} {}/{}", clip_to(id, 40), share.passed, share.judged));
-        let unsteady = first_few(
-            unsteady,
-            LISTED_NAMES,
-            figures.unsteady_count as usize - figures.unsteady_cases.len(),
-        );
-        self.count(
-            "pass only some repeats",
-            figures.unsteady_count,
-            &format!(": {}", unsteady.join(", ")),
-        );
-    }
-
-    fn failures(&mut self, figures: &Figures) {
-        fn pair((name, number): (impl std::fmt::Display, &u64)) -> String {
-            format!("{name} {}", grouped(*number))
-        }
-        let ranked = |(name, number): (&String, &u64)| {
-            format!("{} × {}", grouped(*number), clip_to(name, 120))
-        };
-        let unlisted = figures.unlisted;
-        self.add(
-            "first replies stopped by",
-            in_one_line(figures.stopped_by_layer.iter().map(pair), 0),
-        );
-        self.add(
-            "by code",
-            in_one_line(figures.codes.iter().map(pair), unlisted.codes),
-        );
-        self.add(
-            "commonest reasons",
-            first_few(
-                figures.reasons.iter().map(ranked),
-                LISTED_NAMES,
-                unlisted.reasons,
-            ),
-        );
-        self.add(
-            "fields at fault",
-            first_few(
-                figures.fields.iter().map(ranked),
-                LISTED_NAMES,
-                unlisted.fields,
-            ),
-        );
-        self.add(
-            "failures after repair",
-            in_one_line(figures.failure_types.iter().map(pair), 0),
-        );
-        self.add(
-            "warnings",
-            in_one_line(figures.warnings.iter().map(pair), unlisted.warnings),
-        );
-        let accuracy = figures.field_accuracy.iter().map(|(field, share)| {
-            format!("{} {}/{}", clip_to(field, 60), share.passed, share.judged)
-        });
-        self.add(
-            "accuracy per field",
-            in_one_line(accuracy, unlisted.field_accuracy)
-                .into_iter()
-                .chain(figures.field_accuracy_remark()),
-        );
-        if figures.task_types.len() > 1 {
-            let task_types = figures
-                .task_types
-                .iter()
-                .map(|(name, rate)| format!("{} {}", clip_to(name, 40), rate.fraction()));
-            self.add("by task_type", in_one_line(task_types, unlisted.task_types));
-        }
-    }
-
-    fn spending(&mut self, figures: &Figures) {
-        let all = figures.spend;
-        let repairs = figures.repair_spend;
-        let with_share = |whole: String, part: String| {
-            [if repairs.calls > 0 && whole != "unknown" {
-                format!("{whole} (repairs: {part})")
-            } else {
-                whole
-            }]
-        };
-        let hits = if all.cache_hits > 0 {
-            format!(", {}", count(all.cache_hits, "cache hit"))
-        } else {
-            String::new()
-        };
-        let calls = [
-            count(all.calls - repairs.calls, "first call"),
-            count(repairs.calls, "repair call"),
-            count(all.transport_retries, "transport retry"),
-        ];
-        self.add("calls", [calls.join(", ") + &hits]);
-        self.add(
-            "tokens",
-            with_share(tokens_text(&all), tokens_text(&repairs)),
-        );
-        self.add("cost", with_share(cost_text(&all), cost_text(&repairs)));
-        if let Some(latency) = figures.latency_ms {
-            self.add(
-                "latency",
-                with_share(
-                    latency.to_string(),
-                    figures
-                        .repair_latency_ms
-                        .map_or_else(|| "unknown".to_owned(), |latency| latency.to_string()),
-                ),
-            );
-        }
-    }
+    let style = match summary.status {
+        Status::Passed => GOOD,
+        Status::Failed | Status::Incomplete => BAD,
+        Status::Complete => PLAIN,
+        Status::Running => NOTE,
+    };
+    span(style, summary.conclusion())
 }

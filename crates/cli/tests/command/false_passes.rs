@@ -67,7 +67,7 @@ fn an_answer_key_or_an_assertion_under_another_name_is_refused() {
         "must_include",
         "rubric",
         "expected_calls",
-        "checks",
+        "check",
     ] {
         let done = sandbox
             .run_with_reply(

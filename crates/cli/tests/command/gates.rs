@@ -174,7 +174,8 @@ fn a_list_that_is_cut_says_how_many_more_there_are() {
     for (words, times) in [
         ("and 56 more", 1),
         ("and 55 more", 1),
-        ("and 52 more", 2),
+        // The fields come twice: by accuracy, and by precision and recall.
+        ("and 52 more", 3),
         ("leaves out 1 reply", 1),
     ] {
         assert_eq!(text.matches(words).count(), times, "{words}\n{text}");

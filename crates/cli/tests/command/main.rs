@@ -2,12 +2,14 @@
 
 mod case_files;
 mod check;
+mod checks;
 mod compare;
 mod dashboard;
 mod docs;
 mod exports;
 mod false_passes;
 mod gates;
+mod grading;
 mod leaks;
 mod migration;
 mod mock;
@@ -22,6 +24,7 @@ mod service;
 mod sharing;
 mod store;
 mod survival;
+mod workbooks;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};

@@ -1,9 +1,8 @@
 //! The ways to compare a reply with the expected answer. A new one is a file here, and a row in the table.
 
 mod contains;
-mod exact;
 mod expectation;
-mod number;
+mod one_value;
 mod pattern;
 mod same_json;
 
@@ -11,6 +10,7 @@ use json::Invalid;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::answer::AnswerKey;
 use crate::check::Check;
 
 pub(crate) use expectation::Expectation;
@@ -27,7 +27,7 @@ macro_rules! methods {
         }
 
         impl Method {
-            pub(crate) fn check(self, expectation: &Expectation<'_>) -> Result<Check, Invalid> {
+            pub(crate) fn check(self, expectation: Expectation<'_>) -> Result<Check, Invalid> {
                 Ok(match self {
                     $(Self::$name => Check::new(Check::EXPECTED, $compile(expectation)?),)*
                 })
@@ -38,15 +38,27 @@ macro_rules! methods {
 
 methods! {
     /// The reply is the expected text, to the letter.
-    Exact => exact::compile,
+    Exact => one_value::exact,
     /// The reply holds the expected text, or each text of a list.
     Contains => contains::compile,
     /// The expected regular expression matches somewhere in the reply.
     Regex => pattern::compile,
     /// The reply is one number, within `tolerance` of the expected one.
-    Number => number::compile,
+    Number => one_value::number,
     /// The reply is JSON with the same keys and values.
     JsonExact => same_json::exact,
     /// As `json_exact`, but objects may have more keys.
     JsonSubset => same_json::subset,
+}
+
+impl Method {
+    /// The answer as this method compares it field by field, if it does.
+    pub(crate) fn answer_key(self, expectation: Expectation<'_>) -> Option<AnswerKey> {
+        match self {
+            Self::Exact => Some(one_value::exact(expectation).ok()?.key),
+            Self::Number => Some(one_value::number(expectation).ok()?.key),
+            Self::JsonExact | Self::JsonSubset => Some(same_json::exact(expectation).ok()?.key),
+            _ => None,
+        }
+    }
 }

@@ -1,23 +1,22 @@
 //! `json_exact` and `json_subset`.
 
 use guard_core::Guard;
-use json::{Invalid, JsonPath, Value, Within};
+use json::{Invalid, Value};
 
-use super::expectation::Expectation;
+use super::expectation::{Expectation, Extract};
+use crate::answer::AnswerKey;
 use crate::check::{Evaluator, Submission};
-use crate::diff::Differ;
-use crate::fields;
+use crate::findings::FieldFindings;
 use crate::grade::{Evaluation, Grade, Mark};
+use crate::near_miss::forgiving_entries;
 
 #[derive(Debug)]
 pub(super) struct SameJson {
-    expected: Value,
-    ignore: Vec<JsonPath>,
-    subset: bool,
-    missing_is_null: bool,
+    pub key: AnswerKey,
+    extract: Extract,
 }
 
-pub(super) fn exact(expectation: &Expectation<'_>) -> Result<SameJson, Invalid> {
+pub(super) fn exact(expectation: Expectation<'_>) -> Result<SameJson, Invalid> {
     let expected = match expectation.expected.node().as_str() {
         Some(spelled_out) if spelled_out.trim_start().starts_with(['{', '[']) => {
             Value::parse(spelled_out)
@@ -25,53 +24,59 @@ pub(super) fn exact(expectation: &Expectation<'_>) -> Result<SameJson, Invalid> 
         }
         _ => expectation.expected.clone(),
     };
-    let mut ignore = Vec::new();
-    for (position, path) in expectation.ignore.iter().enumerate() {
-        let path = JsonPath::parse(path).map_err(Invalid::from);
-        ignore.push(path.within(position).within("ignore").within("grading")?);
-    }
     Ok(SameJson {
-        expected,
-        ignore,
-        subset: false,
-        missing_is_null: expectation.missing_is_null,
+        key: AnswerKey::compile(&expected, expectation.terms)?,
+        extract: expectation.extract,
     })
 }
 
-pub(super) fn subset(expectation: &Expectation<'_>) -> Result<SameJson, Invalid> {
-    Ok(SameJson {
-        subset: true,
-        ..exact(expectation)?
-    })
+pub(super) fn subset(mut expectation: Expectation<'_>) -> Result<SameJson, Invalid> {
+    expectation.terms.subset = true;
+    exact(expectation)
+}
+
+impl SameJson {
+    /// The error is why the reply is wrong.
+    fn value_of(&self, submission: &Submission<'_>) -> Result<Value, String> {
+        if self.extract.takes_all() {
+            let no_text = || Guard::parse_only(None).failure_reason.unwrap_or_default();
+            return submission.value.cloned().ok_or_else(no_text);
+        }
+        let parsed = Guard::parse_only(Some(&self.extract.answer_in(submission.text())?));
+        parsed
+            .parsed_output
+            .ok_or(parsed.failure_reason.unwrap_or_default())
+    }
 }
 
 impl Evaluator for SameJson {
     fn evaluate(&self, submission: &Submission<'_>) -> Evaluation {
-        let Some(actual) = submission.value else {
-            let reason = Guard::parse_only(None).failure_reason;
-            return Mark::Wrong(reason.unwrap_or_default()).into();
+        let given = match self.value_of(submission) {
+            Ok(given) => given,
+            Err(reason) => {
+                return Evaluation::Graded(Grade {
+                    mark: Mark::Wrong(reason),
+                    ..self.unanswered()
+                });
+            }
         };
-        let mut comparison = Differ::new(
-            &self.expected,
-            actual,
-            &self.ignore,
-            self.subset,
-            self.missing_is_null,
-        );
-        comparison.forced_keys = submission.forced_keys;
-        let differences = comparison.differences();
-        let mark = match differences.first() {
-            Some(first) => Mark::Wrong(first.against_expected()),
-            None => Mark::Right,
+        let findings = FieldFindings::of(&self.key, &given, submission.forced_keys);
+        let Some(first) = findings.differences.first() else {
+            return Evaluation::Graded(findings.into_grade(Mark::Right));
         };
+        let mark = Mark::Wrong(first.against_expected());
+        let forgiven_by = forgiving_entries(&self.key, &findings, &given, submission.forced_keys);
         Evaluation::Graded(Grade {
-            mark,
-            fields: fields::accuracy(&comparison, &differences),
-            differences,
+            forgiven_by,
+            ..findings.into_grade(mark)
         })
     }
 
     fn reads_json(&self) -> bool {
-        true
+        self.extract.takes_all()
+    }
+
+    fn unanswered(&self) -> Grade {
+        FieldFindings::of_nothing(&self.key).into_grade(Mark::Wrong(String::new()))
     }
 }

@@ -182,6 +182,28 @@ impl JsonPath {
         found
     }
 
+    /// Every node that the path selects, where a node for which `choices` gives a list stands for each item of that list.
+    /// Filters and slices see such a node as it is.
+    pub fn select_through<'a>(
+        &self,
+        root: Node<'a>,
+        choices: impl Fn(Node<'a>) -> Option<Node<'a>>,
+    ) -> Vec<Node<'a>> {
+        if self.library.is_some() {
+            return self.select(root);
+        }
+        let mut found = Vec::new();
+        // Unlimited work cannot run out.
+        let _ = walk(
+            &self.segments,
+            root,
+            &choices,
+            &mut Work::unlimited(),
+            &mut |node| found.push(node),
+        );
+        found
+    }
+
     /// Visits every node that the path selects. For paths that the user wrote: the work is not limited.
     #[inline]
     pub fn for_each<'a>(&self, root: Node<'a>, mut visit: impl FnMut(Node<'a>)) {
@@ -204,7 +226,7 @@ impl JsonPath {
         visit: &mut impl FnMut(Node<'a>),
     ) -> Result<(), TooCostly> {
         match &self.library {
-            None => walk(&self.segments, root, work, visit),
+            None => walk(&self.segments, root, &no_choices, work, visit),
             Some((compiled, shape)) => query(compiled, shape, root, cache, work)
                 .map(|found| found.into_iter().for_each(visit)),
         }
@@ -216,9 +238,13 @@ impl JsonPath {
         for segment in &self.segments {
             let mut next = Vec::new();
             let step = |node: &Node<'a>| {
-                walk(std::slice::from_ref(segment), *node, work, &mut |found| {
-                    next.push(found)
-                })
+                walk(
+                    std::slice::from_ref(segment),
+                    *node,
+                    &no_choices,
+                    work,
+                    &mut |found| next.push(found),
+                )
             };
             if reached.iter().try_for_each(step).is_err() || next.is_empty() {
                 let name = if let [Selector::Name(name)] = &*segment.selectors {
@@ -253,9 +279,14 @@ pub fn follow<'a>(path: &str, root: Node<'a>) -> Option<Node<'a>> {
     Some(node)
 }
 
+fn no_choices(_: Node<'_>) -> Option<Node<'_>> {
+    None
+}
+
 fn walk<'a>(
     segments: &[Segment],
     node: Node<'a>,
+    choices: &impl Fn(Node<'a>) -> Option<Node<'a>>,
     work: &mut Work,
     visit: &mut impl FnMut(Node<'a>),
 ) -> Result<(), TooCostly> {
@@ -263,6 +294,12 @@ fn walk<'a>(
         visit(node);
         return work.spend(1);
     };
+    if let Some(list) = choices(node) {
+        for choice in list.children() {
+            walk(segments, choice, choices, work, visit)?;
+        }
+        return Ok(());
+    }
     work.spend(segment.selectors.len() as u64)?;
     for selector in &segment.selectors {
         let child = match selector {
@@ -270,16 +307,16 @@ fn walk<'a>(
             Selector::Index(index) => node.item(*index),
             Selector::Wildcard => {
                 for child in node.children() {
-                    walk(rest, child, work, visit)?;
+                    walk(rest, child, choices, work, visit)?;
                 }
                 None
             }
         };
-        child.map_or(Ok(()), |child| walk(rest, child, work, visit))?;
+        child.map_or(Ok(()), |child| walk(rest, child, choices, work, visit))?;
     }
     if segment.descend {
         for child in node.children() {
-            walk(segments, child, work, visit)?;
+            walk(segments, child, choices, work, visit)?;
         }
     }
     Ok(())

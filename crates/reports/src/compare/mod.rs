@@ -1,5 +1,12 @@
 //! Whether B really beats A, case by case.
 
+mod baseline;
+mod difference;
+mod gate;
+mod metrics;
+mod notes;
+mod observations;
+mod report;
 mod side;
 mod table;
 
@@ -9,27 +16,20 @@ use words::count;
 
 use crate::error::Error;
 use crate::stats::Paired;
-use crate::summary::{Figures, PassRate, Status};
+use crate::summary::{Figures, PassRate};
+use difference::{SIGNIFICANCE, p_text};
+use notes::notes;
 use side::CaseCounts;
 
+pub use baseline::is_baseline;
+pub(crate) use baseline::write as write_baseline;
+pub use difference::RateDifference;
+pub use gate::Limits;
+pub use metrics::MetricComparison;
+pub use observations::MetricKind;
+pub use report::write_markdown;
 pub use side::Side;
 pub use table::table;
-
-const SIGNIFICANCE: f64 = 0.05;
-/// While the interval reaches beyond this many points either way, "no difference" would say more than is known.
-const SMALL_DIFFERENCE: f64 = 0.1;
-
-/// B minus A over the cases that both judged, as shares of 1.
-#[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
-pub struct RateDifference {
-    /// The mean over the cases.
-    pub difference: f64,
-    /// Its 95% interval.
-    pub interval: [f64; 2],
-    /// The paired test's two-sided p-value.
-    pub p_value: f64,
-}
 
 /// One side's own figures, over all of its results.
 #[derive(Debug, Clone, Serialize)]
@@ -74,6 +74,10 @@ pub struct Comparison {
     pub after_repair: RateDifference,
     /// The difference on first replies.
     pub first_reply: RateDifference,
+    /// The difference after repair if near misses passed, if there are any.
+    pub with_near_misses: Option<RateDifference>,
+    /// The score, each field and each check.
+    pub metrics: Vec<MetricComparison>,
     /// Each condition alone, if several were paired. The differences above are then means over them.
     pub conditions: Vec<ConditionComparison>,
     /// The cases that B passes more often, under some condition.
@@ -90,11 +94,11 @@ pub struct Comparison {
     pub expected_differs: Vec<String>,
     /// What makes the two sides less than alike.
     pub notes: Vec<String>,
-    /// Whether B is worse, with p under 0.05: as a whole, or under any one condition.
+    /// Whether B is worse, with p under 0.05: as a whole, under any one condition, or in any of the metrics.
     pub regression: bool,
     /// Whether either side is of a run that is incomplete.
     pub incomplete: bool,
-    /// The finding in one sentence.
+    /// The finding, in a sentence or a few.
     pub conclusion: String,
     /// Side A.
     pub a: SideFigures,
@@ -129,7 +133,7 @@ pub fn compare(a: Side, b: Side) -> Result<Comparison, Error> {
         (&only_in_b, "Only in B, and left out"),
         (
             &cases.without_reply,
-            "With no reply on one side, and left out",
+            "With no judged reply on one side, and left out",
         ),
         (
             &cases.expected_differs,
@@ -155,32 +159,56 @@ pub fn compare(a: Side, b: Side) -> Result<Comparison, Error> {
     if first_reply.p_value < SIGNIFICANCE && after_repair.p_value >= SIGNIFICANCE {
         all_notes.push(format!(
             "Before any repair, {}",
-            conclusion(cases.after_repair.cases(), &first_reply)
+            first_reply.conclusion(cases.after_repair.cases())
         ));
     }
 
-    let worse = conditions
-        .iter()
-        .filter(|paired| paired.regression)
-        .collect_vec();
-    let under = |paired: &&ConditionComparison| {
-        format!(
+    let metrics = metrics::compare_metrics(&a, &b, &pairs);
+    let has_near_misses =
+        a.figures.grades.near_misses.count + b.figures.grades.near_misses.count > 0;
+    let with_near_misses = has_near_misses.then(|| RateDifference::of(&cases.with_near_misses));
+    let paired = cases.after_repair.cases();
+    let mut sentences = Vec::new();
+    for worse in conditions.iter().filter(|paired| paired.regression) {
+        sentences.push(format!(
             "Under '{}', {}",
-            paired.condition,
-            conclusion(paired.cases, &paired.after_repair)
-        )
-    };
-    Ok(Comparison {
-        cases: cases.after_repair.cases(),
-        regression: after_repair.is_regression() || !worse.is_empty(),
-        incomplete: a.incompleteness().or(b.incompleteness()).is_some(),
-        conclusion: if worse.is_empty() {
-            conclusion(cases.after_repair.cases(), &after_repair)
+            worse.condition,
+            worse.after_repair.conclusion(worse.cases)
+        ));
+    }
+    if sentences.is_empty() {
+        sentences.push(after_repair.conclusion(paired));
+    }
+    if let Some(worse) = worse_metrics(&metrics) {
+        // Bad news comes first.
+        if after_repair.finding().is_eq() {
+            sentences.insert(0, worse + " As for the pass rate:");
         } else {
-            worse.iter().map(under).join(" ")
-        },
+            sentences.push(worse);
+        }
+    }
+    if let Some(forgiving) = with_near_misses
+        .as_ref()
+        .filter(|forgiving| forgiving.finding() != after_repair.finding())
+    {
+        sentences.push(format!(
+            "But that rests on near misses, {} in A and {} in B, which are wrong only in form. Forgiving them changes the verdict: {}",
+            a.figures.grades.near_misses.count,
+            b.figures.grades.near_misses.count,
+            forgiving.conclusion(paired)
+        ));
+    }
+    Ok(Comparison {
+        cases: paired,
+        regression: after_repair.finding().is_lt()
+            || conditions.iter().any(|paired| paired.regression)
+            || metrics.iter().any(|metric| metric.regression),
+        incomplete: a.incompleteness().or(b.incompleteness()).is_some(),
+        conclusion: sentences.join(" "),
         after_repair,
         first_reply,
+        with_near_misses,
+        metrics,
         conditions,
         fixed: cases.fixed,
         broken: cases.broken,
@@ -191,15 +219,38 @@ pub fn compare(a: Side, b: Side) -> Result<Comparison, Error> {
         notes: all_notes,
         a: SideFigures {
             name: a.name,
-            guard: a.summary.guard,
+            guard: a.run.guard,
             figures: a.figures,
         },
         b: SideFigures {
             name: b.name,
-            guard: b.summary.guard,
+            guard: b.run.guard,
             figures: b.figures,
         },
     })
+}
+
+/// A field can fall on cases that failed already, and leave the pass rate as it was.
+fn worse_metrics(metrics: &[MetricComparison]) -> Option<String> {
+    const NAMED: usize = 3;
+    let mut worse = metrics
+        .iter()
+        .filter(|metric| metric.regression)
+        .collect_vec();
+    worse.sort_by(|one, other| one.change.difference.total_cmp(&other.change.difference));
+    let describe = |metric: &&MetricComparison| {
+        format!(
+            "{} ({:+.1} points, adjusted {})",
+            metric.label(),
+            100.0 * metric.change.difference,
+            p_text(metric.adjusted_p_value)
+        )
+    };
+    let mut named = worse.iter().take(NAMED).map(describe).join(", ");
+    if worse.len() > NAMED {
+        named += &format!(" and {} more", worse.len() - NAMED);
+    }
+    (!worse.is_empty()).then(|| format!("B is worse in {named}."))
 }
 
 /// The positions of the conditions to hold against each other. Two lone ones pair whatever their names.
@@ -234,6 +285,7 @@ fn paired_conditions(a: &Side, b: &Side) -> Result<Vec<(usize, usize)>, Error> {
 struct PairedCases {
     after_repair: Paired,
     first_reply: Paired,
+    with_near_misses: Paired,
     /// After repair, for each pair of conditions.
     by_condition: Vec<Paired>,
     fixed: Vec<String>,
@@ -267,6 +319,7 @@ impl PairedCases {
         let mut judged_conditions = 0.0;
         let mut gain = 0.0;
         let mut first_gain = 0.0;
+        let mut forgiving_gain = 0.0;
         let mut is_fixed = false;
         let mut is_broken = false;
         let mut expected_differs = false;
@@ -280,6 +333,8 @@ impl PairedCases {
             judged_conditions += 1.0;
             gain += after - before;
             first_gain += share(b.first_passed, b) - share(a.first_passed, a);
+            forgiving_gain +=
+                share(b.passed + b.near_misses, b) - share(a.passed + a.near_misses, a);
             is_fixed |= after > before;
             is_broken |= after < before;
             expected_differs |= a.expectation != b.expectation;
@@ -290,6 +345,8 @@ impl PairedCases {
         self.after_repair.add_case(0.0, gain / judged_conditions);
         self.first_reply
             .add_case(0.0, first_gain / judged_conditions);
+        self.with_near_misses
+            .add_case(0.0, forgiving_gain / judged_conditions);
         for (list, belongs) in [
             (&mut self.fixed, is_fixed),
             (&mut self.broken, is_broken),
@@ -304,148 +361,15 @@ impl PairedCases {
 
 impl ConditionComparison {
     fn of(condition: &str, paired: &Paired, a: &Side, b: &Side) -> Option<Self> {
-        let rate = |side: &Side| {
-            Some(
-                side.summary
-                    .conditions
-                    .iter()
-                    .find(|figures| figures.condition == condition)?
-                    .after_repair,
-            )
-        };
+        let rate = |side: &Side| side.run.conditions.get(condition).copied();
         let after_repair = RateDifference::of(paired);
         Some(Self {
             condition: condition.to_owned(),
             cases: paired.cases(),
-            regression: after_repair.is_regression(),
+            regression: after_repair.finding().is_lt(),
             after_repair,
             a: rate(a)?,
             b: rate(b)?,
         })
-    }
-}
-
-fn notes(a: &Side, b: &Side) -> Vec<String> {
-    let mut notes = Vec::new();
-    let guard = |side: &Side| {
-        side.summary.guard.as_ref().map_or_else(
-            || "no guard".to_owned(),
-            |guard| format!("{guard} ({})", guard.fingerprint),
-        )
-    };
-    if guard(a) != guard(b) {
-        notes.push(format!(
-            "The guards differ: A has {}, B has {}. Revalidate one side to compare the replies alone.",
-            guard(a),
-            guard(b)
-        ));
-    }
-    if a.summary.engines != b.summary.engines || a.summary.engines.len() > 1 {
-        notes.push(format!(
-        "The engines differ: revision {} judged A, and {} judged B, so one guard may have given one reply two verdicts. \
-         Revalidate the older side to compare the replies alone.",
-        a.summary.engines.iter().join(" and "),
-        b.summary.engines.iter().join(" and ")
-    ));
-    }
-    for (letter, side, other) in [("A", a, b), ("B", b, a)] {
-        let errors = side.figures.no_reply + side.figures.repair_failed;
-        if errors > 0 {
-            notes.push(format!(
-                "{letter} has {}; a result with no reply is left out.",
-                count(errors, "execution error")
-            ));
-        }
-        if side.summary.is_partial() || side.summary.status == Status::Running {
-            notes.push(format!("{letter} is not finished."));
-        }
-        if side.figures.unchecked > 0 {
-            notes.push(format!(
-                "{letter} has {} that nothing judged; they are left out.",
-                count(side.figures.unchecked, "reply")
-            ));
-        }
-        let inherited = side.figures.passed_by_inherited_repair;
-        if inherited > 0 {
-            let results = count(inherited, "passed result");
-            notes.push(format!(
-                "{letter} owes {results} to repairs that another guard asked for; they count as failed."
-            ));
-        }
-        let unpaired = side
-            .conditions
-            .iter()
-            .filter(|name| !other.conditions.contains(name))
-            .collect_vec();
-        if side.conditions.len() > 1 && !unpaired.is_empty() {
-            notes.push(format!(
-                "Conditions only in {letter}, and left out of the differences: {}.",
-                words::listed(unpaired)
-            ));
-        }
-    }
-    notes
-}
-
-fn conclusion(cases: usize, found: &RateDifference) -> String {
-    let RateDifference {
-        difference,
-        interval: [low, high],
-        p_value,
-    } = *found;
-    let size = format!("{:.1} points", 100.0 * difference.abs());
-    let cases = count(cases, "case");
-    if p_value < SIGNIFICANCE {
-        format!(
-            "B is {} than A, by {size} on {cases} ({}).",
-            if difference > 0.0 { "better" } else { "worse" },
-            found.p_text()
-        )
-    } else if high.max(-low) > SMALL_DIFFERENCE {
-        format!(
-            "There are too few cases to tell: on {cases}, B may be anywhere from {} points against A.",
-            found.range_text()
-        )
-    } else {
-        format!(
-            "No difference shows on {cases}: B is likely within {} points of A.",
-            found.range_text()
-        )
-    }
-}
-
-impl RateDifference {
-    fn of(paired: &Paired) -> Self {
-        Self {
-            difference: paired.difference(),
-            interval: paired.interval(),
-            p_value: paired.p_value(),
-        }
-    }
-
-    fn is_regression(&self) -> bool {
-        self.p_value < SIGNIFICANCE && self.difference < 0.0
-    }
-    /// `+12.5`, in percentage points.
-    pub(crate) fn points_text(&self) -> String {
-        format!("{:+.1}", 100.0 * self.difference)
-    }
-
-    /// `-3.0 to +28.1`.
-    pub(crate) fn range_text(&self) -> String {
-        format!(
-            "{:+.1} to {:+.1}",
-            100.0 * self.interval[0],
-            100.0 * self.interval[1]
-        )
-    }
-
-    /// `p = 0.031`.
-    pub(crate) fn p_text(&self) -> String {
-        if self.p_value < 0.001 {
-            "p < 0.001".to_owned()
-        } else {
-            format!("p = {:.3}", self.p_value)
-        }
     }
 }

@@ -2,11 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use words::count;
 
-use super::{Comparison, RateDifference};
+use super::Comparison;
+use super::difference::{RateDifference, p_text};
+use super::observations::MetricKind;
 use crate::summary::Figures;
-use crate::wording::with_cache_hits;
+use crate::wording::{percent, with_cache_hits};
+
+/// How many of the fields and checks that changed get a row.
+const LISTED_METRICS: usize = 10;
 
 /// The two sides beside each other, in words: a label, A, B, and the change.
 pub fn table(comparison: &Comparison) -> Vec<[String; 4]> {
@@ -28,12 +34,7 @@ pub fn table(comparison: &Comparison) -> Vec<[String; 4]> {
             label.to_owned(),
             a,
             b,
-            format!(
-                "{} points ({}), {}",
-                paired.points_text(),
-                paired.range_text(),
-                paired.p_text()
-            ),
+            format!("{}, {}", paired.points_text(), p_text(paired.p_value)),
         ]
     };
     let measure = |label: &str, of: &dyn Fn(&Figures) -> Option<f64>, text: fn(f64) -> String| {
@@ -62,6 +63,7 @@ pub fn table(comparison: &Comparison) -> Vec<[String; 4]> {
         let label = format!("after repair, {}", paired.condition);
         rows.push(rate(&label, paired.a, paired.b, &paired.after_repair));
     }
+    rows.extend(metric_rows(comparison));
     let kinds: BTreeSet<_> = a
         .failure_types
         .keys()
@@ -112,5 +114,42 @@ pub fn table(comparison: &Comparison) -> Vec<[String; 4]> {
             whole,
         ),
     ]);
+    rows
+}
+
+/// The score, and then the fields and checks that changed, with the surest change first.
+fn metric_rows(comparison: &Comparison) -> Vec<[String; 4]> {
+    let (scores, mut changed): (Vec<_>, Vec<_>) = comparison
+        .metrics
+        .iter()
+        .partition(|metric| metric.kind == MetricKind::Score);
+    changed.retain(|metric| metric.change.difference != 0.0);
+    changed.sort_by(|one, other| {
+        other
+            .regression
+            .cmp(&one.regression)
+            .then(one.change.p_value.total_cmp(&other.change.p_value))
+    });
+    let unlisted = changed.split_off(changed.len().min(LISTED_METRICS)).len();
+    let mut rows = scores
+        .into_iter()
+        .chain(changed)
+        .map(|metric| {
+            let change = format!(
+                "{}, adjusted {}",
+                metric.change.points_text(),
+                p_text(metric.adjusted_p_value)
+            );
+            [metric.label(), percent(metric.a), percent(metric.b), change]
+        })
+        .collect_vec();
+    if unlisted > 0 {
+        rows.push([
+            format!("and {unlisted} more that changed"),
+            String::new(),
+            String::new(),
+            String::new(),
+        ]);
+    }
     rows
 }

@@ -2,12 +2,14 @@
 
 use std::io::Write;
 
+use itertools::Itertools;
 use json::Value;
 use store::{Run, Spend, Store};
 
 use crate::error::Error;
 use crate::result::CaseResult;
 use crate::spreadsheet::SheetWriter;
+use crate::summary::Summary;
 
 type Column = (&'static str, fn(&CaseResult<'_>, Spend) -> Option<String>);
 
@@ -19,7 +21,7 @@ fn text(value: Option<impl ToString>) -> Option<String> {
     value.map(|value| value.to_string())
 }
 
-const COLUMNS: [Column; 25] = [
+const COLUMNS: [Column; 28] = [
     ("case_id", |result, _| text(Some(result.case_id))),
     ("condition", |result, _| text(Some(result.condition))),
     ("repeat", |result, _| text(Some(result.repeat))),
@@ -61,15 +63,36 @@ const COLUMNS: [Column; 25] = [
     ("cost", |_, spend| {
         spend.cost().map(|dollars| format!("{dollars:.8}"))
     }),
+    ("score", |result, _| text(result.score)),
+    ("near_miss", |result, _| text(Some(result.near_miss))),
+    ("tags", |result, _| Some(result.tags.join(", "))),
 ];
 
 pub(super) fn write(store: &Store, run: &Run, out: &mut dyn Write) -> Result<(), Error> {
-    let mut sheet = SheetWriter::new(out, COLUMNS.map(|(heading, _)| heading))?;
+    let summary = Summary::of(store, run)?;
+    let checks = summary
+        .conditions
+        .iter()
+        .flat_map(|figures| figures.grades.checks.keys())
+        .unique()
+        .collect_vec();
+    let headings = COLUMNS.map(|(heading, _)| heading.to_owned());
+    let mut sheet = SheetWriter::new(
+        out,
+        headings
+            .into_iter()
+            .chain(checks.iter().map(|id| format!("check:{id}"))),
+    )?;
     for record in store.records(run) {
         let record = record?;
         let result = CaseResult::without_attempts(&record);
         let spend = record.outcome.first_calls + record.outcome.repair_calls;
-        sheet.row(COLUMNS.map(|(_, cell)| cell(&result, spend).unwrap_or_default()))?;
+        let of_check = |id: &&String| match record.outcome.checks.get(id) {
+            Some(check) => text(check.passed).unwrap_or_else(|| "error".to_owned()),
+            None => String::new(),
+        };
+        let cells = COLUMNS.map(|(_, cell)| cell(&result, spend).unwrap_or_default());
+        sheet.row(cells.into_iter().chain(checks.iter().map(of_check)))?;
     }
     Ok(sheet.finish()?)
 }

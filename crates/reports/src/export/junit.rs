@@ -38,18 +38,27 @@ impl fmt::Display for Xml<'_> {
 pub(super) fn write(store: &Store, run: &Run, out: &mut dyn Write) -> Result<(), Error> {
     let summary = Summary::of(store, run)?;
     let failures = |figures: &Figures| figures.after_repair.judged - figures.after_repair.passed;
+    let errors =
+        |figures: &Figures| figures.results - figures.after_repair.judged - figures.unchecked;
     // Calls that failed are errors of their own tests already.
-    let unfinished = u64::from(
-        summary.is_partial()
-            && (summary.missing > 0 || summary.total(|figures| figures.no_reply) == 0),
-    );
+    let unfinished =
+        u64::from(summary.is_partial() && (summary.missing > 0 || summary.total(errors) == 0));
+    let minimums = summary.total(|figures| figures.grades.minimums.len() as u64);
+    let missed = |figures: &Figures| {
+        figures
+            .grades
+            .minimums
+            .iter()
+            .filter(|standing| !standing.reached)
+            .count() as u64
+    };
     let counts = |tests, failures, errors| {
         format!(r#"tests="{tests}" failures="{failures}" errors="{errors}""#)
     };
     let all = counts(
-        summary.total(|figures| figures.results) + unfinished,
-        summary.total(failures),
-        summary.total(|figures| figures.no_reply) + unfinished,
+        summary.total(|figures| figures.results) + minimums + unfinished,
+        summary.total(failures) + summary.total(missed),
+        summary.total(errors) + unfinished,
     );
     writeln!(
         out,
@@ -61,13 +70,34 @@ pub(super) fn write(store: &Store, run: &Run, out: &mut dyn Write) -> Result<(),
             out,
             "  <testsuite name=\"{}\" {}>",
             Xml(&figures.condition),
-            counts(figures.results, failures(figures), figures.no_reply)
+            counts(
+                figures.results + figures.grades.minimums.len() as u64,
+                failures(figures) + missed(figures),
+                errors(figures)
+            )
         )?;
         for row in store
             .rows(run)
             .filter_ok(|row| row.place.condition == figures.condition)
         {
             test_case(run, &store.record(run, row?)?, out)?;
+        }
+        for standing in &figures.grades.minimums {
+            let name = format!("{} of {}", standing.minimum.measure, standing.minimum.field);
+            write!(
+                out,
+                r#"    <testcase name="{}" classname="{}">"#,
+                Xml(&name),
+                Xml(&figures.condition)
+            )?;
+            if !standing.reached {
+                write!(
+                    out,
+                    r#"<failure message="{}"/>"#,
+                    Xml(&standing.to_string())
+                )?;
+            }
+            writeln!(out, "</testcase>")?;
         }
         writeln!(out, "  </testsuite>")?;
     }
@@ -121,7 +151,7 @@ fn test_case(run: &Run, record: &Record, out: &mut dyn Write) -> Result<(), Erro
             r#"><failure message="passed only by another guard's repair"/></testcase>"#
         )?);
     };
-    let element = if record.outcome.has_reply() {
+    let element = if record.outcome.is_judged() {
         "failure"
     } else {
         "error"

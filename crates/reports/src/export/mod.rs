@@ -5,6 +5,7 @@ mod file;
 mod html;
 mod json_lines;
 mod junit;
+mod markdown;
 mod one_object;
 mod replay;
 
@@ -27,7 +28,9 @@ static FORMATS: &[Format] = &[
     Format::new("csv", &["csv"], csv::write),
     Format::new("junit", &["xml"], junit::write),
     Format::new("html", &["html", "htm"], html::write),
+    Format::new("markdown", &["md"], markdown::write),
     Format::new("replay", &[], replay::write),
+    Format::new("baseline", &[], crate::compare::write_baseline),
 ];
 
 type WriteRun = fn(&Store, &Run, &mut dyn Write) -> Result<(), Error>;

@@ -184,6 +184,12 @@ impl Charts<'_> {
                 figures.unchecked,
                 Show::Unchecked,
             ),
+            ("A check broke", figures.check_errors, Show::CheckBroke),
+            (
+                "Wrong only in form",
+                figures.grades.near_misses.count,
+                Show::NearMiss,
+            ),
             (
                 "Repair calls",
                 figures.repair_spend.calls,
@@ -244,6 +250,7 @@ fn condition(figures: &Figures) -> Value {
             )
         });
     let accuracy = figures
+        .grades
         .field_accuracy
         .iter()
         .take(BARS)
@@ -311,7 +318,7 @@ fn condition(figures: &Figures) -> Value {
         ),
         context! {
             remark => figures.field_accuracy_remark(),
-            ..group("Accuracy per field", "good", accuracy.collect(), figures.field_accuracy.len() + unlisted.field_accuracy)
+            ..group("Accuracy per field", "good", accuracy.collect(), figures.grades.field_accuracy.len() + unlisted.field_accuracy)
         },
         group(
             "Cases that pass only some repeats",

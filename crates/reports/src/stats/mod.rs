@@ -155,6 +155,19 @@ impl Paired {
     }
 }
 
+/// Holm's adjusted p-values, in the same order. If nothing differs, the chance that any is under a level is that level at most.
+pub(crate) fn holm(p_values: &[f64]) -> Vec<f64> {
+    let mut order: Vec<_> = (0..p_values.len()).collect();
+    order.sort_by(|one, other| p_values[*one].total_cmp(&p_values[*other]));
+    let mut adjusted = vec![1.0; p_values.len()];
+    let mut highest = 0.0_f64;
+    for (rank, position) in order.into_iter().enumerate() {
+        highest = highest.max(p_values[position] * (p_values.len() - rank) as f64);
+        adjusted[position] = highest.min(1.0);
+    }
+    adjusted
+}
+
 /// The chance that the sizes which a fair coin picks add up to `most` or less.
 fn exact_tail(sizes: &BTreeMap<u64, u64>, most: usize) -> f64 {
     let mut chance = vec![0.0; most + 1];

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use store::Spend;
 use words::count;
 
+use super::grades::GradeFigures;
 use crate::stats::Rate;
 use crate::wording::{grouped, percent};
 
@@ -80,7 +81,9 @@ pub struct Figures {
     pub unchecked: u64,
     /// Those whose repair call failed. They count as failed.
     pub repair_failed: u64,
-    /// Those whose repair is still due.
+    /// Those on which a check could not be made. The rates leave them out, unless another check has failed them.
+    pub check_errors: u64,
+    /// Those whose repair, or a check, is still due.
     pub repair_due: u64,
     /// Those that are blocked, and whose repair was not tried.
     pub repair_not_tried: u64,
@@ -100,20 +103,25 @@ pub struct Figures {
     pub failure_types: BTreeMap<FailureType, u64>,
     /// Blocked first replies by their first violation's code, commonest first.
     pub codes: Map<u64>,
-    /// Failed first replies by reason, commonest first.
+    /// Failed first replies by reason, commonest first. A wrong answer counts under each field and kind of its faults.
     pub reasons: Map<u64>,
     /// Failed first replies by the fields at fault, with list positions folded, commonest first.
     pub fields: Map<u64>,
     /// Replies that stand with a warning, by its code.
     pub warnings: Map<u64>,
-    /// Over the replies that were graded as JSON: how often each expected field is right, worst first.
-    pub field_accuracy: Map<Share>,
-    /// The judged replies that `field_accuracy` leaves out: blocked, refused, or not graded as JSON.
-    pub not_in_field_accuracy: u64,
+    /// What came of grading, and of the other checks.
+    #[serde(flatten)]
+    pub grades: GradeFigures,
+    /// After repair, by the cases' tags.
+    pub tags: Map<PassRate>,
     /// After repair, by the cases' label.
     pub task_types: Map<PassRate>,
     /// How many entries each of the lists above leaves out.
     pub unlisted: Unlisted,
+    /// The cases that pass every time, if any was asked more than once.
+    pub pass_every_time: Option<Share>,
+    /// Those that pass at least once.
+    pub pass_at_least_once: Option<Share>,
     /// How many cases pass only some of their repeats.
     pub unsteady_count: u64,
     /// The first of them.
@@ -137,10 +145,15 @@ pub struct Figures {
 }
 
 impl Figures {
+    /// The results whose first call, repair call or check failed.
+    pub fn execution_errors(&self) -> u64 {
+        self.no_reply + self.repair_failed + self.check_errors
+    }
+
     /// What `field_accuracy` leaves out, if anything.
     pub fn field_accuracy_remark(&self) -> Option<String> {
-        let left_out = self.not_in_field_accuracy;
-        (left_out > 0 && !self.field_accuracy.is_empty()).then(|| {
+        let left_out = self.grades.not_in_field_accuracy;
+        (left_out > 0 && !self.grades.field_accuracy.is_empty()).then(|| {
             format!(
                 "leaves out {} with no graded fields",
                 count(left_out, "reply")
@@ -160,6 +173,7 @@ pub struct Unlisted {
     pub warnings: usize,
     pub field_accuracy: usize,
     pub task_types: usize,
+    pub tags: usize,
 }
 
 /// Latency in milliseconds.

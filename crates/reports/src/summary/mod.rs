@@ -1,21 +1,34 @@
 //! A run's figures, for each condition.
 
+mod classes;
+mod counter;
 mod figures;
+mod grades;
+mod lines;
+mod near_misses;
+mod ranking;
+mod retrieval;
 mod tally;
 
 use std::collections::{HashMap, HashSet};
 use std::io;
 
-use guard_core::{Coverage, Guard, GuardId, Layer};
+use guard_core::{Coverage, FailureType, Guard, GuardId, Layer};
 use runner::Step;
 use serde::{Deserialize, Serialize};
 use store::{Plan, Run, RunKind, Store};
 use words::count;
 
 use crate::error::Error;
-use crate::wording;
+use crate::wording::{self, percent};
 
+pub use classes::{Classification, ConfusionCell, LabelFigures};
 pub use figures::{Figures, Latency, PassRate, Share, Unlisted};
+pub use grades::{CheckFigures, FieldFigures, GradeFigures, Standing};
+pub use lines::{confusion_matrix, labelled_lines};
+pub use near_misses::NearMisses;
+pub use ranking::ranking;
+pub use retrieval::Retrieval;
 pub(crate) use tally::Tally;
 
 /// Where a run stands.
@@ -23,7 +36,7 @@ pub(crate) use tally::Tally;
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Status {
-    /// Every condition reached `min_pass_rate`.
+    /// Every condition reached `min_pass_rate`, and each field its own minimum.
     Passed,
     /// One did not.
     Failed,
@@ -61,7 +74,7 @@ pub struct Summary {
     pub min_pass_rate: f64,
     /// Results that still lack a call: never begun, or stopped before a repair.
     pub missing: u64,
-    /// Results whose first call or repair call failed.
+    /// Results whose first call, repair call or check failed.
     pub execution_errors: u64,
     /// Whether `run --resume` can make the calls that it lacks.
     pub can_resume: bool,
@@ -136,15 +149,21 @@ impl Summary {
             .planned_results()
             .saturating_sub(sum(|figures| figures.results))
             + sum(|figures| figures.repair_due);
-        let execution_errors = sum(|figures| figures.no_reply + figures.repair_failed);
+        let execution_errors = sum(Figures::execution_errors);
         let lacks_calls = missing > 0
             || execution_errors > plan.max_errors
             || conditions
                 .iter()
                 .any(|figures| figures.after_repair.judged == 0);
         let is_of_a_suite = !plan.conditions.is_empty();
-        let reaches_minimum =
-            |figures: &Figures| figures.after_repair.rate >= Some(plan.min_pass_rate);
+        let reaches_minimum = |figures: &Figures| {
+            figures.after_repair.rate >= Some(plan.min_pass_rate)
+                && figures
+                    .grades
+                    .minimums
+                    .iter()
+                    .all(|standing| standing.reached)
+        };
         let status = if is_active {
             Status::Running
         } else if plan.from_incomplete_run || (is_of_a_suite && lacks_calls) {
@@ -181,6 +200,25 @@ impl Summary {
         }
     }
 
+    /// The figures of the condition with this name.
+    pub fn condition(&self, name: &str) -> Result<&Figures, Error> {
+        let known = self
+            .conditions
+            .iter()
+            .map(|figures| figures.condition.as_str());
+        let found = self
+            .conditions
+            .iter()
+            .find(|figures| figures.condition == name);
+        found.ok_or_else(|| {
+            Error::NotFound(format!(
+                "{}: {}",
+                self.run_id,
+                words::unknown("condition", name, known)
+            ))
+        })
+    }
+
     /// Whether results are missing that belong to it. Live traffic lacks none: it is all that there has been so far.
     pub fn is_partial(&self) -> bool {
         self.status.is_partial(self.kind)
@@ -189,6 +227,97 @@ impl Summary {
     /// Whether a resume would have any call to make.
     pub fn lacks_calls(&self) -> bool {
         self.missing + self.execution_errors > 0
+    }
+
+    /// How many wrong answers differ only in form, in a sentence; and the lines of YAML that forgive them.
+    pub fn near_miss_advice(&self) -> Option<(String, Vec<String>)> {
+        let near_misses = self.total(|figures| figures.grades.near_misses.count);
+        if near_misses == 0 {
+            return None;
+        }
+        let wrong = self.total(|figures| {
+            figures
+                .failure_types
+                .get(&FailureType::ValueError)
+                .copied()
+                .unwrap_or(0)
+        });
+        let them = match self.total(|figures| figures.grades.near_misses.forgiven) {
+            1 if near_misses == 1 => "it".to_owned(),
+            forgiven if forgiven < near_misses => format!("{forgiven} of them"),
+            _ => "them".to_owned(),
+        };
+        let verb = if near_misses == 1 {
+            "differs"
+        } else {
+            "differ"
+        };
+        let sentence = format!(
+            "{near_misses} of {} {verb} only in form. To forgive {them}, put this under `grading`, and regrade with \
+             `replyguard revalidate {} --suite SUITE`:",
+            count(wrong, "wrong answer"),
+            self.run_id
+        );
+        let needs = self.conditions.iter().map(|figures| {
+            (
+                &figures.grades.near_misses.fields,
+                figures.grades.near_misses.count,
+            )
+        });
+        Some((
+            sentence,
+            near_misses::fields_to_paste(&near_misses::commonest(needs)),
+        ))
+    }
+
+    /// Where it stands, in a sentence.
+    pub fn conclusion(&self) -> String {
+        let minimum = percent(self.min_pass_rate);
+        let id = &self.run_id;
+        match self.status {
+            Status::Passed => format!("Passed: min_pass_rate is {minimum}."),
+            Status::Failed => format!("Failed: {}.", self.shortfalls().join("; ")),
+            Status::Complete => format!("See a case with: replyguard show {id} CASE"),
+            Status::Running => "Still running.".to_owned(),
+            Status::Incomplete if !self.can_resume => {
+                "Incomplete: it was cut short. Make it again.".to_owned()
+            }
+            Status::Incomplete => format!(
+                "Incomplete: {} and {}. Go on with: replyguard run --resume {id}",
+                count(self.missing, "missing result"),
+                count(self.execution_errors, "execution error")
+            ),
+        }
+    }
+
+    fn shortfalls(&self) -> Vec<String> {
+        let mut shortfalls = Vec::new();
+        if self
+            .conditions
+            .iter()
+            .any(|figures| figures.after_repair.rate < Some(self.min_pass_rate))
+        {
+            shortfalls.push(format!(
+                "under min_pass_rate, which is {}",
+                percent(self.min_pass_rate)
+            ));
+        }
+        for figures in &self.conditions {
+            let under = if self.conditions.len() > 1 {
+                format!(" ({})", figures.condition)
+            } else {
+                String::new()
+            };
+            for standing in figures
+                .grades
+                .minimums
+                .iter()
+                .filter(|standing| !standing.reached)
+            {
+                shortfalls.push(format!("{standing}{under}"));
+            }
+        }
+        lines::first_few(shortfalls.into_iter(), lines::LISTED_NAMES, 0)
     }
 
     /// A count added up over the conditions.
@@ -247,19 +376,34 @@ fn idle_checks(store: &Store, run: &Run, guard: &Guard) -> Result<Vec<String>, E
     Ok(coverage.idle_checks())
 }
 
-/// The ids of the cases that did not pass in some condition or round of a run, or that it never came to.
-pub fn failed_cases(store: &Store, run: &Run) -> Result<HashSet<String>, Error> {
+/// The ids of the cases that did not pass in some round of a run, or that it never came to. Only these conditions count, or
+/// all if none is given.
+pub fn failed_cases(
+    store: &Store,
+    run: &Run,
+    conditions: &[&str],
+) -> Result<HashSet<String>, Error> {
     let mut failed = HashSet::new();
     let mut passes = HashMap::<String, u64>::new();
+    let counts = |condition: &str| conditions.is_empty() || conditions.contains(&condition);
     for row in store.rows(run) {
         let row = row?;
+        if !counts(&row.place.condition) {
+            continue;
+        }
         if row.outcome.passed_under_this_guard() {
             *passes.entry(row.outcome.case_id).or_default() += 1;
         } else {
             failed.insert(row.outcome.case_id);
         }
     }
-    let planned = run.plan.conditions.len() as u64 * u64::from(run.plan.repeat);
+    let planned = run
+        .plan
+        .conditions
+        .iter()
+        .filter(|condition| counts(&condition.name))
+        .count() as u64
+        * u64::from(run.plan.repeat);
     for stored in store.cases(run) {
         let id = &stored?.case.id;
         if passes.get(id).copied().unwrap_or(0) < planned {

@@ -2,21 +2,19 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use evaluators::Minimum;
 use guard_core::{FailureType, Layer};
 use indexmap::IndexMap;
-use itertools::Itertools;
+
 use json::Map;
 use store::{LayerSet, Outcome, Row, Run, Spend, State, Store};
 use strum::IntoEnumIterator;
 
+use super::counter::{Counter, REPORTED_NAMES, bounded_entry};
 use super::figures::{Figures, Latency, PassRate, Share, Unlisted};
+use super::grades::GradeTally;
 use crate::error::Error;
 use crate::stats::Rate;
-
-/// How many distinct names are counted. Reasons that quote values can all differ.
-const COUNTED_NAMES: usize = 20_000;
-/// How many are reported.
-const REPORTED_NAMES: usize = 50;
 
 pub(super) fn count(store: &Store, run: &Run) -> Result<Vec<Figures>, Error> {
     let mut tallies: IndexMap<_, _> = run
@@ -34,43 +32,8 @@ pub(super) fn count(store: &Store, run: &Run) -> Result<Vec<Figures>, Error> {
     }
     Ok(tallies
         .into_iter()
-        .map(|(condition, tally)| tally.finish(condition))
+        .map(|(condition, tally)| tally.finish(condition, &run.plan.minimums))
         .collect())
-}
-
-#[derive(Default)]
-struct Counter {
-    counts: HashMap<String, u64>,
-    /// How many names have had to make room.
-    forgotten: usize,
-}
-
-impl Counter {
-    fn add(&mut self, name: &str) {
-        if let Some(count) = self.counts.get_mut(name) {
-            *count += 1;
-            return;
-        }
-        if self.counts.len() >= COUNTED_NAMES {
-            // The rarest make room, so that a reason that turns common late is still found.
-            let rarest = self.counts.values().copied().min();
-            self.counts.retain(|_, count| Some(*count) != rarest);
-            self.forgotten += COUNTED_NAMES - self.counts.len();
-        }
-        self.counts.insert(name.to_owned(), 1);
-    }
-
-    fn unlisted(&self) -> usize {
-        self.forgotten + self.counts.len().saturating_sub(REPORTED_NAMES)
-    }
-
-    fn commonest(self) -> Map<u64> {
-        self.counts
-            .into_iter()
-            .sorted_by(|one, other| other.1.cmp(&one.1).then_with(|| one.0.cmp(&other.0)))
-            .take(REPORTED_NAMES)
-            .collect()
-    }
 }
 
 #[derive(Default)]
@@ -109,6 +72,7 @@ struct OpenCase {
     position: u64,
     id: String,
     task_type: Option<String>,
+    tags: Vec<String>,
     first_passed: u64,
     after_repair: Share,
 }
@@ -120,7 +84,7 @@ pub(crate) struct Tally {
     results: u64,
     states: HashMap<State, u64>,
     unchecked: u64,
-    not_in_field_accuracy: u64,
+
     repair_not_tried: u64,
     cut: u64,
     first_reply: Rate,
@@ -134,7 +98,13 @@ pub(crate) struct Tally {
     reasons: Counter,
     fields: Counter,
     warnings: Counter,
-    field_accuracy: IndexMap<String, Share>,
+    grades: GradeTally,
+    tags: IndexMap<String, Rate>,
+    /// Over the cases: those that were judged, that pass every time, and that pass at least once.
+    cases: u64,
+    always_passed: u64,
+    ever_passed: u64,
+    has_repeats: bool,
     task_types: IndexMap<String, Rate>,
     unsteady_count: u64,
     unsteady_cases: Map<Share>,
@@ -155,6 +125,7 @@ impl Tally {
                 position,
                 id: outcome.case_id.clone(),
                 task_type: outcome.task_type.clone(),
+                tags: outcome.tags.clone(),
                 ..OpenCase::default()
             };
         }
@@ -177,6 +148,7 @@ impl Tally {
         if let Some(failure) = &outcome.failure {
             *self.failure_types.entry(failure.failure_type).or_default() += 1;
         }
+        self.grades.add(outcome);
         if outcome.is_judged() {
             self.add_reply(outcome);
         }
@@ -186,7 +158,7 @@ impl Tally {
         self.open.after_repair.judged += 1;
         self.open.after_repair.passed += u64::from(outcome.passed_under_this_guard());
         self.open.first_passed += u64::from(outcome.passed_first());
-        self.not_in_field_accuracy += u64::from(outcome.graded_fields.is_empty());
+
         self.inherited += u64::from(outcome.passed() && outcome.inherited);
         self.repair_not_tried += u64::from(outcome.repair_not_tried);
         self.cut += u64::from(outcome.cut);
@@ -205,7 +177,9 @@ impl Tally {
             for code in failure.code.iter() {
                 self.codes.add(code);
             }
-            self.reasons.add(&failure.failure_reason);
+            for reason in outcome.first_reasons() {
+                self.reasons.add(reason);
+            }
         }
         for field in outcome.faulty_fields.iter() {
             self.fields.add(field);
@@ -213,20 +187,13 @@ impl Tally {
         for code in outcome.warnings.iter() {
             self.warnings.add(code);
         }
-        for (field, right) in outcome.graded_fields.iter() {
-            if let Some(share) = bounded_entry(&mut self.field_accuracy, field) {
-                *share = Share {
-                    passed: share.passed + u64::from(*right),
-                    judged: share.judged + 1,
-                };
-            }
-        }
     }
 
     fn close_case(&mut self) {
         let OpenCase {
             id,
             task_type,
+            tags,
             first_passed,
             after_repair: share,
             ..
@@ -236,6 +203,15 @@ impl Tally {
         if let Some(rate) = task_type.and_then(|name| bounded_entry(&mut self.task_types, &name)) {
             rate.add_case(share.passed, share.judged);
         }
+        for tag in &tags {
+            if let Some(rate) = bounded_entry(&mut self.tags, tag) {
+                rate.add_case(share.passed, share.judged);
+            }
+        }
+        self.cases += u64::from(share.judged > 0);
+        self.always_passed += u64::from(share.passed > 0 && share.passed == share.judged);
+        self.ever_passed += u64::from(share.passed > 0);
+        self.has_repeats |= share.judged > 1;
         if (1..share.judged).contains(&share.passed) {
             self.unsteady_count += 1;
             if self.unsteady_cases.len() < REPORTED_NAMES {
@@ -244,23 +220,27 @@ impl Tally {
         }
     }
 
-    pub(crate) fn finish(mut self, condition: String) -> Figures {
+    pub(crate) fn finish(mut self, condition: String, minimums: &[Minimum]) -> Figures {
         self.close_case();
         for layer in Layer::iter().filter(|layer| self.layers_run.contains(*layer)) {
             self.stopped_by_layer.entry(layer).or_default();
         }
-        self.field_accuracy.sort_by(|_, one, _, other| {
-            (one.passed * other.judged).cmp(&(other.passed * one.judged))
-        });
+        let (grades, unlisted_fields) = self.grades.finish(minimums);
         let unlisted = Unlisted {
             codes: self.codes.unlisted(),
             reasons: self.reasons.unlisted(),
             fields: self.fields.unlisted(),
             warnings: self.warnings.unlisted(),
-            field_accuracy: self.field_accuracy.len().saturating_sub(4 * REPORTED_NAMES),
+            field_accuracy: unlisted_fields,
+            tags: self.tags.len().saturating_sub(REPORTED_NAMES),
             task_types: self.task_types.len().saturating_sub(REPORTED_NAMES),
         };
-        self.field_accuracy.truncate(4 * REPORTED_NAMES);
+        let of_cases = |passed| {
+            self.has_repeats.then_some(Share {
+                passed,
+                judged: self.cases,
+            })
+        };
         let in_state = |state| self.states.get(&state).copied().unwrap_or(0);
         let spend = self.first_spend + self.repair_spend;
         Figures {
@@ -269,7 +249,7 @@ impl Tally {
             results: self.results,
             no_reply: in_state(State::NoReply),
             unchecked: self.unchecked,
-            not_in_field_accuracy: self.not_in_field_accuracy,
+            check_errors: in_state(State::CheckBroke),
             unlisted,
             repair_failed: in_state(State::RepairFailed),
             repair_due: in_state(State::RepairDue) + in_state(State::StepDue),
@@ -285,13 +265,11 @@ impl Tally {
             reasons: self.reasons.commonest(),
             fields: self.fields.commonest(),
             warnings: self.warnings.commonest(),
-            field_accuracy: self.field_accuracy.into_iter().collect(),
-            task_types: self
-                .task_types
-                .into_iter()
-                .take(REPORTED_NAMES)
-                .map(|(name, rate)| (name, PassRate::of(rate)))
-                .collect(),
+            grades,
+            tags: slices(self.tags),
+            task_types: slices(self.task_types),
+            pass_every_time: of_cases(self.always_passed),
+            pass_at_least_once: of_cases(self.ever_passed),
             unsteady_count: self.unsteady_count,
             unsteady_cases: self.unsteady_cases,
             needless_repairs: self.needless_repairs,
@@ -306,12 +284,10 @@ impl Tally {
     }
 }
 
-fn bounded_entry<'m, T: Default>(
-    map: &'m mut IndexMap<String, T>,
-    name: &str,
-) -> Option<&'m mut T> {
-    if !map.contains_key(name) && map.len() < COUNTED_NAMES {
-        map.insert(name.to_owned(), T::default());
-    }
-    map.get_mut(name)
+fn slices(rates: IndexMap<String, Rate>) -> Map<PassRate> {
+    rates
+        .into_iter()
+        .take(REPORTED_NAMES)
+        .map(|(name, rate)| (name, PassRate::of(rate)))
+        .collect()
 }

@@ -1,8 +1,9 @@
 //! A case as a suite or a log gives it, with every file that it names read in.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use evaluators::{Grading, Method};
+use evaluators::{CaseFacts, Check, CheckDefinition, Grading, Method, Minimum};
 use guard_core::{Documents, Guard};
 use json::{Invalid, Map, Value, Within};
 use runner::Case;
@@ -30,6 +31,15 @@ pub struct CaseData {
     /// How the reply is compared with `expected`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub grading: Option<Arc<Grading>>,
+    /// The suite's checks, and then its own. Each has an id.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub checks: Arc<[CheckDefinition]>,
+    /// Where the commands of its checks run. Only a suite gives this, so no command of an imported file is ever run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command_folder: Option<PathBuf>,
+    /// Any number of labels.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
     /// A label to group results by.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task_type: Option<String>,
@@ -80,14 +90,33 @@ impl CaseData {
                 .transpose()?;
             case.earlier_calls.clone_from(&chat.earlier_calls);
         }
-        if let Some(expected) = &self.expected {
-            case.checks.push(
-                self.grading
-                    .as_deref()
-                    .unwrap_or(&Grading::default())
-                    .check(expected)?,
-            );
+        case.checks.extend(self.expected_check()?);
+        let facts = CaseFacts {
+            input: self.input.as_ref(),
+            expected: self.expected.as_ref(),
+            documents: &self.documents,
+        };
+        for (position, check) in self.checks.iter().enumerate() {
+            case.checks
+                .push(check.check(facts).within(position).within("checks")?);
         }
         Ok(case)
+    }
+
+    /// Adds what its grading sets for its fields, if `known` lacks it.
+    pub fn add_minimums(&self, known: &mut Vec<Minimum>) {
+        if let (Some(grading), Some(expected)) = (&self.grading, &self.expected) {
+            grading.add_minimums(expected, known);
+        }
+    }
+
+    /// The comparison with its expected answer, if it has one.
+    pub(crate) fn expected_check(&self) -> Result<Option<Check>, Invalid> {
+        let usual = Grading::default();
+        let grading = self.grading.as_deref().unwrap_or(&usual);
+        self.expected
+            .as_ref()
+            .map(|expected| grading.check(expected))
+            .transpose()
     }
 }

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use evaluators::{Difference, Evaluation, Grade, Mark};
 use guard_core::GuardId;
-use json::{Map, Value};
-use runner::{Attempt, CheckResult, History, Judged, Judgement, Purpose, Responses, Step};
+use json::Map;
+use runner::{Attempt, History, Judged, Judgement, Purpose, Responses, Step};
 use serde::{Deserialize, Serialize};
 
 use super::attempt::{StoredAttempt, StoredText};
+use super::check::StoredCheck;
 use super::verdict::StoredVerdict;
 use crate::blobs::{Blobs, NewBlobs};
 use crate::error::{StoreFault, Stored};
@@ -54,52 +54,6 @@ pub(crate) enum StoredJudgement {
     CallsTools(StoredVerdict),
     Usable(StoredVerdict, Vec<StoredCheck>),
 }
-
-/// A check that has not been made `asks`. One that has is `passed`, or has a `failure_reason`.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct StoredCheck {
-    pub id: Arc<str>,
-    #[serde(skip_serializing_if = "super::is_default")]
-    pub passed: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub failure_reason: Option<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub differences: Vec<StoredDifference>,
-    #[serde(skip_serializing_if = "super::is_default")]
-    pub fields: Map<bool>,
-    #[serde(
-        deserialize_with = "json::present",
-        skip_serializing_if = "Option::is_none"
-    )]
-    pub asks: Option<Value>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct StoredDifference {
-    path: String,
-    #[serde(
-        default,
-        deserialize_with = "json::present",
-        skip_serializing_if = "Option::is_none"
-    )]
-    before: Option<Value>,
-    #[serde(
-        default,
-        deserialize_with = "json::present",
-        skip_serializing_if = "Option::is_none"
-    )]
-    after: Option<Value>,
-}
-
-both_ways!(
-    Difference,
-    StoredDifference {
-        path,
-        before,
-        after
-    }
-);
 
 impl StoredHistory {
     pub(crate) fn new(
@@ -217,58 +171,6 @@ impl StoredJudgement {
                     .collect::<Stored<_>>()?;
                 Judgement::from_verdict(attempt, verdict.load(run_guard)?, checks)
             }
-        })
-    }
-}
-
-impl StoredCheck {
-    fn new(CheckResult { id, evaluation }: &CheckResult) -> Self {
-        let id = Arc::clone(id);
-        match evaluation {
-            Evaluation::Asks(question) => Self {
-                id,
-                asks: Some(question.clone()),
-                ..Self::default()
-            },
-            Evaluation::Graded(grade) => Self {
-                id,
-                passed: grade.mark == Mark::Right,
-                failure_reason: grade.failure_reason().map(str::to_owned),
-                differences: grade.differences.iter().cloned().map(Into::into).collect(),
-                fields: grade.fields.clone(),
-                asks: None,
-            },
-        }
-    }
-
-    fn load(self) -> Stored<CheckResult> {
-        let Self {
-            id,
-            passed,
-            failure_reason,
-            differences,
-            fields,
-            asks,
-        } = self;
-        let mark = match (asks, failure_reason) {
-            (Some(question), _) => {
-                return Ok(CheckResult {
-                    id,
-                    evaluation: Evaluation::Asks(question),
-                });
-            }
-            (None, Some(reason)) => Mark::Wrong(reason),
-            (None, None) if passed => Mark::Right,
-            (None, None) => return Err(StoreFault::Missing("a check's result")),
-        };
-        let differences = differences.into_iter().map(Into::into).collect();
-        Ok(CheckResult {
-            id,
-            evaluation: Evaluation::Graded(Grade {
-                mark,
-                differences,
-                fields,
-            }),
         })
     }
 }

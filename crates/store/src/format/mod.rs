@@ -2,7 +2,7 @@
 //!
 //! - The working types of other crates are never written. Each has a stored type here, so that it can change freely. The
 //!   exceptions are formats that users write or read themselves, which are promised already: a guard file, a condition's
-//!   options, `grading`, a guard's id, and words such as a `failure_type`.
+//!   options, `grading`, `checks`, a guard's id, and words such as a `failure_type`.
 //! - A reader passes over a key that it does not know, and a key that is added must have a default. So most changes need
 //!   no new format.
 //! - Where passing over a key would mislead, the run names that feature in [`Plan::needs`]. A version that lacks the
@@ -27,20 +27,23 @@ macro_rules! both_ways {
 
 mod attempt;
 mod case;
+mod check;
 mod history;
 mod label;
 mod outcome;
 mod plan;
+mod spend;
 mod verdict;
-
-pub(crate) use history::StoredDifference;
 
 pub(crate) use attempt::StoredAttempt;
 pub use case::{CaseData, ChatDemands};
-pub(crate) use history::{StoredCheck, StoredHistory, StoredJudgement, StoredPurpose, StoredStep};
+pub use check::{ClassOutcome, FieldOutcome};
+pub(crate) use check::{StoredCheck, StoredDifference};
+pub(crate) use history::{StoredHistory, StoredJudgement, StoredPurpose, StoredStep};
 pub use label::Label;
-pub use outcome::{Change, Failure, LayerSet, Outcome, Spend, State};
+pub use outcome::{Change, CheckOutcome, Failure, LayerSet, Outcome, State};
 pub use plan::{Plan, PlannedCondition, RunKind};
+pub use spend::Spend;
 pub(crate) use verdict::StoredVerdict;
 
 pub(crate) const FORMAT: u32 = 2;

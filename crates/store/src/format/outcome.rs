@@ -3,15 +3,17 @@
 
 use std::fmt;
 
-use evaluators::Difference;
+use evaluators::{Check, Difference, FieldOptions, Grade, Mark};
 use guard_core::{FailureType, Layer, LayerStatus, Violation};
 use itertools::Itertools;
 use json::Map;
-use runner::{Attempt, Due, History, Judgement, Purpose, Step};
+use runner::{Attempt, CheckResult, Due, History, Judgement, Purpose, Step};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::case::CaseData;
+use super::check::{ClassOutcome, FieldOutcome};
+use super::spend::Spend;
 
 /// How many distinct fields of one reply are counted.
 const COUNTED_FIELDS: usize = 50;
@@ -31,12 +33,15 @@ pub enum State {
     RepairDue,
     /// The run stopped before a tool's result, a step after it, or a check.
     StepDue,
+    /// A check could not be made.
+    CheckBroke,
 }
 
 impl State {
     /// How far a history has come.
     pub fn of(history: &History) -> Self {
         match history.next() {
+            Due::Done if history.with_broken_check().is_some() => Self::CheckBroke,
             Due::Done => Self::Done,
             Due::Call(Purpose::First) => Self::NoReply,
             Due::Call(Purpose::RepairOf(_)) if history.error().is_some() => Self::RepairFailed,
@@ -120,81 +125,38 @@ impl fmt::Display for Failure {
     }
 }
 
-/// What some calls took.
+/// What came of one of a case's `checks`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Spend {
-    /// Calls that were made, failed ones included.
-    pub calls: u64,
-    /// Replies that came from the store. They are not calls, and cost nothing.
+#[non_exhaustive]
+pub struct CheckOutcome {
+    /// `None` if it was not made.
+    pub passed: Option<bool>,
+    /// From 0 to 1, if that is not just whether it passed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    score: Option<f64>,
+    /// Whether a reply that fails it still passes.
     #[serde(skip_serializing_if = "super::is_default")]
-    pub cache_hits: u64,
-    /// Tries that were sent again.
-    #[serde(skip_serializing_if = "super::is_default")]
-    pub transport_retries: u64,
-    /// Input tokens.
-    pub input_tokens: u64,
-    /// Output tokens.
-    pub output_tokens: u64,
-    /// Replies whose tokens are not known.
-    #[serde(skip_serializing_if = "super::is_default")]
-    pub uncounted: u64,
-    /// Replies whose cost is not known.
-    #[serde(skip_serializing_if = "super::is_default")]
-    pub unpriced: u64,
-    /// US dollars for the others.
-    #[serde(skip_serializing_if = "super::is_default")]
-    pub known_cost: f64,
+    pub only_warns: bool,
 }
 
-impl Spend {
-    fn of(attempt: &Attempt) -> Self {
-        if attempt.cached {
-            return Self {
-                cache_hits: 1,
-                ..Self::default()
-            };
-        }
-        let usage = attempt.usage.unwrap_or_default();
-        let answered = attempt.error.is_none();
+impl CheckOutcome {
+    fn of(check: &CheckResult) -> Self {
+        let passed = check.grade().map(|grade| grade.mark == Mark::Right);
+        let score = check
+            .grade()
+            .and_then(|grade| grade.score)
+            .filter(|score| Some(*score) != passed.map(f64::from));
         Self {
-            calls: 1,
-            cache_hits: 0,
-            transport_retries: attempt.transport_retries.len() as u64,
-            input_tokens: usage.input_tokens,
-            output_tokens: usage.output_tokens,
-            uncounted: u64::from(answered && attempt.usage.is_none()),
-            unpriced: u64::from(answered && attempt.cost.is_none()),
-            known_cost: attempt.cost.unwrap_or(0.0),
+            passed,
+            score,
+            only_warns: check.only_warns,
         }
     }
 
-    /// US dollars, unless the price of any reply is unknown.
-    pub fn cost(&self) -> Option<f64> {
-        (self.unpriced == 0).then_some(self.known_cost)
-    }
-
-    /// All tokens, unless none of the replies was counted.
-    pub fn tokens(&self) -> Option<u64> {
-        let tokens = self.input_tokens.saturating_add(self.output_tokens);
-        (tokens > 0 || self.uncounted == 0).then_some(tokens)
-    }
-}
-
-impl std::ops::Add for Spend {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self {
-            calls: self.calls + other.calls,
-            cache_hits: self.cache_hits + other.cache_hits,
-            transport_retries: self.transport_retries + other.transport_retries,
-            input_tokens: self.input_tokens.saturating_add(other.input_tokens),
-            output_tokens: self.output_tokens.saturating_add(other.output_tokens),
-            uncounted: self.uncounted + other.uncounted,
-            unpriced: self.unpriced + other.unpriced,
-            known_cost: self.known_cost + other.known_cost,
-        }
+    /// From 0 to 1, if it was made.
+    pub fn score(self) -> Option<f64> {
+        self.score.or(self.passed.map(f64::from))
     }
 }
 
@@ -219,6 +181,9 @@ pub struct Outcome {
     /// The case's label.
     #[serde(skip_serializing_if = "super::is_default")]
     pub task_type: Option<String>,
+    /// The case's tags.
+    #[serde(skip_serializing_if = "super::is_default")]
+    pub tags: Vec<String>,
     /// How far it has come.
     #[serde(skip_serializing_if = "super::is_default")]
     pub state: State,
@@ -231,9 +196,27 @@ pub struct Outcome {
     /// The fields at fault in the first reply.
     #[serde(skip_serializing_if = "super::is_default")]
     pub faulty_fields: Vec<String>,
-    /// For each expected field, whether the reply that stands has it right.
+    /// If the first reply is a wrong answer, what is wrong with it, in words that hold no value: `$.date differs`.
     #[serde(skip_serializing_if = "super::is_default")]
-    pub graded_fields: Map<bool>,
+    pub wrongs: Vec<String>,
+    /// From 0 to 1, if the case has an expected answer.
+    #[serde(skip_serializing_if = "super::is_default")]
+    pub score: Option<f64>,
+    /// How the reply that stands did in each field.
+    #[serde(skip_serializing_if = "super::is_default")]
+    pub graded_fields: Map<FieldOutcome>,
+    /// Its labels, in the fields that are read as classes.
+    #[serde(skip_serializing_if = "super::is_default")]
+    pub classes: Vec<ClassOutcome>,
+    /// Whether that reply was blocked or refused, so that the three above are those of no answer at all.
+    #[serde(skip_serializing_if = "super::is_default")]
+    pub unanswered: bool,
+    /// For a near miss, the entries of `fields` under which it passes.
+    #[serde(skip_serializing_if = "super::is_default")]
+    pub forgiven_by: Map<FieldOptions>,
+    /// Its other checks, by id.
+    #[serde(skip_serializing_if = "super::is_default")]
+    pub checks: Map<CheckOutcome>,
     /// The codes of the warnings on the reply that stands.
     #[serde(skip_serializing_if = "super::is_default")]
     pub warnings: Vec<String>,
@@ -266,7 +249,7 @@ pub struct Outcome {
     /// The latency of each call that was answered.
     #[serde(skip_serializing_if = "super::is_default")]
     pub latencies_ms: Vec<u64>,
-    /// A hash of the expected answer and its grading, to tell when two runs differ in them.
+    /// A hash of the expected answer, its grading and the checks, to tell when two runs differ in them.
     #[serde(skip_serializing_if = "super::is_default")]
     pub expectation: u32,
     /// In a revalidation, the verdicts that changed.
@@ -287,7 +270,9 @@ impl Outcome {
         let mut outcome = Self {
             case_id: case.id.clone(),
             task_type: case.task_type.clone(),
+            tags: case.tags.clone(),
             state: State::of(history),
+            wrongs: first.map(wrongs).unwrap_or_default(),
             first_failure: failure(first),
             failure: failure(answer),
             faulty_fields: first.map(faulty_fields).unwrap_or_default(),
@@ -305,10 +290,7 @@ impl Outcome {
                 .unique()
                 .cloned()
                 .collect();
-            outcome.graded_fields = answer
-                .grade()
-                .map(|grade| grade.fields.clone())
-                .unwrap_or_default();
+            outcome.add_checks(case, answer);
             outcome.inherited = history
                 .mended_by(answer)
                 .is_some_and(|before| is_inherited(before, answer));
@@ -333,6 +315,31 @@ impl Outcome {
         outcome
     }
 
+    fn add_checks(&mut self, case: &CaseData, answer: &Step) {
+        if let Some(grade) = answer.grade() {
+            self.add_grade(grade);
+            if others(answer)
+                .all(|check| check.grade().is_some() && check.failure_reason().is_none())
+            {
+                self.forgiven_by = grade.forgiven_by.clone();
+            }
+        } else if !answer.is_usable()
+            && let Ok(Some(check)) = case.expected_check()
+        {
+            self.unanswered = true;
+            self.add_grade(&check.unanswered());
+        }
+        self.checks = others(answer)
+            .map(|check| (check.id.to_string(), CheckOutcome::of(check)))
+            .collect();
+    }
+
+    fn add_grade(&mut self, grade: &Grade) {
+        self.score = grade.score;
+        self.graded_fields = FieldOutcome::all_of(grade);
+        self.classes = grade.classes.iter().cloned().map(Into::into).collect();
+    }
+
     fn add_call(&mut self, attempt: &Attempt) {
         let spend = match attempt.purpose {
             Purpose::RepairOf(_) => &mut self.repair_calls,
@@ -351,6 +358,21 @@ impl Outcome {
         self.failure.as_ref().or(self.first_failure.as_ref())
     }
 
+    /// What its first reply is counted under, if that failed.
+    pub fn first_reasons(&self) -> &[String] {
+        match &self.first_failure {
+            Some(failure) if self.wrongs.is_empty() => {
+                std::slice::from_ref(&failure.failure_reason)
+            }
+            _ => &self.wrongs,
+        }
+    }
+
+    /// Whether it is a wrong answer that differs only in form.
+    pub fn is_near_miss(&self) -> bool {
+        !self.forgiven_by.is_empty()
+    }
+
     /// Whether the case got a reply at all.
     pub fn has_reply(&self) -> bool {
         self.state != State::NoReply
@@ -358,7 +380,11 @@ impl Outcome {
 
     /// Whether a reply came and was judged. Pass rates leave out the other results.
     pub fn is_judged(&self) -> bool {
-        self.has_reply() && !self.unchecked
+        let is_undecided = self
+            .failure
+            .as_ref()
+            .is_some_and(|failure| failure.failure_type == FailureType::ExecutionError);
+        self.has_reply() && !is_undecided && !self.unchecked
     }
 
     /// Whether the reply that stands passes.
@@ -379,18 +405,56 @@ impl Outcome {
 
 /// The order of the expected answer's keys does not count.
 fn expectation(case: &CaseData) -> u32 {
-    let Some(expected) = &case.expected else {
+    if case.expected.is_none() && case.checks.is_empty() {
         return 0;
-    };
-    let grading = evaluators::Grading {
-        method: case.grading_method(),
-        ..case.grading.as_deref().cloned().unwrap_or_default()
-    };
-    let hash = Sha256::digest(
-        serde_json::to_vec(&(serde_json::Value::from(expected.node()), grading))
-            .unwrap_or_default(),
-    );
+    }
+    let mut hash = Sha256::new();
+    if let Some(expected) = &case.expected {
+        let grading = case
+            .grading
+            .as_deref()
+            .cloned()
+            .unwrap_or_default()
+            .with_method(case.grading_method());
+        hash.update(
+            serde_json::to_vec(&(serde_json::Value::from(expected.node()), grading))
+                .unwrap_or_default(),
+        );
+    }
+    if !case.checks.is_empty() {
+        hash.update(serde_json::to_vec(&case.checks).unwrap_or_default());
+    }
+    let hash = hash.finalize();
     u32::from_le_bytes([hash[0], hash[1], hash[2], hash[3]])
+}
+
+/// A step's checks, but for the comparison with the expected answer.
+fn others(step: &Step) -> impl Iterator<Item = &CheckResult> {
+    step.judgement
+        .checks()
+        .iter()
+        .filter(|check| &*check.id != Check::EXPECTED)
+}
+
+fn wrongs(step: &Step) -> Vec<String> {
+    let mut wrongs = Vec::new();
+    if let Some(grade) = step.grade().filter(|grade| grade.mark != Mark::Right) {
+        wrongs.extend(
+            grade
+                .differences
+                .iter()
+                .map(Difference::field_and_kind)
+                .unique()
+                .take(COUNTED_FIELDS),
+        );
+        if wrongs.is_empty() {
+            wrongs.push("the answer differs".to_owned());
+        }
+    }
+    for check in others(step).filter(|check| check.failure_reason().is_some()) {
+        wrongs.push(format!("the check '{}' fails", check.id));
+    }
+    wrongs
 }
 
 /// The fields that a step's violations or differences are about, with list positions folded.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use evaluators::Minimum;
 use guard_core::{ENGINE_REVISION, Guard, GuardId, SavedGuard};
 use json::{Invalid, Node, Value};
 use serde::{Deserialize, Serialize};
@@ -75,6 +76,9 @@ pub struct Plan {
     pub repeat: u32,
     /// What each condition must reach, after repair.
     pub min_pass_rate: f64,
+    /// What some fields must reach too.
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub minimums: Vec<Minimum>,
     /// How many execution errors still leave the run complete.
     pub max_errors: u64,
     /// What a reader of its figures should know.
@@ -145,6 +149,7 @@ impl Plan {
             cases: 0,
             repeat: 1,
             min_pass_rate: 0.0,
+            minimums: Vec::new(),
             max_errors: 0,
             notes: Vec::new(),
             guard_notes: Vec::new(),

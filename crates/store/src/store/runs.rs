@@ -17,6 +17,13 @@ const SELECT_RUNS: &str = "SELECT row, id, created, (SELECT plan FROM plans WHER
 type FoundRun = (String, Result<Run, Error>);
 
 impl Store {
+    /// Reads `RUN` or `RUN:CONDITION`. Whether the run has that condition is not asked.
+    pub fn find_with_condition<'n>(&self, name: &'n str) -> Result<(Run, Option<&'n str>), Error> {
+        match name.split_once(':') {
+            Some((run, condition)) => Ok((self.find(run)?, Some(condition))),
+            None => Ok((self.find(name)?, None)),
+        }
+    }
     /// Adds a run with these cases. It is locked before anyone can see it.
     pub fn create_run(&mut self, plan: Plan, cases: &[CaseData]) -> Result<(Run, RunLock), Error> {
         self.add_run(plan, |connection, run| {

@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
-use evaluators::{Check, Difference, Evaluation, Grade, Grading, Mark, Method};
+use evaluators::{
+    Check, CheckDefinition, ClassPair, Counts, Difference, Evaluation, FieldGrade, FieldOptions,
+    Grade, Grading, Mark, Method,
+};
 use guard_core::{Documents, GuardId, GuardrailResult};
 use json::{Invalid, Map, Node, Value, Within};
 use reports::export::FORMAT_VERSION;
 use reports::summary::Status;
-use runner::{Attempt, CheckResult, Judged, Judgement};
+use runner::{Attempt, CheckResult, Judged, Judgement, Responses};
 use serde::Deserialize;
 use store::{CaseData, ChatDemands, Plan, RunKind};
 
@@ -72,6 +75,9 @@ pub(super) struct ExportedResult {
     grading_method: Option<Method>,
     grading: Option<Grading>,
     task_type: Option<String>,
+    /// Other tools' results may have anything here.
+    tags: Option<Value>,
+    check_definitions: Option<Vec<CheckDefinition>>,
     pub documents: Option<Documents>,
     pub document_hashes: Option<Map<String>>,
     pub condition: Option<String>,
@@ -104,6 +110,13 @@ impl ExportedResult {
             output_schema: self.output_schema.clone(),
             grading: grading.map(Arc::new),
             task_type: self.task_type.clone(),
+            tags: self
+                .tags
+                .as_ref()
+                .and_then(|tags| tags.to().ok())
+                .unwrap_or_default(),
+            checks: self.check_definitions.clone().unwrap_or_default().into(),
+            command_folder: None,
             variables: self.variables.clone().unwrap_or_default(),
             chat: self.chat.clone(),
             documents,
@@ -162,6 +175,51 @@ impl ExportedResult {
 pub(super) struct ExportedJudgement {
     verdict: Option<GuardrailResult>,
     grade: Option<ExportedGrade>,
+    #[serde(default)]
+    checks: Vec<ExportedCheck>,
+}
+
+/// What the commands of an exported attempt's checks said.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct ExportedResponses {
+    check_responses: Map<Arc<str>>,
+}
+
+impl From<ExportedResponses> for Responses {
+    fn from(exported: ExportedResponses) -> Self {
+        Self {
+            checks: exported.check_responses,
+            ..Self::default()
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct ExportedCheck {
+    id: String,
+    passed: Option<bool>,
+    score: Option<f64>,
+    reason: Option<String>,
+    error: Option<String>,
+}
+
+impl ExportedCheck {
+    fn evaluation(&self) -> Evaluation {
+        let reason = self.reason.clone();
+        let grade = match (self.passed, &self.error) {
+            (Some(true), None) => Grade {
+                remark: reason,
+                ..Grade::of(Mark::Right)
+            },
+            (Some(false), None) => Grade::of(Mark::Wrong(reason.unwrap_or_default())),
+            (_, error) => return Evaluation::Broken(error.clone().unwrap_or_default()),
+        };
+        Evaluation::Graded(Grade {
+            score: self.score,
+            ..grade
+        })
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -170,49 +228,82 @@ struct ExportedGrade {
     failure_reason: Option<String>,
     differences: Vec<Difference>,
     fields: Map<bool>,
+    score: Option<f64>,
+    field_counts: Map<Counts>,
+    classes: Vec<ClassPair>,
+    forgiven_by: Map<FieldOptions>,
     not_json: Option<Box<GuardrailResult>>,
 }
 
+impl From<ExportedGrade> for Grade {
+    fn from(exported: ExportedGrade) -> Self {
+        let reason = exported.failure_reason.or(exported
+            .differences
+            .first()
+            .map(Difference::against_expected));
+        let mut fields = Map::default();
+        for name in exported.field_counts.keys().chain(exported.fields.keys()) {
+            let right = exported.fields.get(name).copied();
+            fields.insert(
+                name.clone(),
+                FieldGrade {
+                    right,
+                    counts: exported.field_counts.get(name).copied(),
+                },
+            );
+        }
+        Self {
+            mark: reason.map_or(Mark::Right, Mark::Wrong),
+            score: exported.score,
+            remark: None,
+            differences: exported.differences,
+            fields,
+            classes: exported.classes,
+            forgiven_by: exported.forgiven_by,
+        }
+    }
+}
+
 impl ExportedJudgement {
-    pub(super) fn of(self, attempt: &Attempt, case: &CaseData) -> Result<Judgement, Invalid> {
+    pub(super) fn of(mut self, attempt: &Attempt, case: &CaseData) -> Result<Judgement, Invalid> {
         if let Some(judgement) = Judgement::without_reply(attempt) {
             return Ok(judgement);
         }
-        let verdict = self
-            .verdict
-            .ok_or_else(|| Invalid::new("an attempt has no verdict; import it with --guard"))?;
-        let checks = match self.grade {
-            Some(ExportedGrade {
-                not_json: Some(parsed),
-                ..
-            }) => return Ok(Judgement::NotJson(Judged::new(attempt, verdict), parsed)),
-            Some(ExportedGrade {
-                failure_reason,
-                differences,
-                fields,
-                ..
-            }) => {
-                let mark = match (failure_reason, differences.first()) {
-                    (Some(reason), _) => Mark::Wrong(reason),
-                    (None, Some(first)) => Mark::Wrong(first.against_expected()),
-                    (None, None) => Mark::Right,
-                };
-                vec![CheckResult {
-                    id: Check::EXPECTED.into(),
-                    evaluation: Evaluation::Graded(Grade {
-                        mark,
-                        differences,
-                        fields,
-                    }),
-                }]
-            }
-            None => Vec::new(),
-        };
-        match Judgement::from_verdict(attempt, verdict, checks) {
-            Judgement::Usable(_, checks) if checks.is_empty() && case.expected.is_some() => Err(
-                Invalid::new("an attempt has no grade; import it with --guard"),
-            ),
-            judgement => Ok(judgement),
+        let lacks =
+            |what: &str| Invalid::new(format!("an attempt has no {what}; import it with --guard"));
+        let verdict = self.verdict.ok_or_else(|| lacks("verdict"))?;
+        if let Some(parsed) = self.grade.as_mut().and_then(|grade| grade.not_json.take()) {
+            return Ok(Judgement::NotJson(Judged::new(attempt, verdict), parsed));
         }
+        let mut judgement = Judgement::from_verdict(attempt, verdict, Vec::new());
+        let Judgement::Usable(_, checks) = &mut judgement else {
+            return Ok(judgement);
+        };
+        match self.grade {
+            Some(grade) => checks.push(CheckResult {
+                id: Check::EXPECTED.into(),
+                evaluation: Evaluation::Graded(grade.into()),
+                only_warns: false,
+            }),
+            None if case.expected.is_some() => return Err(lacks("grade")),
+            None => {}
+        }
+        let definition = |id: &str| case.checks.iter().find(|check| check.id() == id);
+        for check in &self.checks {
+            let only_warns = definition(&check.id).is_some_and(CheckDefinition::only_warns);
+            checks.push(CheckResult {
+                id: check.id.as_str().into(),
+                evaluation: check.evaluation(),
+                only_warns,
+            });
+        }
+        if let Some(absent) = case
+            .checks
+            .iter()
+            .find(|check| checks.iter().all(|made| &*made.id != check.id()))
+        {
+            return Err(lacks(&format!("result of the check '{}'", absent.id())));
+        }
+        Ok(judgement)
     }
 }

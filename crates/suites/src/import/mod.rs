@@ -12,7 +12,7 @@ use std::path::Path;
 
 use guard_core::{Documents, Guard};
 use json::{LoadError, files};
-use reports::compare::Side;
+use reports::compare::{Side, is_baseline};
 use store::{Plan, RunKind, Store};
 
 use crate::error::Error;
@@ -40,9 +40,25 @@ pub fn import(
     store: &mut Store,
     path: &Path,
     options: ImportOptions,
+    progress: impl FnMut(u64),
+) -> Result<Imported, Error> {
+    import_file(store, path, LogFile::open(path)?, options, progress)
+}
+
+fn import_file(
+    store: &mut Store,
+    path: &Path,
+    source: LogFile,
+    options: ImportOptions,
     mut progress: impl FnMut(u64),
 ) -> Result<Imported, Error> {
-    let source = LogFile::open(path)?;
+    if source.head().is_some_and(is_baseline) {
+        return Err(LoadError::new(
+            path.display(),
+            "a baseline holds no replies, so only `compare` can read it",
+        )
+        .into());
+    }
     let head =
         ExportedRun::read(source.head()).map_err(|cause| LoadError::new(path.display(), cause))?;
     let mut plan = Plan::new(
@@ -80,13 +96,17 @@ pub fn side_named(store: &Path, name: &str) -> Result<Side, Error> {
     let Some((file, condition)) = [(name, None)].into_iter().chain(cuts).find(is_file) else {
         return Ok(Side::stored(&Store::read_only(store)?, name)?);
     };
+    let path = Path::new(file);
+    let source = LogFile::open(path)?;
+    if source.head().is_some_and(is_baseline) {
+        return Ok(Side::of_baseline(
+            &files::Source::read(path)?,
+            condition,
+            file,
+        )?);
+    }
     let mut store = Store::temporary()?;
-    let imported = import(
-        &mut store,
-        Path::new(file),
-        ImportOptions::default(),
-        |_| (),
-    )?;
+    let imported = import_file(&mut store, path, source, ImportOptions::default(), |_| ())?;
     match imported.faults.into_iter().next() {
         Some(fault) => Err(fault.into()),
         None => Ok(Side::of(&store, &imported.run, condition, file)?),

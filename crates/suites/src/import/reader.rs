@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use guard_core::{Document, DocumentPool, Documents, ENGINE_REVISION, Guard, GuardrailResult};
+use itertools::izip;
 use json::{Invalid, Node, Value, Within, from_node};
 use runner::{Attempt, History, Judged, Judgement, Purpose, Responses, Step};
 use store::{CaseData, Entry, Plan};
 
 use super::documents::{NamedDocuments, StoredDocuments};
-use super::exported::{ExportedJudgement, ExportedResult};
+use super::exported::{ExportedJudgement, ExportedResponses, ExportedResult};
 use super::repairs::ReplayedCall;
 use super::source::SourceRecord;
 use crate::records::{Doubts, Field, FieldMap, with_hash};
@@ -117,7 +118,7 @@ impl LogReader {
             tool_calls: self.map.tool_calls(root)?,
             ..ending
         };
-        let mut steps = self.judged(&case, vec![attempt], number)?;
+        let mut steps = self.judged(&case, vec![attempt], Vec::new(), number)?;
         let condition = text(Field::Condition);
         if is_of_replay {
             return Ok(Logged::Call(Box::new(ReplayedCall {
@@ -180,6 +181,7 @@ impl LogReader {
             None => self.judged(
                 &case,
                 linked(fields.bare_attempts(root, &self.map)?),
+                Vec::new(),
                 number,
             )?,
             Some(attempts) if self.keeps_verdicts => {
@@ -188,6 +190,7 @@ impl LogReader {
             Some(attempts) => self.judged(
                 &case,
                 linked(from_node(attempts).within("attempts")?),
+                from_node(attempts).within("attempts")?,
                 number,
             )?,
         };
@@ -230,8 +233,11 @@ impl LogReader {
 
     fn kept(&self, case: &CaseData, attempts: Node<'_>) -> Result<Vec<Step>, Invalid> {
         let judgements: Vec<ExportedJudgement> = from_node(attempts)?;
+        let responses: Vec<ExportedResponses> = from_node(attempts)?;
         let mut steps = Vec::new();
-        for (attempt, exported) in linked(from_node(attempts)?).into_iter().zip(judgements) {
+        for (attempt, exported, responses) in
+            izip!(linked(from_node(attempts)?), judgements, responses)
+        {
             let judgement = exported.of(&attempt, case)?;
             if let Some(Judged { verdict, .. }) = judgement.judged() {
                 self.note_engine(verdict.guard.engine);
@@ -239,7 +245,11 @@ impl LogReader {
                     self.absent_guard.get_or_init(|| verdict.guard.to_string());
                 }
             }
-            steps.push(Step::new(attempt, judgement));
+            steps.push(Step {
+                attempt,
+                responses: responses.into(),
+                judgement,
+            });
         }
         Ok(steps)
     }
@@ -248,6 +258,7 @@ impl LogReader {
         &self,
         data: &CaseData,
         attempts: Vec<Attempt>,
+        responses: Vec<ExportedResponses>,
         number: u64,
     ) -> Result<Vec<Step>, Invalid> {
         // A failed call has nothing to judge, and its record often lacks the documents too.
@@ -257,12 +268,14 @@ impl LogReader {
             self.note_engine(ENGINE_REVISION);
         }
         let mut history = History::default();
+        let mut responses = responses.into_iter().map(Responses::from);
         for (position, mut attempt) in attempts.into_iter().enumerate() {
             if attempt.id.is_empty() {
                 attempt.id = format!("{:010x}-{number}.{position}", self.tag);
             }
+            let responses = responses.next().unwrap_or_default();
             history.steps.push(match &case {
-                Some(case) => case.judge(&history, attempt, Responses::default()),
+                Some(case) => case.judge(&history, attempt, responses),
                 None => Step::new(attempt, Judgement::CallFailed),
             });
         }

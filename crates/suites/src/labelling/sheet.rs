@@ -45,7 +45,7 @@ pub fn read_sheet(
     path: &Path,
     by: &str,
 ) -> Result<usize, Error> {
-    let table = Table::read(path, "id")?;
+    let table = Table::read(path, &["id"])?;
     let fault = |line: usize, cause: String| LoadError::at(path.display(), (line, 1), cause);
     let column = |heading| {
         table.column(heading).ok_or_else(|| {
@@ -65,11 +65,13 @@ pub fn read_sheet(
         .collect();
     let known = || review.rubric.labels().keys().map(String::as_str);
     let mut labels = Vec::new();
-    for (line, cells) in table
+    for row in table
         .rows
         .iter()
-        .filter(|(_, cells)| !cells[label].is_empty())
+        .filter(|row| !row.cells[label].text.is_empty())
     {
+        let line = &row.line;
+        let cells: Vec<_> = row.cells.iter().map(|cell| cell.text.clone()).collect();
         let written_for = table
             .column("rubric")
             .map_or("", |rubric| unescape_cell(&cells[rubric]));

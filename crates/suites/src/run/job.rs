@@ -3,13 +3,15 @@
 use std::sync::{Arc, OnceLock};
 
 use guard_core::Guard;
-use providers::{CallLabel, ErrorKind, Slot};
+use json::Value;
+use providers::{CallLabel, Environment, ErrorKind, Slot};
 use runner::{Attempt, Called, History, Host, Purpose, drive};
 use store::{AttemptKey, Entry, Outcome, Place, Plan, Run, Writer};
 use tokio_util::sync::CancellationToken;
 
 use super::cache::{ReplyCache, RequestHash, request_hash};
 use super::caller::{Caller, PreparedCase};
+use crate::check_command;
 use crate::error::Error;
 
 /// What all jobs of a run share.
@@ -17,6 +19,7 @@ pub(super) struct RunContext {
     pub run: Arc<Run>,
     pub guard: Guard,
     pub callers: Vec<Caller>,
+    pub environment: Environment,
     pub writer: Writer,
     pub cache: Option<ReplyCache>,
     pub stop: CancellationToken,
@@ -139,6 +142,22 @@ impl Host for JobHost<'_> {
             }
         }
         Ok(Called::Made(attempt.answered(call)))
+    }
+
+    async fn consult(&mut self, _: &str, question: &Value) -> Result<Option<String>, Error> {
+        let RunContext {
+            callers,
+            environment,
+            stop,
+            ..
+        } = self.context;
+        if stop.is_cancelled() {
+            return Ok(None);
+        }
+        let timeout = callers[self.rank].condition.options.timeout;
+        Ok(Some(
+            check_command::respond(&self.prepared.data, question, environment, timeout).await?,
+        ))
     }
 
     async fn save(&mut self, history: &History) -> Result<(), Error> {

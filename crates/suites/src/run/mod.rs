@@ -50,6 +50,7 @@ pub struct Runner {
     _lock: RunLock,
     callers: Vec<Caller>,
     guard: Guard,
+    environment: Environment,
 }
 
 /// How a run ended.
@@ -80,6 +81,7 @@ impl Runner {
             _lock,
             callers,
             guard: suite.guard,
+            environment: environment.clone(),
         })
     }
 
@@ -121,6 +123,7 @@ impl Runner {
             _lock,
             callers,
             guard,
+            environment: environment.clone(),
         })
     }
 
@@ -148,6 +151,7 @@ impl Runner {
             _lock,
             callers,
             guard,
+            environment,
         } = self;
         let reader = store.reader()?;
         let cache = if options.cache {
@@ -159,6 +163,7 @@ impl Runner {
             run: Arc::new(run),
             guard,
             callers,
+            environment,
             writer: Writer::start(store),
             cache,
             stop: CancellationToken::new(),

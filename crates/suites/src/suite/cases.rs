@@ -1,47 +1,45 @@
 //! Reads cases from JSON, JSON Lines, YAML or a table, and checks each as it is read.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::path::Path;
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use evaluators::{Grading, Method};
+use evaluators::{CheckDefinition, Grading, GradingAudit, Method};
 use guard_core::{DocumentPool, Documents, Guard};
+use itertools::Itertools;
 use json::files::{self, Folder, Source};
 use json::{Cache, Invalid, Kind, LoadError, Map, Node, Value, Within};
 use store::CaseData;
 
 use super::definition::CaseDefinition;
+use super::ids::CaseIds;
+use super::table::is_table;
 use super::{Prompt, SuiteDefinition, cells, columns, other_keys};
 
 /// Whether a file is one JSON or YAML value, and not lines or a table.
 pub(super) fn is_whole_file(path: &Path) -> bool {
-    !matches!(
-        &*files::extension(path),
-        "jsonl" | "ndjson" | "csv" | "tsv" | "xlsx" | "xls" | "ods"
-    )
+    !is_table(path) && !matches!(&*files::extension(path), "jsonl" | "ndjson")
 }
 
-/// Refuses a `tolerance` if the cases that it is for are graded, but none by the one method that reads it.
-pub(super) fn check_tolerance(methods: impl IntoIterator<Item = Method>) -> Result<(), Invalid> {
-    let mut methods = methods.into_iter().peekable();
-    match methods.peek().copied() {
-        Some(first) if methods.all(|method| method != Method::Number) => Err(Invalid::at(
-            "tolerance",
-            format!("only the method 'number' has a tolerance, and '{first}' would ignore it"),
-        )
-        .within("grading")),
-        _ => Ok(()),
-    }
+/// What was read of all a suite's files.
+#[derive(Default)]
+pub(super) struct ReadCases {
+    pub cases: Vec<CaseData>,
+    /// The keys that some case has and nothing reads.
+    pub unread_keys: BTreeSet<String>,
+    pub notes: Vec<String>,
 }
 
 pub(super) struct CaseReader<'s> {
     suite: &'s SuiteDefinition,
     guard: &'s Guard,
     prompts: &'s [Prompt],
-    cases: Vec<CaseData>,
-    ids: HashSet<String>,
-    /// The keys that some case has and nothing reads.
-    unread_keys: BTreeSet<String>,
+    /// The suite's checks, each with its id.
+    checks: Arc<[CheckDefinition]>,
+    /// The suite's folder.
+    command_folder: PathBuf,
+    read: ReadCases,
+    ids: CaseIds,
     pool: DocumentPool,
     /// What earlier cases have read and built, by the JSON that named it, so that cases share it.
     documents: Cache<Documents>,
@@ -50,30 +48,37 @@ pub(super) struct CaseReader<'s> {
 }
 
 impl<'s> CaseReader<'s> {
-    pub(super) fn new(suite: &'s SuiteDefinition, guard: &'s Guard, prompts: &'s [Prompt]) -> Self {
-        Self {
+    pub(super) fn new(
+        suite: &'s SuiteDefinition,
+        guard: &'s Guard,
+        prompts: &'s [Prompt],
+        command_folder: PathBuf,
+    ) -> Result<Self, Invalid> {
+        let checks = CheckDefinition::joined(&[], suite.checks.clone()).within("checks")?;
+        require_sound(&checks)?;
+        Ok(Self {
             suite,
             guard,
             prompts,
-            cases: Vec::new(),
-            ids: HashSet::new(),
-            unread_keys: BTreeSet::new(),
+            checks: checks.into(),
+            command_folder,
+            read: ReadCases::default(),
+            ids: CaseIds::default(),
             pool: DocumentPool::default(),
             documents: Cache::default(),
             schemas: HashMap::new(),
             last_grading: None,
-        }
+        })
     }
 
-    /// The cases, and those of their keys that nothing reads.
-    pub(super) fn finish(self) -> (Vec<CaseData>, BTreeSet<String>) {
-        (self.cases, self.unread_keys)
+    pub(super) fn finish(self) -> ReadCases {
+        self.read
     }
 
     pub(super) fn read_file(&mut self, path: &Path) -> Result<(), LoadError> {
         let folder = Folder::of(path);
         match &*files::extension(path) {
-            "csv" | "tsv" => {
+            _ if is_table(path) => {
                 let variables = self
                     .prompts
                     .iter()
@@ -86,14 +91,12 @@ impl<'s> CaseReader<'s> {
                     variables,
                     folder: &folder,
                 };
-                sheet.read(path, |case, has_answers| {
+                let notes = sheet.read(path, |case, has_answers| {
                     self.add(case, has_answers, &folder)
-                })
+                })?;
+                self.read.notes.extend(notes);
+                Ok(())
             }
-            "xlsx" | "xls" | "ods" => Err(LoadError::new(
-                path.display(),
-                "a workbook cannot be read; save the sheet as CSV",
-            )),
             "jsonl" | "ndjson" => {
                 crate::records::lines_of(path, |case| self.add_object(case, &folder))
             }
@@ -149,22 +152,20 @@ impl<'s> CaseReader<'s> {
             grading,
             task_type,
             documents,
+            texts,
+            tags,
+            checks,
         } = given.to()?;
-        if id.trim().is_empty() {
-            return Err(Invalid::at("id", "a case needs an id"));
-        }
-        if !self.ids.insert(id.clone()) {
-            return Err(Invalid::at(
-                "id",
-                format!(
-                    "the id '{}' is used by an earlier case too",
-                    words::clip(&id)
-                ),
-            ));
-        }
-        if expected.is_none() && output_schema.is_none() && self.guard.is_none() {
+        let id = self.ids.next(id, given.node())?;
+        let texts = self.shared_key("texts", texts, texts_of)?;
+        let tags = self.shared_key("tags", tags, tags_of)?;
+        let checks = self.checks_with(self.shared_key("checks", checks, |checks| checks.to())?)?;
+        let can_fail = expected.is_some()
+            || output_schema.is_some()
+            || checks.iter().any(|check| !check.only_warns());
+        if !can_fail && self.guard.is_none() {
             return Err(Invalid::new(format!(
-                "the case '{id}' has nothing to check: give it 'expected' or 'output_schema', or give the suite a 'guard'"
+                "the case '{id}' has nothing to check: give it 'expected', 'checks' or 'output_schema', or give the suite a 'guard'"
             )));
         }
         // A schema alone is enough for a JSON method to have something to hold the reply to.
@@ -180,13 +181,15 @@ impl<'s> CaseReader<'s> {
                 format!("'{method}' needs 'expected'"),
             ));
         }
-        let has_own_tolerance = grading.as_ref().is_some_and(|own| own.tolerance.is_some());
-        let grading = Grading {
-            method: grading_method,
-            ..Grading::default()
+        let own_grading = grading.unwrap_or_default();
+        let mut audit = GradingAudit::of(&own_grading)?;
+        let grading = own_grading
+            .with_method(grading_method)
+            .or(&self.suite.grading);
+        if let Some(expected) = &expected {
+            audit.see(&grading, expected);
         }
-        .or(&grading.unwrap_or_default())
-        .or(&self.suite.grading);
+        let runs_commands = checks.iter().any(|check| check.command().is_some());
         let case = CaseData {
             id,
             input,
@@ -197,22 +200,58 @@ impl<'s> CaseReader<'s> {
                 .within("output_schema")?,
             grading: self.shared_grading(grading),
             task_type,
+            tags,
+            checks,
+            command_folder: runs_commands.then(|| self.command_folder.clone()),
             variables,
-            documents: self
-                .documents(&documents.unwrap_or_default(), folder)
-                .within("documents")?,
+            documents: self.with_texts(
+                self.documents(&documents.unwrap_or_default(), folder)
+                    .within("documents")?,
+                texts,
+            )?,
             chat: None,
         };
-        if has_own_tolerance {
-            check_tolerance(case.grading_method())?;
-        }
         let under_guard = case.under(self.guard)?;
+        audit.finish()?;
         for prompt in self.prompts {
             prompt.refuse_single_braces(&case)?;
             prompt.render(&case, under_guard.guard())?;
         }
-        self.cases.push(case);
+        self.read.cases.push(case);
         Ok(())
+    }
+
+    /// Reads one of [`CaseDefinition::SHARED_KEYS`]. What a template reads, and has not our form, is only its variable.
+    fn shared_key<T: Default>(
+        &self,
+        key: &str,
+        given: Option<Value>,
+        read: impl Fn(&Value) -> Result<T, Invalid>,
+    ) -> Result<T, Invalid> {
+        match given.as_ref().map(read) {
+            Some(Err(_)) if self.is_read(key) => Ok(T::default()),
+            Some(read) => read.within(key),
+            None => Ok(T::default()),
+        }
+    }
+
+    fn checks_with(&self, own: Vec<CheckDefinition>) -> Result<Arc<[CheckDefinition]>, Invalid> {
+        if own.is_empty() {
+            return Ok(Arc::clone(&self.checks));
+        }
+        let all = CheckDefinition::joined(&self.checks, own).within("checks")?;
+        require_sound(&all[self.checks.len()..])?;
+        Ok(all.into())
+    }
+
+    fn with_texts(&self, documents: Documents, texts: Documents) -> Result<Documents, Invalid> {
+        if texts.is_empty() {
+            return Ok(documents);
+        }
+        if let Some((name, _)) = texts.iter().find(|(name, _)| documents.get(name).is_some()) {
+            return Err(Invalid::at(name, "'documents' has one of this name too").within("texts"));
+        }
+        Ok(self.pool.share(texts).over(&documents))
     }
 
     /// A case's other keys.
@@ -221,7 +260,8 @@ impl<'s> CaseReader<'s> {
         let mut variables = Map::default();
         for member in root.children() {
             let key = member.key();
-            if root.kind() != Kind::Object || CaseDefinition::KEYS.contains(&key) {
+            let is_shared = CaseDefinition::SHARED_KEYS.contains(&key) && self.is_read(key);
+            if root.kind() != Kind::Object || (CaseDefinition::KEYS.contains(&key) && !is_shared) {
                 continue;
             }
             if !has_answers {
@@ -242,8 +282,8 @@ impl<'s> CaseReader<'s> {
                     .get("output_schema")
                     .or(self.guard.schema().map(Value::node));
                 other_keys::refuse_if_meant(case, member, has_answers, schema)?;
-                if !self.unread_keys.contains(key) {
-                    self.unread_keys.insert(key.to_owned());
+                if !self.read.unread_keys.contains(key) {
+                    self.read.unread_keys.insert(key.to_owned());
                 }
             }
             variables.insert(key.to_owned(), case.part(member).detached());
@@ -278,6 +318,40 @@ impl<'s> CaseReader<'s> {
         }
         self.last_grading.clone()
     }
+}
+
+/// Refuses a check that does not compile, at its place in the list where it was written.
+fn require_sound(checks: &[CheckDefinition]) -> Result<(), Invalid> {
+    let facts = evaluators::CaseFacts {
+        input: None,
+        expected: None,
+        documents: &Documents::new(),
+    };
+    for (position, check) in checks.iter().enumerate() {
+        check.check(facts).within(position).within("checks")?;
+    }
+    Ok(())
+}
+
+fn texts_of(given: &Value) -> Result<Documents, Invalid> {
+    let mut texts = Vec::new();
+    for (name, text) in given.to::<Map<String>>()?.iter() {
+        texts.push((name.clone(), Value::string(text)?));
+    }
+    Ok(texts.into_iter().collect())
+}
+
+fn tags_of(given: &Value) -> Result<Vec<String>, Invalid> {
+    let written: Vec<String> = match given.node().as_text() {
+        Some(text) => text.split([',', ';']).map(str::to_owned).collect(),
+        None => given.to()?,
+    };
+    Ok(written
+        .iter()
+        .map(|tag| tag.trim().to_owned())
+        .filter(|tag| !tag.is_empty())
+        .unique()
+        .collect())
 }
 
 /// Places a fault that was found inside `inner` in the whole of `source`.

@@ -6,12 +6,13 @@ use evaluators::Method;
 use guard_core::Guard;
 use itertools::Itertools;
 use json::files::Folder;
-use json::{Invalid, Kind, LoadError, Node, Value, quote};
+use json::{Invalid, LoadError, Value, quote};
 
+use super::cell_types::types_at;
 use super::columns::{Nested, steps};
 use super::definition::CaseDefinition;
 use super::numbers::{Marks, Point, number};
-use super::table::normal;
+use super::table::{TableCell, normal};
 use super::{SuiteDefinition, Table};
 
 pub(super) struct Sheet<'s> {
@@ -30,34 +31,43 @@ struct FieldColumn {
 }
 
 impl Sheet<'_> {
-    /// `add` gets each case, and whether the table has a column of answers.
+    /// `add` gets each case, and whether the table has a column of answers. Returns a note on a row that it left out.
     pub(super) fn read(
         &self,
         path: &Path,
         mut add: impl FnMut(&Value, bool) -> Result<(), Invalid>,
-    ) -> Result<(), LoadError> {
-        let table = Table::read(
-            path,
-            self.suite.columns.get("id").map_or("id", String::as_str),
-        )?;
+    ) -> Result<Option<String>, LoadError> {
+        let mapped = self.suite.columns.values().map(String::as_str);
+        let known = mapped
+            .chain(["id"])
+            .chain(self.variables.iter().copied())
+            .chain(CaseDefinition::KEYS);
+        let mut table = Table::read(path, &known.unique().collect_vec())?;
+        let totals = table.drop_totals();
         let columns = self
             .columns(&table)
             .map_err(|cause| LoadError::at(path.display(), (table.header_line, 1), cause))?;
         let has_answers = columns.iter().any(|column| column.field[0] == "expected");
-        for (line, cells) in table.rows.iter() {
-            self.case(&table, &columns, cells)
+        for row in &table.rows {
+            self.case(&table, &columns, &row.cells)
                 .and_then(|case| add(&case, has_answers))
-                .map_err(|cause| LoadError::at(path.display(), (*line, 1), cause))?;
+                .map_err(|cause| LoadError::at(path.display(), (row.line, 1), cause))?;
         }
-        Ok(())
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        Ok(totals.map(|line| format!("Row {line} of {name} holds totals, and is no case.")))
     }
 
     fn columns(&self, table: &Table) -> Result<Vec<FieldColumn>, Invalid> {
         let marks_at = |position: usize| {
-            Marks::of(table.rows.iter().map(|(_, cells)| cells[position].as_str()))
+            let cells = table.rows.iter().map(|row| &row.cells[position]);
+            Marks::of(
+                cells
+                    .filter(|cell| !cell.is_typed)
+                    .map(|cell| cell.text.as_str()),
+            )
         };
         let marks = (0..table.headings.len()).map(marks_at).collect_vec();
-        let uses_commas = table.separator == b';' || marks.iter().any(|marks| marks.comma);
+        let uses_commas = table.separator == Some(b';') || marks.iter().any(|marks| marks.comma);
         let column_at = |field, position: usize| FieldColumn {
             field,
             position,
@@ -105,13 +115,13 @@ impl Sheet<'_> {
         &self,
         table: &Table,
         columns: &[FieldColumn],
-        cells: &[String],
+        cells: &[TableCell],
     ) -> Result<Value, Invalid> {
         let cell_of = |name: &str| {
             columns
                 .iter()
                 .find(|column| column.field == [name])
-                .map(|column| &*cells[column.position])
+                .map(|column| &*cells[column.position].text)
                 .filter(|cell| !cell.is_empty())
         };
         let method = cell_of("grading_method")
@@ -145,21 +155,35 @@ impl Sheet<'_> {
             point,
         } in columns
         {
-            let cell = cells[*position].as_str();
+            let TableCell {
+                text: cell,
+                is_typed,
+            } = &cells[*position];
+            let point = if *is_typed { &Point::Decimal } else { point };
             let mut field = field.clone();
             let json = match (field[0].as_str(), field.len()) {
-                ("expected", 2..) => typed(
-                    cell,
-                    &schema
+                ("expected", 2..) => {
+                    let types = schema
                         .map(|schema| types_at(schema, &mut field[1..]))
-                        .unwrap_or_default(),
-                    *point,
-                ),
+                        .unwrap_or_default();
+                    match typed(cell, &types, *point) {
+                        Err(_) if *is_typed && types.is_empty() => Ok(cell.clone()),
+                        json => json.or_else(|cause| {
+                            self.as_written(cell, &field[1..], *point).ok_or(cause)
+                        }),
+                    }
+                }
                 // An empty cell gives no answer. The answer `null` is written out.
                 ("expected", _) if cell.is_empty() => continue,
-                ("documents" | "grading", 2..) if cell.is_empty() => continue,
+                ("documents" | "texts" | "grading", 2..) if cell.is_empty() => continue,
                 (name, _) if cell.is_empty() && name != "id" => Ok("null".to_owned()),
-                ("expected", _) => whole_answer(cell, method, *point),
+                ("expected", _) => whole_answer(cell, method, *point)
+                    .or_else(|cause| self.as_written(cell, &[], *point).ok_or(cause)),
+                ("texts" | "tags" | "checks", 1)
+                    if looks_like_json(cell) && !self.variables.contains(&&*field[0]) =>
+                {
+                    json_cell(cell)
+                }
                 ("grading_method", _) => Ok(quote(&normal(cell))),
                 ("output_schema" | "documents" | "grading", _) if looks_like_json(cell) => {
                     json_cell(cell)
@@ -175,6 +199,16 @@ impl Sheet<'_> {
             )?;
         }
         case.to_value()
+    }
+
+    /// A cell whose type is in doubt goes on as text, if the grading says how to read its field. `1.210` does not, where
+    /// the table has decimal commas.
+    fn as_written(&self, cell: &str, keys: &[String], point: Point) -> Option<String> {
+        let is_ambiguous = point != Point::Decimal
+            && number(cell, point).is_err()
+            && words::read_amount(cell, '.').is_some();
+        (!looks_like_json(cell) && !is_ambiguous && self.suite.grading.reads(keys))
+            .then(|| quote(cell))
     }
 }
 
@@ -223,6 +257,8 @@ fn typed(cell: &str, types: &[&str], point: Point) -> Result<String, String> {
         _ if is_truth && allows("boolean") => Ok(cell.to_lowercase()),
         Ok(number) if is_numeric && (number == cell || !allows("string")) => Ok(number),
         _ if allows("string") => Ok(quote(cell)),
+        // LibreOffice may save a truth value as a number that is shown as one.
+        _ if allows("boolean") && matches!(cell, "0" | "1") => Ok((cell == "1").to_string()),
         Err(cause) if is_numeric => Err(cause),
         _ if !types.is_empty() => Err(format!(
             "'{}' is not of the schema's type, {}",
@@ -234,65 +270,4 @@ fn typed(cell: &str, types: &[&str], point: Point) -> Result<String, String> {
         )),
         _ => Ok(quote(cell)),
     }
-}
-
-/// The types that a schema allows at a field. A step that differs from a property only in case or spacing takes its name.
-fn types_at<'a>(root: Node<'a>, field: &mut [String]) -> Vec<&'a str> {
-    fn alternatives<'a>(root: Node<'a>, schema: Node<'a>, found: &mut Vec<Node<'a>>) {
-        if found.iter().any(|seen| seen.id() == schema.id()) {
-            return;
-        }
-        found.push(schema);
-        let pointer = schema
-            .get("$ref")
-            .and_then(Node::as_str)
-            .and_then(|reference| reference.strip_prefix('#'));
-        let target = pointer.and_then(|pointer| json::pointer::follow(root, pointer));
-        let branches = ["anyOf", "oneOf", "allOf"]
-            .into_iter()
-            .filter_map(|keyword| schema.get(keyword))
-            .flat_map(Node::children);
-        for inner in target.into_iter().chain(branches) {
-            alternatives(root, inner, found);
-        }
-    }
-    let mut schemas = Vec::new();
-    alternatives(root, root, &mut schemas);
-    for step in field {
-        let properties = std::mem::take(&mut schemas)
-            .into_iter()
-            .filter_map(|schema| schema.get("properties"));
-        for property in properties
-            .filter_map(|all| {
-                all.get(step).or_else(|| {
-                    all.children()
-                        .find(|property| normal(property.key()) == normal(step))
-                })
-            })
-            .collect_vec()
-        {
-            property.key().clone_into(step);
-            alternatives(root, property, &mut schemas);
-        }
-    }
-    let each = |node: Node<'a>| {
-        node.children()
-            .chain((!node.is_container()).then_some(node))
-    };
-    let named = schemas
-        .iter()
-        .filter_map(|schema| schema.get("type"))
-        .flat_map(each)
-        .filter_map(Node::as_str);
-    let listed = schemas
-        .iter()
-        .filter_map(|schema| schema.get("enum").or(schema.get("const")))
-        .flat_map(each);
-    let type_of = |value: Node<'_>| match value.kind() {
-        Kind::Number => "number",
-        Kind::Bool => "boolean",
-        Kind::Null => "null",
-        _ => "string",
-    };
-    named.chain(listed.map(type_of)).unique().collect()
 }

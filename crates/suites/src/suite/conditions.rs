@@ -25,33 +25,75 @@ pub(crate) fn check_flags(flags: &Options) -> Result<(), Error> {
 pub(super) fn conditions(
     definition: &SuiteDefinition,
     suite: &Path,
+    folder: &Path,
     flags: &Options,
 ) -> Result<Vec<Condition>, Invalid> {
-    let suite_folder = std::path::absolute(suite)
-        .map_err(Invalid::new)?
-        .parent()
-        .unwrap_or(Path::new(""))
-        .to_owned();
     let defaults = resolve(definition.options(), &Folder::of(suite))?;
-    let condition = |name: &str, own: Options| {
-        let own = Condition {
-            name: name.to_owned(),
-            options: own.or(&defaults),
-            folder: suite_folder.clone(),
-        };
-        own.overridden(flags)
+    let condition = |name: &str, own: Options| Condition {
+        name: name.to_owned(),
+        options: own.or(&defaults),
+        folder: folder.to_owned(),
     };
-    if definition.conditions.is_empty() {
-        return Ok(vec![condition(
+    let mut conditions = Vec::new();
+    for (name, own) in &definition.conditions {
+        let own = resolve(own.clone().unwrap_or_default(), &Folder::of(suite));
+        conditions.push(condition(
+            name,
+            own.within(name.as_str()).within("conditions")?,
+        ));
+    }
+    if conditions.is_empty() {
+        conditions.push(condition(
             PlannedCondition::DEFAULT_NAME,
             Options::default(),
-        )?]);
+        ));
     }
-    let named = |(name, own): (&String, &Option<Options>)| {
-        let own = resolve(own.clone().unwrap_or_default(), &Folder::of(suite));
-        condition(name, own.within(name.as_str()).within("conditions")?)
-    };
-    definition.conditions.iter().map(named).collect()
+    if let Some(models) = &definition.models {
+        let crossed =
+            crossed(&conditions, models, !definition.conditions.is_empty()).within("models")?;
+        // A flag names the one model for all.
+        if flags.model.is_none() {
+            conditions = crossed;
+        }
+    }
+    conditions
+        .into_iter()
+        .map(|condition| condition.overridden(flags))
+        .collect()
+}
+
+/// Each condition with each model, as `CONDITION/MODEL`, or as `MODEL` if the suite names no conditions.
+fn crossed(
+    conditions: &[Condition],
+    models: &[String],
+    are_named: bool,
+) -> Result<Vec<Condition>, Invalid> {
+    if models.is_empty() {
+        return Err(Invalid::new("this needs at least one model"));
+    }
+    let mut crossed = Vec::new();
+    for condition in conditions {
+        if condition.options.model.is_some() {
+            return Err(Invalid::new(
+                "give 'models', or 'model' in the suite or its conditions, but not both",
+            ));
+        }
+        for (position, model) in models.iter().enumerate() {
+            ModelKind::of(model).map_err(|error| Invalid::at(position, error))?;
+            if models[..position].contains(model) {
+                return Err(Invalid::at(position, "this model is named twice"));
+            }
+            let mut with_model = condition.clone();
+            with_model.name = if are_named {
+                format!("{}/{model}", condition.name)
+            } else {
+                model.clone()
+            };
+            with_model.options.model = Some(model.clone());
+            crossed.push(with_model);
+        }
+    }
+    Ok(crossed)
 }
 
 /// One way of asking: a model, a prompt and their settings.

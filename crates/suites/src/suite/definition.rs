@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use evaluators::{Grading, Method};
+use evaluators::{CheckDefinition, Grading, Method};
 use indexmap::IndexMap;
 use json::{Map, Value};
 use providers::{ModelKind, Price};
@@ -35,7 +35,7 @@ macro_rules! with_options {
         #[derive(Debug, Default, Deserialize, JsonSchema)]
         #[serde(deny_unknown_fields)]
         pub struct SuiteDefinition {
-            /// The cases, or the name of a `.json`, `.jsonl`, `.yaml`, `.csv` or `.tsv` file that holds them.
+            /// The cases, or the files that hold them: `.json`, `.jsonl`, `.yaml`, `.csv`, `.tsv`, or a workbook such as `gold.xlsx#Sheet`.
             #[schemars(with = "CasesOrFile")]
             pub cases: Option<Value>,
             /// Each case field, such as `id` or `expected.total`, with the heading or the key that the cases have it under.
@@ -48,6 +48,11 @@ macro_rules! with_options {
             /// Defaults for the cases' grading.
             #[serde(default)]
             pub grading: Grading,
+            /// Checks on every case's reply, before its own.
+            #[serde(default)]
+            pub(crate) checks: Vec<CheckDefinition>,
+            /// Several models, in place of `model`. Each condition is run with each.
+            pub(crate) models: Option<Vec<String>>,
             /// The share of results that each condition must pass, after repair. The default is 1.
             pub min_pass_rate: Option<f64>,
             /// How many execution errors still leave the run complete. The default is 0.
@@ -113,15 +118,17 @@ with_options! {
 #[expect(dead_code, reason = "only its schema is used")]
 enum CasesOrFile {
     File(String),
+    Files(Vec<String>),
     Cases(Vec<CaseDefinition>),
 }
 
 /// A case. Any other key is a template variable.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(super) struct CaseDefinition {
-    /// Unique in the suite. A number works too.
+    /// Unique in the suite. A number works too. If no case has one, each gets one from its content.
+    #[serde(default, deserialize_with = "json::present")]
     #[schemars(with = "Value")]
-    pub id: String,
+    pub id: Option<String>,
     /// What the prompt is made of.
     pub input: Option<Value>,
     /// The right answer, which may be `null`. Without the key, the guard's verdict is the result.
@@ -137,10 +144,33 @@ pub(super) struct CaseDefinition {
     pub task_type: Option<String>,
     /// What the reply may cite, by name. A string is a file's name.
     pub documents: Option<Map<Value>>,
+    /// Documents that are given as their text, by name.
+    #[schemars(with = "Option<Map<String>>")]
+    pub texts: Option<Value>,
+    /// Labels to slice summaries by and to choose cases with: a list, or one text with commas.
+    #[schemars(with = "Option<OneOrMore>")]
+    pub tags: Option<Value>,
+    /// Checks on this case's reply, after the suite's.
+    #[schemars(with = "Option<Vec<CheckDefinition>>")]
+    pub checks: Option<Value>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(untagged, inline)]
+#[expect(dead_code, reason = "only its schema is used")]
+enum OneOrMore {
+    One(String),
+    More(Vec<String>),
 }
 
 impl CaseDefinition {
-    pub(super) const KEYS: [&str; 8] = [
+    /// The keys that may be a template's variables too, since data sets have columns of these names.
+    pub(super) const SHARED_KEYS: [&str; 3] = ["texts", "tags", "checks"];
+
+    pub(super) const KEYS: [&str; 11] = [
+        "texts",
+        "tags",
+        "checks",
         "id",
         "input",
         "expected",

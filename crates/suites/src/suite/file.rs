@@ -7,6 +7,7 @@ use json::{Invalid, Kind, LoadError};
 
 use super::cases::{CaseReader, is_whole_file};
 use super::definition::SuiteDefinition;
+use super::table::file_and_sheet;
 
 pub(super) struct SuiteFile<'p> {
     pub path: &'p Path,
@@ -61,16 +62,43 @@ impl<'p> SuiteFile<'p> {
         let Some(cases) = source.value().node().get("cases") else {
             return Err(self.explain(Invalid::new("the key 'cases' is missing")));
         };
-        let Some(name) = cases.as_str() else {
-            return reader.read_list(source, cases, &folder);
-        };
-        let file = files::join(self.path.parent().unwrap_or(self.path), name);
-        if !file.exists() {
-            return Err(self.explain(Invalid::at(
-                "cases",
-                format!("there is no file {}", file.display()),
-            )));
+        if let Some(name) = cases.as_str() {
+            return self.read_named(name, Invalid::at("cases", ""), reader);
         }
-        reader.read_file(&file)
+        if cases.kind() != Kind::Array || cases.children().all(|item| item.as_str().is_none()) {
+            return reader.read_list(source, cases, &folder);
+        }
+        for (position, item) in cases.children().enumerate() {
+            let place = |cause| Invalid::at(position, cause).within("cases");
+            match item.as_str() {
+                Some(name)
+                    if cases
+                        .children()
+                        .take(position)
+                        .all(|earlier| earlier != item) =>
+                {
+                    self.read_named(name, place(""), reader)?
+                }
+                Some(_) => return Err(self.explain(place("this file is named twice"))),
+                None => return Err(self.explain(place("list either files or cases, not both"))),
+            }
+        }
+        Ok(())
+    }
+
+    /// `place` is where the suite names the file.
+    fn read_named(
+        &self,
+        name: &str,
+        mut place: Invalid,
+        reader: &mut CaseReader<'_>,
+    ) -> Result<(), LoadError> {
+        let named = files::join(self.path.parent().unwrap_or(self.path), name);
+        let (file, _) = file_and_sheet(&named);
+        if !file.exists() {
+            place.cause = format!("there is no file {}", file.display());
+            return Err(self.explain(place));
+        }
+        reader.read_file(&named)
     }
 }

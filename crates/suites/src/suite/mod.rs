@@ -1,21 +1,24 @@
 //! Loads a suite. Everything that can be wrong with it is found here, before any model is called.
 
 mod cases;
+mod cell_types;
 mod cells;
 mod columns;
 mod conditions;
 mod definition;
 mod file;
+mod ids;
 mod numbers;
 mod other_keys;
 mod prompt;
+mod selection;
 mod table;
 
 use std::collections::BTreeSet;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
-use evaluators::Grading;
+use evaluators::{CheckDefinition, Grading, GradingAudit};
 use guard_core::Guard;
 use itertools::Itertools;
 use json::files::{self, Folder, ReadLog};
@@ -24,7 +27,7 @@ use providers::ModelKind;
 use store::{CaseData, Plan, RunKind};
 
 use crate::error::Error;
-use cases::CaseReader;
+use cases::{CaseReader, ReadCases};
 use conditions::{chosen, conditions};
 use file::SuiteFile;
 
@@ -33,6 +36,7 @@ pub(crate) use conditions::Condition;
 pub(crate) use conditions::check_flags;
 pub use definition::{Options, SuiteDefinition};
 pub(crate) use prompt::Prompt;
+pub use selection::CaseChoice;
 pub(crate) use table::{Table, normal};
 
 /// What flags change in a suite. They override every condition.
@@ -58,6 +62,8 @@ pub struct Suite {
     pub guard: Guard,
     /// Its cases, in order.
     pub cases: Vec<CaseData>,
+    /// Its `min_pass_rate`, if its file gives one.
+    pub(crate) min_pass_rate: Option<f64>,
 }
 
 impl Suite {
@@ -76,7 +82,10 @@ impl Suite {
                 .map_err(explain)?,
         };
         spare_overridden_files(&definition, &folder, overrides);
-        let conditions = conditions(&definition, file.path, &overrides.options).map_err(explain)?;
+        let full_path = std::path::absolute(file.path).map_err(Invalid::new)?;
+        let own_folder = full_path.parent().unwrap_or(Path::new("")).to_owned();
+        let conditions =
+            conditions(&definition, file.path, &own_folder, &overrides.options).map_err(explain)?;
         let prompts: Vec<_> = conditions
             .iter()
             .map(Prompt::new)
@@ -92,10 +101,16 @@ impl Suite {
         }
 
         let for_each_case = guard.for_varied_documents();
-        let mut reader = CaseReader::new(&definition, &for_each_case, &prompts);
+        let audit = GradingAudit::of(&definition.grading).map_err(explain)?;
+        let mut reader =
+            CaseReader::new(&definition, &for_each_case, &prompts, own_folder).map_err(explain)?;
         file.read_cases(&mut reader)?;
-        let (cases, unread_keys) = reader.finish();
-        check_together(&cases, &definition, &guard).map_err(explain)?;
+        let ReadCases {
+            cases,
+            unread_keys,
+            notes,
+        } = reader.finish();
+        check_together(&cases, &definition, &guard, audit).map_err(explain)?;
         for (prompt, condition) in prompts.iter().zip(&conditions) {
             // An agent is given the input beside the prompt.
             if !condition.calls_an_agent() {
@@ -111,68 +126,37 @@ impl Suite {
         plan.cases = cases.len() as u64;
         plan.repeat = overrides.repeat.or(definition.repeat).map_or(1, u32::from);
         plan.unread_keys = unread_keys;
+        plan.notes = notes;
+        for case in &cases {
+            case.add_minimums(&mut plan.minimums);
+        }
+        // The commands read these, not we.
+        let commands = cases
+            .iter()
+            .flat_map(|case| case.checks.iter().filter_map(CheckDefinition::command));
+        for command in commands.unique() {
+            plan.files_read.extend(files_named_by(
+                command,
+                file.path.parent().unwrap_or(file.path),
+            ));
+        }
         plan.min_pass_rate = min_pass_rate;
         plan.max_errors = definition.max_errors.unwrap_or(0);
         Ok(Self {
             plan,
             guard: for_each_case,
+            min_pass_rate: definition.min_pass_rate,
             cases,
         })
     }
+}
 
-    /// Keeps only some cases. `patterns` are ids with `*` and `?`; `among` holds ids; `limit` is applied last.
-    pub fn select(
-        &mut self,
-        patterns: &[String],
-        among: Option<&std::collections::HashSet<String>>,
-        limit: Option<usize>,
-    ) -> Result<(), Error> {
-        let matchers: Vec<_> = patterns
-            .iter()
-            .map(|pattern| wildmatch::WildMatch::new(pattern))
-            .collect();
-        if let Some((pattern, _)) = patterns
-            .iter()
-            .zip(&matchers)
-            .find(|(_, matcher)| !self.cases.iter().any(|case| matcher.matches(&case.id)))
-        {
-            let ids = words::listed(self.cases.iter().map(|case| &case.id));
-            return Err(Error::Usage(format!(
-                "no case matches '{pattern}' (* and ? are wildcards); the ids are {ids}"
-            )));
-        }
-        let is_chosen = |id: &String| {
-            (matchers.is_empty() || matchers.iter().any(|matcher| matcher.matches(id)))
-                && among.is_none_or(|ids| ids.contains(id))
-        };
-        self.cases.retain(|case| is_chosen(&case.id));
-        self.cases.truncate(limit.unwrap_or(usize::MAX));
-        let all = std::mem::replace(&mut self.plan.cases, self.cases.len() as u64);
-        if self.cases.is_empty() {
-            return Err(Error::Usage(
-                "no case is left to run after --case, --failed-in and --limit".to_owned(),
-            ));
-        }
-        if self.plan.cases < all {
-            self.plan.notes.push(format!(
-                "Only {} of the suite's {all} cases were chosen.",
-                self.plan.cases
-            ));
-        }
-        let ungraded = self
-            .cases
-            .iter()
-            .filter(|case| case.expected.is_none())
-            .count();
-        // Where no case has one, that is worth saying only if an unread key may have been meant for it.
-        if ungraded > 0 && (ungraded < self.cases.len() || !self.plan.unread_keys.is_empty()) {
-            let cases = self.plan.cases;
-            self.plan.notes.push(format!(
-                "There is no expected answer in {ungraded} of the {cases} cases, so the guard alone decides there."
-            ));
-        }
-        Ok(())
-    }
+fn files_named_by(command: &str, folder: &Path) -> Vec<PathBuf> {
+    let words = command.split([' ', '=', '<', '"', '\'']);
+    words
+        .filter_map(|word| folder.join(word).canonicalize().ok())
+        .filter(|path| path.is_file())
+        .collect()
 }
 
 /// What only all cases together can show to be wrong.
@@ -180,6 +164,7 @@ fn check_together(
     cases: &[CaseData],
     definition: &SuiteDefinition,
     guard: &Guard,
+    mut audit: GradingAudit,
 ) -> Result<(), Invalid> {
     if cases.is_empty() {
         return Err(Invalid::new("the suite has no cases"));
@@ -198,10 +183,12 @@ fn check_together(
             "no case has 'expected', so nothing would be graded",
         ));
     }
-    if definition.grading.tolerance.is_some() {
-        cases::check_tolerance(cases.iter().filter_map(CaseData::grading_method))?;
+    for case in cases {
+        if let (Some(grading), Some(expected)) = (&case.grading, &case.expected) {
+            audit.see(grading, expected);
+        }
     }
-    Ok(())
+    audit.finish()
 }
 
 /// The files that a run was made from, and that this command has read.
@@ -220,11 +207,9 @@ pub fn input_files(plan: &Plan) -> Vec<PathBuf> {
         match ModelKind::of(condition.model()) {
             Ok(ModelKind::Replay(file)) => inputs.push(files::join(&condition.folder, file)),
             // The agent reads these, not we.
-            Ok(ModelKind::Exec(command)) => inputs.extend(
-                command
-                    .split([' ', '=', '<', '"', '\''])
-                    .map(|word| condition.folder.join(word)),
-            ),
+            Ok(ModelKind::Exec(command)) => {
+                inputs.extend(files_named_by(command, &condition.folder))
+            }
             _ => {}
         }
     }
@@ -241,7 +226,11 @@ fn spare_overridden_files(definition: &SuiteDefinition, folder: &Folder, overrid
         .values()
         .flatten()
         .map(|options| &options.model);
-    for model in of_conditions.chain([&definition.model]).flatten() {
+    for model in of_conditions
+        .chain([&definition.model])
+        .flatten()
+        .chain(definition.models.iter().flatten())
+    {
         if let (Ok(ModelKind::Replay(file)), Folder::Disk(folder)) = (ModelKind::of(model), folder)
         {
             let file = files::join(folder, file);

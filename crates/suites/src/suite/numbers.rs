@@ -1,7 +1,6 @@
 //! Numbers as a spreadsheet shows them.
 
-use itertools::Itertools;
-use json::{Kind, Value};
+use json::Value;
 
 /// What a point means in a cell such as `1.210`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,7 +21,7 @@ impl Marks {
     pub(super) fn of<'c>(cells: impl Iterator<Item = &'c str>) -> Self {
         let mut marks = Self::default();
         for cell in cells.filter(|cell| cell.contains(['.', ','])) {
-            match (read(cell, '.', ','), read(cell, ',', '.')) {
+            match (read(cell, '.'), read(cell, ',')) {
                 (Some(_), None) => marks.point = true,
                 (None, Some(_)) => marks.comma = true,
                 _ => {}
@@ -44,7 +43,7 @@ impl Marks {
 
 /// A cell's number in JSON's spelling. One that could be read in two ways is refused.
 pub(super) fn number(cell: &str, point: Point) -> Result<String, String> {
-    let (one, other) = match (read(cell, '.', ','), read(cell, ',', '.')) {
+    let (one, other) = match (read(cell, '.'), read(cell, ',')) {
         (Some(one), Some(other)) if one != other => (one, other),
         (one, other) => {
             return one
@@ -61,35 +60,8 @@ pub(super) fn number(cell: &str, point: Point) -> Result<String, String> {
     }
 }
 
-fn read(cell: &str, decimal: char, grouping: char) -> Option<String> {
-    let mut bare = cell.replace('−', "-");
-    bare.retain(|character| !character.is_whitespace() && !"'$€£¥".contains(character));
-    let (sign, digits) = match bare.strip_prefix('-') {
-        Some(digits) => ("-", digits),
-        None => ("", bare.trim_start_matches('+')),
-    };
-    let (whole, fraction) = match digits.split_once(decimal) {
-        Some((whole, fraction)) => (whole, format!(".{fraction}")),
-        None => (digits, String::new()),
-    };
-    let groups = whole.split(grouping).collect_vec();
-    let is_grouped_right = (1..=3).contains(&groups[0].len())
-        && !groups[0].starts_with('0')
-        && groups[1..].iter().all(|group| group.len() == 3);
-    if digits.is_empty() || (groups.len() > 1 && !is_grouped_right) {
-        return None;
-    }
-    let whole = groups.concat();
-    let significant = whole.trim_start_matches('0');
-    let zero = if significant.starts_with(|first: char| first.is_ascii_digit()) {
-        ""
-    } else {
-        "0"
-    };
-    let json = format!("{sign}{zero}{significant}{fraction}");
-    Value::parse(&json)
-        .is_ok_and(|value| value.node().kind() == Kind::Number)
-        .then_some(json)
+fn read(cell: &str, decimal: char) -> Option<String> {
+    words::read_amount(cell, decimal).filter(|json| Value::parse(json).is_ok())
 }
 
 #[cfg(test)]
@@ -108,6 +80,9 @@ mod tests {
             ("1,210", vec!["3.5"], None),
             ("12,34,5", vec![], None),
             ("-", vec![], None),
+            ("($2,164.70)", vec![], Some("-2164.70")),
+            ("RM 9.00", vec![], Some("9.00")),
+            ("INV 12", vec![], None),
         ] {
             let point = Marks::of(column.into_iter()).point(false);
             assert_eq!(number(cell, point).ok().as_deref(), read, "{cell}");

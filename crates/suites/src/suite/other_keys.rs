@@ -52,13 +52,14 @@ const ANSWER_PREFIXES: [&str; 5] = [
 ];
 
 /// What other tools call a check on the reply.
-const ASSERTION_KEYS: [&str; 27] = [
+const ASSERTION_KEYS: [&str; 28] = [
     "assert",
     "assertion",
     "assertions",
     "asserts",
     "check",
     "checks",
+    "require",
     "contains",
     "criteria",
     "ends_with",
@@ -140,6 +141,8 @@ pub(super) fn refuse_if_meant(
     let absent = || {
         CaseDefinition::KEYS
             .into_iter()
+            // `text` and `tag` are no slips for these.
+            .filter(|known| !CaseDefinition::SHARED_KEYS.contains(known))
             .filter(|known| case.node().get(known).is_none())
     };
     let refuse = |cause: String| Err(Invalid::at(key, cause));
@@ -194,7 +197,7 @@ pub(super) fn refuse_if_meant(
             .any(|prefix| positive.starts_with(prefix))
     {
         return refuse(format!(
-            "'{key}' looks like a check, but it would not be made. Say it with 'expected' and 'grading_method', or as \
+            "'{key}' looks like a check, but it would not be made. Put it under 'checks', as in `checks: [{{contains: 30 days}}]`, or say it as \
              a rule of the guard. If it is only a note, call it '{}'",
             as_note(&name)
         ));
@@ -219,7 +222,9 @@ fn misplaced(case: &Value, member: Node<'_>) -> Option<&'static str> {
         "rules" | "evidence" | "claims" if is_of_a_guard(member) => {
             Some("it is a key of the suite's guard")
         }
-        "tolerance" | "missing_is_null" => Some("put it under 'grading'"),
+        "tolerance" | "missing_is_null" | "min_accuracy" | "min_recall" => {
+            Some("put it under 'grading'")
+        }
         "method" if case.part(member).to::<Method>().is_ok() => {
             Some("did you mean 'grading_method'?")
         }

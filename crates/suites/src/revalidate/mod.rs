@@ -1,13 +1,16 @@
 //! Judges a run's stored replies again, as a new run. No model is called, and no file of the old run is needed.
 
+mod checks;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use guard_core::Guard;
 use itertools::Itertools;
+use json::Map;
 use json::files::Folder;
 use reports::summary::Summary;
-use runner::{Case, History, Step};
+use runner::{Case, CheckResult, Due, History, Step};
 use store::{CaseData, Change, Entry, Failure, Outcome, Plan, Record, Run, RunKind, State, Store};
 use words::count;
 
@@ -21,7 +24,7 @@ const BATCH_RESULTS: usize = 64;
 const COMMIT_RESULTS: usize = 2000;
 
 /// Makes the new run. The guard is `guard`, or else the suite's, or else the old run's. `suite` gives corrected expected
-/// values, grading and schemas, by case id. `progress` hears how many cases are done.
+/// values, grading, checks, tags and schemas, by case id. `progress` hears how many cases are done.
 pub fn revalidate(
     store: &mut Store,
     old: &Run,
@@ -43,8 +46,11 @@ pub fn revalidate(
             .collect(),
     };
     let mut plan = new_plan(store, old, &judge.guard)?;
+    if let Some(minimum) = suite.and_then(|suite| suite.min_pass_rate) {
+        plan.min_pass_rate = minimum;
+    }
     // Every case is tried first, so that a guard that does not fit them leaves no half-made run behind.
-    plan.notes.extend(judge.try_cases(store, old)?);
+    judge.try_cases(store, old, &mut plan)?;
 
     let reader = store.reader()?;
     let (run, _lock) = store.create_run_from(plan, old)?;
@@ -133,14 +139,18 @@ impl Rejudge<'_> {
         case.output_schema.clone_from(&new.output_schema);
         case.grading.clone_from(&new.grading);
         case.task_type.clone_from(&new.task_type);
+        case.tags.clone_from(&new.tags);
+        case.checks.clone_from(&new.checks);
+        case.command_folder.clone_from(&new.command_folder);
         if case.documents.is_empty() {
             case.documents = new.documents.clone();
         }
         Arc::new(case)
     }
 
-    /// Fails if a case cannot be judged. Returns notes on how the suite differs from the run.
-    fn try_cases(&self, store: &Store, old: &Run) -> Result<Vec<String>, Error> {
+    /// Fails if a case cannot be judged. The plan gets the fields' minimums, and notes on how the suite differs from the run.
+    fn try_cases(&self, store: &Store, old: &Run, plan: &mut Plan) -> Result<(), Error> {
+        plan.minimums.clear();
         let mut known = 0;
         let mut unknown = 0;
         let mut other_input = 0;
@@ -154,7 +164,9 @@ impl Rejudge<'_> {
                     }
                     None => unknown += 1,
                 }
-                if let Err(cause) = self.corrected(&case).under(&self.guard) {
+                let case = self.corrected(&case);
+                case.add_minimums(&mut plan.minimums);
+                if let Err(cause) = case.under(&self.guard) {
                     return Err(Error::Usage(format!(
                         "the case '{}' of run {}: {cause}",
                         case.id, old.id
@@ -163,7 +175,7 @@ impl Rejudge<'_> {
             }
             Ok(())
         })?;
-        let mut notes = Vec::new();
+        let notes = &mut plan.notes;
         if unknown > 0 && !self.corrections.is_empty() {
             if known == 0 {
                 return Err(Error::Usage(format!(
@@ -182,7 +194,7 @@ impl Rejudge<'_> {
                 count(other_input, "case")
             ));
         }
-        Ok(notes)
+        Ok(())
     }
 
     /// Returns the new results, and how many cases are done with them.
@@ -195,12 +207,20 @@ impl Rejudge<'_> {
         Ok((entries, cases_done))
     }
 
-    fn record(&self, plan: &Plan, record: Record) -> Result<Entry, Error> {
+    fn record(&self, plan: &Plan, mut record: Record) -> Result<Entry, Error> {
         let data = self.corrected(&record.case);
-        let (history, changes) =
-            judge_again(&data.under(&self.guard)?, record.history, &record.outcome);
+        let case = data.under(&self.guard)?;
+        let before: Vec<_> = record.history.steps.iter().map(Failure::of).collect();
+        // A suite's commands may have changed. Without one, what they said stands.
+        if self.corrections.contains_key(&*data.id) {
+            for step in &mut record.history.steps {
+                step.responses.checks = Map::default();
+            }
+        }
+        let mut history = judge_again(&case, record.history, &record.outcome);
+        checks::finish(&data, case, &mut history)?;
         let mut outcome = Outcome::of(&data, &history);
-        outcome.changes = changes;
+        outcome.changes = changes(before, &history);
         Ok(Entry::new(
             plan,
             record.place,
@@ -211,29 +231,37 @@ impl Rejudge<'_> {
     }
 }
 
-/// The same attempts with new judgements, and those that changed.
-fn judge_again(case: &Case, old: History, was: &Outcome) -> (History, Vec<Change>) {
-    let mut history = History {
-        steps: Vec::new(),
-        repair_not_tried: false,
-        ..old
-    };
+/// `before` has why each step failed.
+fn changes(before: Vec<Option<Failure>>, history: &History) -> Vec<Change> {
     let mut changes = Vec::new();
-    for step in old.steps {
-        let before = Failure::of(&step);
-        let step = case.judge(&history, step.attempt, step.responses);
-        let after = Failure::of(&step);
-        if before != after {
+    for (before, step) in before.into_iter().zip(&history.steps) {
+        let after = Failure::of(step);
+        // Commands are run only on the reply that stands.
+        if before != after && !step.judgement.checks().iter().any(CheckResult::is_due) {
             changes.push(Change {
                 attempt: step.attempt.number,
                 before,
                 after,
             });
         }
+    }
+    changes
+}
+
+/// The same attempts with new judgements.
+fn judge_again(case: &Case, old: History, was: &Outcome) -> History {
+    let mut history = History {
+        steps: Vec::new(),
+        repair_not_tried: false,
+        ..old
+    };
+    for step in old.steps {
+        let step = case.judge(&history, step.attempt, step.responses);
         history.steps.push(step);
     }
     // What was finished stays finished, so that no later resume pays for a repair that only the new guard wants.
-    let is_newly_due = was.state == State::Done && State::of(&history) != State::Done;
+    let is_newly_due = matches!(was.state, State::Done | State::CheckBroke)
+        && matches!(history.next(), Due::Call(_));
     let is_blocked = history
         .answer()
         .is_some_and(|step| step.blocked().is_some());
@@ -244,7 +272,7 @@ fn judge_again(case: &Case, old: History, was: &Outcome) -> (History, Vec<Change
     let is_still_untried = old.repair_not_tried && !history.steps.iter().any(Step::is_usable);
     history.repair_not_tried =
         is_newly_due || (is_blocked && !was_blocked && old.repairs_allowed > 0) || is_still_untried;
-    (history, changes)
+    history
 }
 
 #[cfg(test)]
@@ -278,7 +306,9 @@ mod tests {
                 .push(at_most(10).judge(&old, attempt, Responses::default()));
         }
         let was = Outcome::of(&CaseData::default(), &old);
-        let (history, changes) = super::judge_again(&at_most(most), old, &was);
+        let before = old.steps.iter().map(store::Failure::of).collect();
+        let history = super::judge_again(&at_most(most), old, &was);
+        let changes = super::changes(before, &history);
         (
             history,
             changes.iter().map(|change| change.attempt).collect(),

@@ -1,18 +1,10 @@
 //! What each method forgives, and what it says.
 
-use evaluators::{Evaluation, Grade, Grading, Mark, Submission, diff};
+use evaluators::{Grading, Mark, diff};
 use json::{PathStep, Value};
 use serde_json::{Value as Plain, json};
 
-fn grade(grading: &str, expected: &str, reply: &str) -> Grade {
-    let grading: Grading = Value::parse(grading).unwrap().to().unwrap();
-    let check = grading.check(&Value::parse(expected).unwrap()).unwrap();
-    let value = Value::parse(reply).ok().filter(|_| check.reads_json());
-    match check.evaluate(&Submission::new(Some(reply), value.as_ref())) {
-        Evaluation::Graded(grade) => grade,
-        Evaluation::Asks(question) => panic!("no method needs a call, but one asks {question}"),
-    }
-}
+use crate::{grade, is_right};
 
 #[test]
 fn every_failure_reason_is_locked() {
@@ -40,6 +32,22 @@ fn every_failure_reason_is_locked() {
             r#"{"b": [{"c": 2}, 3], "d": null}"#,
         ),
         ("{}", "[1]", "{}"),
+        (r#"{"extract": "A: (.*)"}"#, "4", "It is 4"),
+        (
+            r#"{"extract": "A: (.*)", "as": "number", "tolerance": "1%"}"#,
+            "400",
+            "A: 405",
+        ),
+        (r#"{"extract": "A: (.*)"}"#, "[1]", "A: one"),
+        ("{}", r#"{"$one_of": ["a", "b"]}"#, "c"),
+        ("{}", r#"{"x": {"$one_of": [1, null]}}"#, r#"{"x": 2}"#),
+        (
+            r#"{"method": "contains"}"#,
+            r#"[{"$one_of": ["a", "b"]}]"#,
+            "c",
+        ),
+        (r#"{"method": "regex"}"#, r#"{"$one_of": ["a", "b"]}"#, "c"),
+        ("{}", "[1, 2, 3]", "[2, 3]"),
         (
             r#"{"method": "json_subset"}"#,
             r#"{"a": [1]}"#,
@@ -111,8 +119,8 @@ fn accuracy_is_given_for_each_expected_field() {
         r#"{"id": 1, "x": 0, "lines": [{"n": 1, "p": 2}, {"n": 3, "p": 5}]}"#,
     );
     assert_eq!(
-        json!(grade.fields),
-        json!({"$.id": true, "$.lines[*].n": true, "$.lines[*].p": false})
+        Plain::from_iter(grade.fields.iter().map(|(name, field)| (name, field.right))),
+        json!({"$.id": true, "$.x": null, "$.lines": false, "$.lines[*].n": true, "$.lines[*].p": false})
     );
     assert!(matches!(grade.mark, Mark::Wrong(_)));
 }
@@ -183,12 +191,6 @@ fn applying_a_diff_gives_the_other_side() {
         }
         assert_eq!(before, after);
     }
-}
-
-fn is_right(grading: &str, expected: Plain, reply: &str) -> bool {
-    grade(grading, &expected.to_string(), reply)
-        .failure_reason()
-        .is_none()
 }
 
 #[test]
