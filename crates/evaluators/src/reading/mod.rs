@@ -113,14 +113,14 @@ impl Reading {
         }
         let written = node.as_text().unwrap_or_default();
         let fault = match self.spelling {
-            // A label in the other order can still be only one day.
-            Spelling::Date(_) => match date::read(written, None) {
-                Some(day) => return Ok(self.canonical(Kind::String, day.to_string().into())),
-                None if date::read(written, Some(DateOrder::Dmy)).is_some() => {
-                    "reads two ways; give `order: dmy` or `order: mdy`"
-                }
-                None => "cannot be read as a date",
-            },
+            Spelling::Date(None) if date::read(written, Some(DateOrder::Dmy)).is_some() => {
+                "reads two ways; give `order: dmy` or `order: mdy`"
+            }
+            // The dates beside it may then be in that order too, and be misread in silence.
+            Spelling::Date(_) if shown_order(written).is_some() => {
+                "is a date only in the other order; correct `order`, or write it as year, month, day"
+            }
+            Spelling::Date(_) => "cannot be read as a date",
             Spelling::Number(DecimalMark::Point)
                 if number::of_text(written, DecimalMark::Comma).is_some() =>
             {

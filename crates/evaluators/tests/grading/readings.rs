@@ -209,7 +209,7 @@ fn dates_are_days_of_the_calendar() {
     );
     assert_pairs(
         "{as: date, order: dmy}",
-        json!([["12/25/2018", "2018-12-25"], ["12/25/2018", "12/25/2018"]]),
+        json!([]),
         json!([["2018-12-25", "12/25/2018"]]),
     );
 }
@@ -327,6 +327,7 @@ fn an_option_that_would_do_nothing_or_an_answer_that_cannot_be_read_is_refused()
             "fields: {$.total: {as: class, min_recall: 1}, $.*: {as: text}}",
             answer,
         ),
+        ("{as: date, order: dmy}", r#""12/25/2018""#),
         ("tolerance: 1", answer),
         ("tolerance: much", "[1]"),
         ("{method: contains, as: text}", r#""a""#),
