@@ -7,7 +7,7 @@ use serde::Serialize;
 use store::{Change, Place, Row, Run, Store};
 
 use crate::error::Error;
-use crate::streamed::write_with_list;
+use crate::streamed::ListWriter;
 use crate::summary::Summary;
 
 /// A result in which a revalidation changed a verdict.
@@ -75,5 +75,9 @@ pub fn write_json(
         needless_repairs: summary.total(|figures| figures.needless_repairs),
         harmful_repairs: summary.total(|figures| figures.harmful_repairs),
     };
-    write_with_list(&head, "changed", changed(store, run), out)
+    let mut list = ListWriter::start(&head, "changed", out)?;
+    for result in changed(store, run) {
+        list.push(&result?)?;
+    }
+    list.finish()
 }

@@ -1,67 +1,54 @@
 //! An object whose last member is a long list, written an item a line and in flat memory.
 
-use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use serde::ser::SerializeSeq;
-use serde::{Serialize, Serializer};
-use serde_json::value::to_raw_value;
+use serde::Serialize;
 
 use crate::error::Error;
 
-/// Writes `head`'s members, and then the items under `key`.
-pub(crate) fn write_with_list<T: Serialize>(
-    head: &impl Serialize,
-    key: &str,
-    items: impl Iterator<Item = Result<T, Error>>,
-    out: &mut dyn Write,
-) -> Result<(), Error> {
-    #[derive(Serialize)]
-    struct Whole<H, L> {
-        #[serde(flatten)]
-        head: H,
-        #[serde(flatten)]
-        list: L,
-    }
-
-    let list = LazyList {
-        items: RefCell::new(items),
-        failure: Cell::new(None),
-    };
-    let whole = Whole {
-        head,
-        list: BTreeMap::from([(key, &list)]),
-    };
-    let written = serde_json::to_writer_pretty(&mut *out, &whole);
-    if let Some(error) = list.failure.take() {
-        return Err(error);
-    }
-    written.map_err(io::Error::from)?;
-    Ok(out.write_all(b"\n")?)
+/// Writes an object's head, and then the items of its last member.
+pub(crate) struct ListWriter<'o> {
+    out: &'o mut dyn Write,
+    /// An item is made in memory first: serde's many small writes are slow through `dyn Write`.
+    line: Vec<u8>,
+    is_empty: bool,
 }
 
-struct LazyList<I> {
-    items: RefCell<I>,
-    /// Why an item could not be had. serde can only carry it as text.
-    failure: Cell<Option<Error>>,
-}
+impl<'o> ListWriter<'o> {
+    /// `head` is an object with at least one member.
+    pub(crate) fn start(
+        head: &impl Serialize,
+        key: &str,
+        out: &'o mut dyn Write,
+    ) -> Result<Self, Error> {
+        let head = serde_json::to_string_pretty(head).map_err(io::Error::from)?;
+        let members = head.strip_suffix("\n}").unwrap_or(&head);
+        write!(out, "{members},\n  {}: [", json::quote(key))?;
+        Ok(Self {
+            out,
+            line: Vec::new(),
+            is_empty: true,
+        })
+    }
 
-impl<T: Serialize, I: Iterator<Item = Result<T, Error>>> Serialize for LazyList<I> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut list = serializer.serialize_seq(None)?;
-        for item in &mut *self.items.borrow_mut() {
-            match item {
-                // As raw JSON it stays on one line.
-                Ok(item) => list
-                    .serialize_element(&to_raw_value(&item).map_err(serde::ser::Error::custom)?)?,
-                Err(error) => {
-                    self.failure.set(Some(error));
-                    return Err(serde::ser::Error::custom("an item is missing"));
-                }
-            }
+    pub(crate) fn push(&mut self, item: &impl Serialize) -> Result<(), Error> {
+        self.line.clear();
+        if !self.is_empty {
+            self.line.push(b',');
         }
-        list.end()
+        self.is_empty = false;
+        self.line.extend_from_slice(b"\n    ");
+        serde_json::to_writer(&mut self.line, item).map_err(io::Error::from)?;
+        Ok(self.out.write_all(&self.line)?)
+    }
+
+    pub(crate) fn finish(self) -> Result<(), Error> {
+        let end = if self.is_empty {
+            "]\n}\n"
+        } else {
+            "\n  ]\n}\n"
+        };
+        Ok(self.out.write_all(end.as_bytes())?)
     }
 }
 

@@ -9,7 +9,7 @@ use store::{Outcome, Run, Store};
 
 use super::side::{RunFacts, Side, SideReader};
 use crate::error::Error;
-use crate::streamed::write_with_list;
+use crate::streamed::ListWriter;
 use crate::summary::Summary;
 
 const VERSION: u32 = 1;
@@ -43,15 +43,16 @@ pub(crate) fn write(store: &Store, run: &Run, out: &mut dyn Write) -> Result<(),
         baseline_version: VERSION,
         run: RunFacts::of(run, &Summary::of(store, run)?),
     };
-    let rows = store.rows(run).map(|row| {
+    let mut list = ListWriter::start(&head, "results", out)?;
+    for row in store.rows(run) {
         let row = row?;
-        Ok(BaselineRow {
+        list.push(&BaselineRow {
             condition: row.place.condition,
             unchecked: row.outcome.unchecked,
             outcome: without_words(row.outcome),
-        })
-    });
-    write_with_list(&head, "results", rows, out)
+        })?;
+    }
+    list.finish()
 }
 
 /// Reasons and labels quote the data.

@@ -1,15 +1,15 @@
 //! `json`: one object with the summary, the guard, and `results`.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use json::Value;
 use serde::Serialize;
-use serde_json::value::to_raw_value;
+
 use store::{Run, Store};
 
 use crate::error::Error;
 use crate::result::{CaseResult, WrittenDocuments};
-use crate::streamed::write_with_list;
+use crate::streamed::ListWriter;
 use crate::summary::Summary;
 
 /// The version of the `json` export's layout.
@@ -30,9 +30,9 @@ pub(super) fn write(store: &Store, run: &Run, out: &mut dyn Write) -> Result<(),
         guard_definition: run.plan.guard.as_ref(),
     };
     let mut written = WrittenDocuments::default();
-    let results = store.records(run).map(|record| {
-        let record = record?;
-        Ok(to_raw_value(&CaseResult::after(&record, &mut written)).map_err(io::Error::from)?)
-    });
-    write_with_list(&head, "results", results, out)
+    let mut list = ListWriter::start(&head, "results", out)?;
+    for record in store.records(run) {
+        list.push(&CaseResult::after(&record?, &mut written))?;
+    }
+    list.finish()
 }
