@@ -58,22 +58,25 @@ pub trait Host: Send {
         &mut self,
         work: impl FnOnce() -> Step + Send + 'static,
     ) -> impl Future<Output = Result<Step, Self::Error>> + Send {
-        async {
-            match tokio::task::spawn_blocking(work)
-                .await
-                .map_err(tokio::task::JoinError::try_into_panic)
-            {
-                Ok(step) => Ok(step),
-                Err(Ok(panic)) => std::panic::resume_unwind(panic),
-                // The runtime is shutting down, and will drop this task too.
-                Err(Err(_)) => std::future::pending().await,
-            }
-        }
+        async { Ok(on_another_thread(work).await) }
     }
 
     /// Hears of each change, before anything more is paid for.
     fn save(&mut self, _history: &History) -> impl Future<Output = Result<(), Self::Error>> + Send {
         async { Ok(()) }
+    }
+}
+
+/// What [`Host::judge`] does by default.
+pub async fn on_another_thread(work: impl FnOnce() -> Step + Send + 'static) -> Step {
+    match tokio::task::spawn_blocking(work)
+        .await
+        .map_err(tokio::task::JoinError::try_into_panic)
+    {
+        Ok(step) => step,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and will drop this task too.
+        Err(Err(_)) => std::future::pending().await,
     }
 }
 

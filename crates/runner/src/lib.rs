@@ -15,7 +15,7 @@ pub use ask::{Answer, Ask, AskError};
 pub use attempt::{Attempt, Purpose};
 pub use case::Case;
 pub use chat::{Part, Role, ToolCall};
-pub use driver::{Called, Host, drive};
+pub use driver::{Called, Host, drive, on_another_thread};
 pub use history::{Due, History};
 pub use judgement::{CheckResult, Judged, Judgement};
 pub use step::{Responses, Step};

@@ -5,12 +5,13 @@ use std::sync::{Arc, OnceLock};
 use guard_core::Guard;
 use json::Value;
 use providers::{CallLabel, Environment, ErrorKind, Slot};
-use runner::{Attempt, Called, History, Host, Purpose, drive};
+use runner::{Attempt, Called, History, Host, Purpose, Step, drive};
 use store::{AttemptKey, Entry, Outcome, Place, Plan, Run, Writer};
 use tokio_util::sync::CancellationToken;
 
 use super::cache::{ReplyCache, RequestHash, request_hash};
 use super::caller::{Caller, PreparedCase};
+use super::pace::Pace;
 use crate::check_command;
 use crate::error::Error;
 
@@ -22,6 +23,7 @@ pub(super) struct RunContext {
     pub environment: Environment,
     pub writer: Writer,
     pub cache: Option<ReplyCache>,
+    pub pace: Arc<Pace>,
     pub stop: CancellationToken,
     /// The first reason to stop.
     pub stopped: OnceLock<String>,
@@ -56,6 +58,7 @@ impl Job {
             slot,
             attempt_keys: self.attempt_keys,
             new_request: None,
+            reply_bytes: None,
             outcome: None,
         };
         if let Err(error) = drive(&self.prepared.case, &mut self.history, &mut host).await {
@@ -75,7 +78,20 @@ struct JobHost<'j> {
     attempt_keys: Vec<AttemptKey>,
     /// The hash of the request that was just answered, for a later `--cache`.
     new_request: Option<RequestHash>,
+    /// The size of the reply that this job was last given.
+    reply_bytes: Option<usize>,
     outcome: Option<Outcome>,
+}
+
+impl JobHost<'_> {
+    fn made(&mut self, attempt: Attempt) -> Called {
+        let mut bytes = attempt.reply.as_deref().map_or(0, str::len);
+        for call in &attempt.tool_calls {
+            bytes += call.arguments.len();
+        }
+        self.reply_bytes = Some(bytes);
+        Called::Made(attempt)
+    }
 }
 
 impl Host for JobHost<'_> {
@@ -119,7 +135,7 @@ impl Host for JobHost<'_> {
         if let (Some(cache), Some(hash)) = (cache, &hash)
             && let Some(answered) = cache.answer(hash, &attempt)?
         {
-            return Ok(Called::Made(answered));
+            return Ok(self.made(answered));
         }
         let Some(call) = model
             .call_until(&request, &mut self.slot, stop.cancelled())
@@ -141,7 +157,7 @@ impl Host for JobHost<'_> {
                 }
             }
         }
-        Ok(Called::Made(attempt.answered(call)))
+        Ok(self.made(attempt.answered(call)))
     }
 
     async fn consult(&mut self, _: &str, question: &Value) -> Result<Option<String>, Error> {
@@ -158,6 +174,10 @@ impl Host for JobHost<'_> {
         Ok(Some(
             check_command::respond(&self.prepared.data, question, environment, timeout).await?,
         ))
+    }
+
+    async fn judge(&mut self, work: impl FnOnce() -> Step + Send + 'static) -> Result<Step, Error> {
+        Ok(self.context.pace.judge(self.reply_bytes, work).await)
     }
 
     async fn save(&mut self, history: &History) -> Result<(), Error> {

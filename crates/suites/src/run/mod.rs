@@ -6,6 +6,7 @@ mod dispatch;
 mod dotenv;
 mod job;
 mod models;
+mod pace;
 mod preview;
 
 use std::sync::{Arc, OnceLock};
@@ -166,6 +167,7 @@ impl Runner {
             environment,
             writer: Writer::start(store),
             cache,
+            pace: Arc::default(),
             stop: CancellationToken::new(),
             stopped: OnceLock::new(),
         });
