@@ -41,9 +41,9 @@ pub(super) fn show(
 ) -> Result<Exit> {
     let store = Store::read_only(&common.store)?;
     let (run, condition) = store.find_with_condition(run)?;
-    let summary = Summary::of(&store, &run)?;
-    let figures = condition.map(|name| summary.condition(name)).transpose()?;
     let Some(case) = case else {
+        let summary = Summary::of(&store, &run)?;
+        let figures = condition.map(|name| summary.condition(name)).transpose()?;
         match (figures, common.json) {
             (Some(figures), true) => screen.json(figures)?,
             (Some(figures), false) => report::condition(screen, figures)?,
@@ -52,6 +52,9 @@ pub(super) fn show(
         }
         return Ok(Exit::Passed);
     };
+    if let Some(name) = condition {
+        Summary::of(&store, &run)?.condition(name)?;
+    }
     let position = store.position_of(&run, case)?;
     let rows = store
         .rows_in(&run, position..position + 1)

@@ -2,6 +2,7 @@
 
 mod classes;
 mod counter;
+mod failed;
 mod figures;
 mod grades;
 mod lines;
@@ -10,7 +11,6 @@ mod ranking;
 mod retrieval;
 mod tally;
 
-use std::collections::{HashMap, HashSet};
 use std::io;
 
 use guard_core::{Coverage, FailureType, Guard, GuardId, Layer};
@@ -23,6 +23,7 @@ use crate::error::Error;
 use crate::wording::{self, percent};
 
 pub use classes::{Classification, ConfusionCell, LabelFigures};
+pub use failed::failed_cases;
 pub use figures::{Figures, Latency, PassRate, Share, Unlisted};
 pub use grades::{CheckFigures, FieldFigures, GradeFigures, Standing};
 pub use lines::{confusion_matrix, labelled_lines};
@@ -374,43 +375,6 @@ fn idle_checks(store: &Store, run: &Run, guard: &Guard) -> Result<Vec<String>, E
         }
     }
     Ok(coverage.idle_checks())
-}
-
-/// The ids of the cases that did not pass in some round of a run, or that it never came to. Only these conditions count, or
-/// all if none is given.
-pub fn failed_cases(
-    store: &Store,
-    run: &Run,
-    conditions: &[&str],
-) -> Result<HashSet<String>, Error> {
-    let mut failed = HashSet::new();
-    let mut passes = HashMap::<String, u64>::new();
-    let counts = |condition: &str| conditions.is_empty() || conditions.contains(&condition);
-    for row in store.rows(run) {
-        let row = row?;
-        if !counts(&row.place.condition) {
-            continue;
-        }
-        if row.outcome.passed_under_this_guard() {
-            *passes.entry(row.outcome.case_id).or_default() += 1;
-        } else {
-            failed.insert(row.outcome.case_id);
-        }
-    }
-    let planned = run
-        .plan
-        .conditions
-        .iter()
-        .filter(|condition| counts(&condition.name))
-        .count() as u64
-        * u64::from(run.plan.repeat);
-    for stored in store.cases(run) {
-        let id = &stored?.case.id;
-        if passes.get(id).copied().unwrap_or(0) < planned {
-            failed.insert(id.clone());
-        }
-    }
-    Ok(failed)
 }
 
 /// Runs with their summaries, and why each of the others cannot be read.

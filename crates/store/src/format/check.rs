@@ -204,3 +204,38 @@ impl StoredCheck {
         })
     }
 }
+
+/// What came of one of a case's `checks`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct CheckOutcome {
+    /// `None` if it was not made.
+    pub passed: Option<bool>,
+    /// From 0 to 1, if that is not just whether it passed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    score: Option<f64>,
+    /// Whether a reply that fails it still passes.
+    #[serde(skip_serializing_if = "super::is_default")]
+    pub only_warns: bool,
+}
+
+impl CheckOutcome {
+    pub(super) fn of(check: &CheckResult) -> Self {
+        let passed = check.grade().map(|grade| grade.mark == Mark::Right);
+        let score = check
+            .grade()
+            .and_then(|grade| grade.score)
+            .filter(|score| Some(*score) != passed.map(f64::from));
+        Self {
+            passed,
+            score,
+            only_warns: check.only_warns,
+        }
+    }
+
+    /// From 0 to 1, if it was made.
+    pub fn score(self) -> Option<f64> {
+        self.score.or(self.passed.map(f64::from))
+    }
+}

@@ -37,11 +37,11 @@ mod verdict;
 
 pub(crate) use attempt::StoredAttempt;
 pub use case::{CaseData, ChatDemands};
-pub use check::{ClassOutcome, FieldOutcome};
+pub use check::{CheckOutcome, ClassOutcome, FieldOutcome};
 pub(crate) use check::{StoredCheck, StoredDifference};
 pub(crate) use history::{StoredHistory, StoredJudgement, StoredPurpose, StoredStep};
 pub use label::Label;
-pub use outcome::{Change, CheckOutcome, Failure, LayerSet, Outcome, State};
+pub use outcome::{Change, Failure, LayerSet, Outcome, State};
 pub use plan::{Plan, PlannedCondition, RunKind};
 pub use spend::Spend;
 pub(crate) use verdict::StoredVerdict;

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::case::CaseData;
-use super::check::{ClassOutcome, FieldOutcome};
+use super::check::{CheckOutcome, ClassOutcome, FieldOutcome};
 use super::spend::Spend;
 
 /// How many distinct fields of one reply are counted.
@@ -122,41 +122,6 @@ impl fmt::Display for Failure {
             Some(code) => write!(out, "{} [{code}]", self.failure_reason),
             None => out.write_str(&self.failure_reason),
         }
-    }
-}
-
-/// What came of one of a case's `checks`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct CheckOutcome {
-    /// `None` if it was not made.
-    pub passed: Option<bool>,
-    /// From 0 to 1, if that is not just whether it passed.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    score: Option<f64>,
-    /// Whether a reply that fails it still passes.
-    #[serde(skip_serializing_if = "super::is_default")]
-    pub only_warns: bool,
-}
-
-impl CheckOutcome {
-    fn of(check: &CheckResult) -> Self {
-        let passed = check.grade().map(|grade| grade.mark == Mark::Right);
-        let score = check
-            .grade()
-            .and_then(|grade| grade.score)
-            .filter(|score| Some(*score) != passed.map(f64::from));
-        Self {
-            passed,
-            score,
-            only_warns: check.only_warns,
-        }
-    }
-
-    /// From 0 to 1, if it was made.
-    pub fn score(self) -> Option<f64> {
-        self.score.or(self.passed.map(f64::from))
     }
 }
 
