@@ -1,4 +1,4 @@
-"""Grades what make_lists.py wrote with omni-extract-bench or Stickler. Prints microseconds a case, and the mean score."""
+"""Grades what make_lists.py wrote with a peer. Prints microseconds a case, and the mean score."""
 
 import json
 import sys
