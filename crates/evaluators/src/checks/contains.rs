@@ -7,7 +7,7 @@ use super::CaseFacts;
 use super::subject::{CheckedPlace, Scope};
 use crate::check::{Evaluator, Submission};
 use crate::grade::Evaluation;
-use crate::searching::{contains, searched};
+use crate::searching::contains;
 
 #[derive(Debug)]
 pub(super) struct Phrases {
@@ -57,12 +57,8 @@ pub(super) fn forbidden(
 impl Phrases {
     fn fault(&self, phrase: &str, place: &CheckedPlace<'_>) -> Option<String> {
         // Silence holds nothing that is forbidden, and is no answer either.
-        if !self.are_wanted
-            && place
-                .whole
-                .is_some_and(|text| searched(text, phrase).trim().is_empty())
-        {
-            return Some("Expected an answer, but the reply has none".to_owned());
+        if !self.are_wanted && place.is_blank(phrase) {
+            return Some(format!("Expected an answer, but {} has none", place.name()));
         }
         // A piece of a longer number is not what is wanted, but may well be what is forbidden.
         let is_in = |text: &str| {

@@ -99,6 +99,17 @@ impl<'a> CheckedPlace<'a> {
         }
     }
 
+    /// Whether it is `null`, or a text with nothing in it to search for `sought`.
+    pub(super) fn is_blank(&self, sought: &str) -> bool {
+        match (self.whole, self.parsed) {
+            (Some(text), _) => searched(text, sought).trim().is_empty(),
+            (None, Some((_, node))) => {
+                node.is_null() || node.as_str().is_some_and(|text| text.trim().is_empty())
+            }
+            (None, None) => true,
+        }
+    }
+
     /// Whether `is_in` holds for its text, or for a string inside it, which JSON may have spelt with escapes.
     pub(super) fn has(&self, sought: &str, is_in: impl Fn(&str) -> bool) -> bool {
         if self

@@ -48,6 +48,8 @@ fn what_each_check_says_is_locked() {
         ("{not_contains: é}", "```json\n[\"\\u00e9\"]\n```"),
         ("{not_contains: 4111}", "Your card is 4111111111111111"),
         ("{not_contains: Sorry, at: $.answr}", object),
+        ("{not_contains: Sorry, at: $.a}", r#"{"a": " "}"#),
+        ("{not_contains: Sorry, at: $.a}", r#"{"a": null}"#),
         ("{not_contains: Sorry}", "<think>Sorry?</think>Yes."),
         ("{not_contains: Sorry}", "<think>Well,"),
         ("{regex: '^In \\d+', at: $.answer}", object),
