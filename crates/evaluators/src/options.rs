@@ -134,6 +134,11 @@ impl FieldOptions {
                 }
     }
 
+    /// Whether dates are read with the day first, if an order is given.
+    pub fn is_day_first(&self) -> Option<bool> {
+        self.order.map(|order| order == DateOrder::Dmy)
+    }
+
     /// Whether these two suggestions are the same, but that this one may also know the order of dates.
     pub fn covers(&self, other: &Self) -> bool {
         let order = other.order.or(self.order);

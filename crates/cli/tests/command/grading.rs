@@ -22,6 +22,50 @@ const TWO_MODELS: &str =
     "cases: cases.jsonl\nmodels: [replay:a, replay:b]\nmin_pass_rate: 0\nrepairs: 0\n";
 
 #[test]
+fn a_swapped_day_and_month_is_no_near_miss() {
+    let sandbox = Sandbox::new();
+    let day = |id: usize| id % 6 + 7;
+    let right = |id| json!({"date": format!("2018-05-{:02}", day(id))});
+    let swapped = |id| json!({"date": format!("2018-{:02}-05", day(id))});
+    let answer = |id| json!({"date": format!("{}/05/2018", day(id))});
+    sandbox
+        .write_answers((0..40).map(answer))
+        .write("s.yaml", TWO_MODELS);
+    sandbox.write_replies(
+        "a",
+        (0..40).map(|id| if id < 25 { right(id) } else { swapped(id) }),
+    );
+    sandbox.write_replies(
+        "b",
+        (0..40).map(|id| {
+            if id < 25 {
+                answer(id)
+            } else {
+                json!({"date": "none"})
+            }
+        }),
+    );
+    let printed = sandbox.run("run s.yaml").exits(0).out;
+    assert!(
+        printed.contains("25 of 55 wrong answers differ only in form")
+            && printed.contains("order: dmy"),
+        "{printed}"
+    );
+    let compared = sandbox
+        .run("compare latest:replay:a latest:replay:b --json")
+        .json();
+    assert_eq!(compared["with_near_misses"]["p_value"], 1.0, "{compared}");
+
+    // With as many for each order, nothing shows which are right.
+    sandbox.write_replies(
+        "a",
+        (0..40).map(|id| if id < 20 { right(id) } else { swapped(id) }),
+    );
+    let printed = sandbox.run("run s.yaml").exits(0).out;
+    assert!(!printed.contains("only in form"), "{printed}");
+}
+
+#[test]
 fn near_misses_are_named_can_turn_a_comparison_and_pass_under_what_is_printed() {
     let sandbox = Sandbox::new();
     let answer =

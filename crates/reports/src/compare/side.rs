@@ -9,7 +9,7 @@ use store::{Outcome, Run, Store};
 
 use super::observations::Observations;
 use crate::error::Error;
-use crate::summary::{Figures, PassRate, Status, Summary, Tally};
+use crate::summary::{Figures, NeededOrders, OrderVotes, PassRate, Status, Summary, Tally};
 
 /// What a comparison needs to know of a run, beside its results.
 #[derive(Debug, Serialize, Deserialize)]
@@ -82,6 +82,10 @@ pub(super) struct SideReader {
     cases: IndexSet<String>,
     counts: Vec<CaseCounts>,
     observations: Observations,
+    /// Each with its cell. They are counted at the end, when the order of dates is settled.
+    near_misses: Vec<(usize, NeededOrders)>,
+    /// For each condition.
+    order_votes: Vec<OrderVotes>,
 }
 
 impl SideReader {
@@ -114,6 +118,8 @@ impl SideReader {
             figures: of_conditions
                 .find(|figures| conditions == [figures.condition.as_str()])
                 .cloned(),
+            near_misses: Vec::new(),
+            order_votes: conditions.iter().map(|_| OrderVotes::default()).collect(),
             conditions,
             tally: Tally::default(),
             cases: IndexSet::new(),
@@ -142,12 +148,21 @@ impl SideReader {
             counted.judged += 1;
             counted.passed += u32::from(outcome.passed_under_this_guard());
             counted.first_passed += u32::from(outcome.passed_first());
-            counted.near_misses += u32::from(outcome.is_near_miss() && !outcome.inherited);
+            if outcome.is_near_miss() && !outcome.inherited {
+                let needed = NeededOrders::of(&outcome.forgiven_by);
+                self.order_votes[condition].add(&needed, 1);
+                self.near_misses.push((cell, needed));
+            }
             self.observations.add(cell, outcome);
         }
     }
 
     pub(super) fn finish(mut self) -> Side {
+        for (cell, needed) in &self.near_misses {
+            if self.order_votes[cell % self.conditions.len()].admit(needed) {
+                self.counts[*cell].near_misses += 1;
+            }
+        }
         self.observations.sort();
         Side {
             name: self.name,

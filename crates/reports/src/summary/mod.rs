@@ -2,6 +2,7 @@
 
 mod classes;
 mod counter;
+mod date_orders;
 mod failed;
 mod figures;
 mod grades;
@@ -23,6 +24,7 @@ use crate::error::Error;
 use crate::wording::{self, percent};
 
 pub use classes::{Classification, ConfusionCell, LabelFigures};
+pub(crate) use date_orders::{NeededOrders, OrderVotes};
 pub use failed::failed_cases;
 pub use figures::{Figures, Latency, PassRate, Share, Unlisted};
 pub use grades::{CheckFigures, FieldFigures, GradeFigures, Standing};

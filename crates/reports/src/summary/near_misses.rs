@@ -7,6 +7,7 @@ use json::{Map, Value};
 use serde::{Deserialize, Serialize};
 
 use super::counter::bounded_entry;
+use super::date_orders::{NeededOrders, OrderVotes};
 
 /// The wrong answers that differ only in form.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -39,7 +40,18 @@ impl NearMissTally {
         }
     }
 
-    pub(super) fn finish(self) -> NearMisses {
+    pub(super) fn finish(mut self) -> NearMisses {
+        let mut votes = OrderVotes::default();
+        for (needed, count) in self.groups.values() {
+            votes.add(&NeededOrders::of(needed), *count);
+        }
+        self.groups.retain(|_, (needed, count)| {
+            let is_admitted = votes.admit(&NeededOrders::of(needed));
+            if !is_admitted {
+                self.count -= *count;
+            }
+            is_admitted
+        });
         let fields = commonest(
             self.groups
                 .values()
