@@ -69,17 +69,7 @@ impl Grading {
 
     /// Whether `as` is given for the value under these keys of an answer.
     pub fn reads(&self, keys: &[String]) -> bool {
-        let probe = keys
-            .iter()
-            .rev()
-            .try_fold(Value::string("").ok(), |inner, key| {
-                json::ObjectBuilder::new()
-                    .with(key, inner)
-                    .build()
-                    .ok()
-                    .map(Some)
-            });
-        let (Some(Some(probe)), Ok(entries)) = (probe, self.entries()) else {
+        let (Ok(probe), Ok(entries)) = (text_under(keys), self.entries()) else {
             return false;
         };
         entries.iter().any(|entry| {
@@ -144,4 +134,13 @@ impl Grading {
         }
         Ok(entries)
     }
+}
+
+/// An answer that has only a text, under these keys.
+fn text_under(keys: &[String]) -> Result<Value, Invalid> {
+    let mut answer = Value::string("")?;
+    for key in keys.iter().rev() {
+        answer = json::ObjectBuilder::new().with(key, answer).build()?;
+    }
+    Ok(answer)
 }

@@ -4,8 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use evaluators::{
-    Check, CheckDefinition, ClassPair, Counts, Difference, FieldOptions, Grade, Grading, Mark,
-    Method,
+    CheckDefinition, ClassPair, Counts, Difference, FieldOptions, Grade, Grading, Mark, Method,
 };
 use guard_core::{FailureType, Guard, GuardrailResult, GuardrailType};
 use json::{Map, Value};
@@ -131,12 +130,7 @@ pub(crate) struct CheckReport<'a> {
 impl<'a> CheckReport<'a> {
     fn all_of(step: &'a Step) -> Vec<Self> {
         let mut reports = Vec::new();
-        for check in step
-            .judgement
-            .checks()
-            .iter()
-            .filter(|check| &*check.id != Check::EXPECTED)
-        {
+        for check in step.other_checks() {
             let grade = check.grade();
             reports.push(Self {
                 id: &check.id,

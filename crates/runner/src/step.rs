@@ -62,6 +62,14 @@ impl Step {
             .grade()
     }
 
+    /// Its checks, but for the comparison with the expected answer.
+    pub fn other_checks(&self) -> impl Iterator<Item = &CheckResult> {
+        self.judgement
+            .checks()
+            .iter()
+            .filter(|check| &*check.id != Check::EXPECTED)
+    }
+
     /// Whether a program may use the reply, right or wrong.
     pub fn is_usable(&self) -> bool {
         matches!(self.judgement, Judgement::Usable(..))

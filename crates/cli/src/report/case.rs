@@ -2,7 +2,6 @@
 
 use std::io;
 
-use evaluators::Check;
 use guard_core::Violation;
 use json::Value;
 use reports::wording::score_text;
@@ -232,16 +231,11 @@ fn checks(screen: &mut Screen, step: &Step) -> io::Result<()> {
         } else {
             "; wrong only in form"
         };
-        for score in grade.score.iter() {
-            screen.styled(FAINT, format!("    score {}{form}", score_text(*score)))?;
+        if let Some(score) = grade.score {
+            screen.styled(FAINT, format!("    score {}{form}", score_text(score)))?;
         }
     }
-    for check in step
-        .judgement
-        .checks()
-        .iter()
-        .filter(|check| &*check.id != Check::EXPECTED)
-    {
+    for check in step.other_checks() {
         let (style, word, why) = match check
             .grade()
             .map(|grade| (grade.failure_reason(), &grade.remark))

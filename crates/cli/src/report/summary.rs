@@ -12,8 +12,6 @@ use crate::screen::{BAD, FAINT, GOOD, NOTE, PLAIN, STRONG, Screen, Span, span};
 
 /// A run of up to this many results lists them all. A larger one lists this many of its failures.
 const LISTED_RESULTS: usize = 16;
-/// With more conditions than this, one table ranks them in place of a block for each.
-const DETAILED_CONDITIONS: usize = 2;
 
 pub(crate) fn summary(
     screen: &mut Screen,
@@ -70,7 +68,7 @@ fn report(
     if summary.kind == RunKind::Revalidation {
         revalidation::repair_counts(screen, summary)?;
     }
-    if summary.conditions.len() > DETAILED_CONDITIONS {
+    if !summary.details_each_condition() {
         headed_table(screen, ranking(&summary.conditions))?;
         screen.styled(
             FAINT,

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use words::count;
 
+use super::observations::MOST_NAMES;
 use super::side::Side;
 
 pub(super) fn notes(a: &Side, b: &Side) -> Vec<String> {
@@ -49,7 +50,7 @@ pub(super) fn notes(a: &Side, b: &Side) -> Vec<String> {
             notes.push(format!("{letter} was graded before scores were kept, so its fields are not compared. Revalidate it."));
         }
         if side.observations.overflows {
-            notes.push(format!("{letter} has more than 200 fields or checks; only the first 200 of each are compared."));
+            notes.push(format!("{letter} has more than {MOST_NAMES} fields or checks; only the first {MOST_NAMES} of each are compared."));
         }
         let inherited = side.figures.passed_by_inherited_repair;
         if inherited > 0 {

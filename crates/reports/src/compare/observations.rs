@@ -5,7 +5,7 @@ use serde::Serialize;
 use store::Outcome;
 
 /// How many fields, and how many checks, are compared.
-const MOST_NAMES: usize = 200;
+pub(super) const MOST_NAMES: usize = 200;
 
 /// What is compared beside the pass rate.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

@@ -12,8 +12,6 @@ use crate::summary::{Status, Summary, confusion_matrix, labelled_lines, ranking}
 use crate::wording::outcome_word;
 
 const LISTED_FAILURES: usize = 10;
-/// With more conditions than this, the ranking stands alone.
-const DETAILED_CONDITIONS: usize = 2;
 
 pub(super) fn write(store: &Store, run: &Run, out: &mut dyn Write) -> Result<(), Error> {
     let summary = Summary::of(store, run)?;
@@ -32,7 +30,7 @@ pub(super) fn write(store: &Store, run: &Run, out: &mut dyn Write) -> Result<(),
     for figures in summary
         .conditions
         .iter()
-        .filter(|_| summary.conditions.len() <= DETAILED_CONDITIONS)
+        .filter(|_| summary.details_each_condition())
     {
         write_table(
             [[figures.condition.clone(), String::new()]]

@@ -232,6 +232,11 @@ impl Summary {
         self.missing + self.execution_errors > 0
     }
 
+    /// Whether a report gives each condition a block of its own. With more than two, their ranking stands alone.
+    pub fn details_each_condition(&self) -> bool {
+        self.conditions.len() <= 2
+    }
+
     /// How many wrong answers differ only in form, in a sentence; and the lines of YAML that forgive them.
     pub fn near_miss_advice(&self) -> Option<(String, Vec<String>)> {
         let near_misses = self.total(|figures| figures.grades.near_misses.count);

@@ -3,11 +3,11 @@
 
 use std::fmt;
 
-use evaluators::{Check, Difference, FieldOptions, Grade, Mark};
+use evaluators::{Difference, FieldOptions, Grade, Mark};
 use guard_core::{FailureType, Layer, LayerStatus, Violation};
 use itertools::Itertools;
 use json::Map;
-use runner::{Attempt, CheckResult, Due, History, Judgement, Purpose, Step};
+use runner::{Attempt, Due, History, Judgement, Purpose, Step};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -283,7 +283,8 @@ impl Outcome {
     fn add_checks(&mut self, case: &CaseData, answer: &Step) {
         if let Some(grade) = answer.grade() {
             self.add_grade(grade);
-            if others(answer)
+            if answer
+                .other_checks()
                 .all(|check| check.grade().is_some() && check.failure_reason().is_none())
             {
                 self.forgiven_by = grade.forgiven_by.clone();
@@ -294,7 +295,8 @@ impl Outcome {
             self.unanswered = true;
             self.add_grade(&check.unanswered());
         }
-        self.checks = others(answer)
+        self.checks = answer
+            .other_checks()
             .map(|check| (check.id.to_string(), CheckOutcome::of(check)))
             .collect();
     }
@@ -393,14 +395,6 @@ fn expectation(case: &CaseData) -> u32 {
     u32::from_le_bytes([hash[0], hash[1], hash[2], hash[3]])
 }
 
-/// A step's checks, but for the comparison with the expected answer.
-fn others(step: &Step) -> impl Iterator<Item = &CheckResult> {
-    step.judgement
-        .checks()
-        .iter()
-        .filter(|check| &*check.id != Check::EXPECTED)
-}
-
 fn wrongs(step: &Step) -> Vec<String> {
     let mut wrongs = Vec::new();
     if let Some(grade) = step.grade().filter(|grade| grade.mark != Mark::Right) {
@@ -416,7 +410,10 @@ fn wrongs(step: &Step) -> Vec<String> {
             wrongs.push("the answer differs".to_owned());
         }
     }
-    for check in others(step).filter(|check| check.failure_reason().is_some()) {
+    for check in step
+        .other_checks()
+        .filter(|check| check.failure_reason().is_some())
+    {
         wrongs.push(format!("the check '{}' fails", check.id));
     }
     wrongs
