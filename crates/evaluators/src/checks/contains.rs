@@ -57,8 +57,8 @@ pub(super) fn forbidden(
 impl Phrases {
     fn fault(&self, phrase: &str, place: &CheckedPlace<'_>) -> Option<String> {
         // Silence holds nothing that is forbidden, and is no answer either.
-        if !self.are_wanted && place.is_blank(phrase) {
-            return Some(format!("Expected an answer, but {} has none", place.name()));
+        if place.is_null() || (!self.are_wanted && place.is_blank(phrase)) {
+            return Some(place.no_answer());
         }
         // A piece of a longer number is not what is wanted, but may well be what is forbidden.
         let is_in = |text: &str| {

@@ -32,6 +32,9 @@ impl Evaluator for Matches {
     fn evaluate(&self, submission: &Submission<'_>) -> Evaluation {
         let source = self.pattern.as_str();
         self.scope.evaluate(submission, |place| {
+            if place.is_null() {
+                return Some(place.no_answer());
+            }
             let is_match = match place.whole {
                 Some(text) => self.pattern.is_match(&searched(text, source)),
                 None => self.pattern.is_match(&composed(&place.text())),

@@ -99,15 +99,22 @@ impl<'a> CheckedPlace<'a> {
         }
     }
 
-    /// Whether it is `null`, or a text with nothing in it to search for `sought`.
+    /// Whether `at` has selected a `null`, whose four letters are no text to search.
+    pub(super) fn is_null(&self) -> bool {
+        self.whole.is_none() && self.parsed.is_some_and(|(_, node)| node.is_null())
+    }
+
+    /// Whether its text has nothing in it to search for `sought`.
     pub(super) fn is_blank(&self, sought: &str) -> bool {
-        match (self.whole, self.parsed) {
-            (Some(text), _) => searched(text, sought).trim().is_empty(),
-            (None, Some((_, node))) => {
-                node.is_null() || node.as_str().is_some_and(|text| text.trim().is_empty())
-            }
-            (None, None) => true,
+        match self.whole {
+            Some(text) => searched(text, sought).trim().is_empty(),
+            None => self.text().trim().is_empty(),
         }
+    }
+
+    /// Why a place with no text fails.
+    pub(super) fn no_answer(&self) -> String {
+        format!("Expected an answer, but {} has none", self.name())
     }
 
     /// Whether `is_in` holds for its text, or for a string inside it, which JSON may have spelt with escapes.

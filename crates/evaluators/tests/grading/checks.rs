@@ -50,6 +50,8 @@ fn what_each_check_says_is_locked() {
         ("{not_contains: Sorry, at: $.answr}", object),
         ("{not_contains: Sorry, at: $.a}", r#"{"a": " "}"#),
         ("{not_contains: Sorry, at: $.a}", r#"{"a": null}"#),
+        ("{contains: l, at: $.a}", r#"{"a": null}"#),
+        ("{regex: '^[a-z]+$', at: $.a}", r#"{"a": null}"#),
         ("{not_contains: Sorry}", "<think>Sorry?</think>Yes."),
         ("{not_contains: Sorry}", "<think>Well,"),
         ("{regex: '^In \\d+', at: $.answer}", object),
